@@ -1,0 +1,26 @@
+"""A simulated Ascend device behind CANN's acl and aclnn names.
+
+The API loads on first use, so that importing a vocabulary module such as `opsim.socs` stays cheap.
+"""
+
+import importlib
+from typing import Any
+
+
+def __getattr__(name: str) -> Any:
+    public = _public()
+    if name == "__all__":
+        return list(public)
+    if name not in public:
+        raise AttributeError(f"module 'opsim' has no attribute {name!r}")
+    globals()[name] = public[name]
+    return public[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(_public())
+
+
+def _public() -> dict[str, Any]:
+    names: dict[str, Any] = importlib.import_module("opsim.api").PUBLIC
+    return names

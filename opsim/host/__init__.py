@@ -1,0 +1,1 @@
+"""Host files: the API, routing and tiling layers, which are what coverage measures."""

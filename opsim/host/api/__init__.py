@@ -1,0 +1,1 @@
+"""Checks, promotion and the plan of kernels for each entry point."""

@@ -1,0 +1,67 @@
+"""out[i] = min(x[i], scalar) for every tensor of a list."""
+
+from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT32, FLOAT64, INT32, INT64, DType
+from opsim.host.api.checks import check_dtype, check_same_dtype, check_shape, check_soc
+from opsim.host.routing.movement import load
+from opsim.host.routing.route import Route
+from opsim.host.tiling.foreach import tile_foreach
+from opsim.nn.objects import Scalar, Tensor
+from opsim.nn.plan import Plan
+from opsim.nn.registry import implements
+from opsim.runtime.errors import InvalidParam
+from opsim.socs import ASCEND910_93, ASCEND910B, ASCEND950
+
+FOREACH_MINIMUM_SCALAR = Route("ForeachMinimumScalar", tiler=tile_foreach)
+_TENSORS_PER_LAUNCH = 256
+
+
+@implements("aclnnForeachMinimumScalarV2")
+def foreach_minimum_scalar_v2(plan: Plan, x: list[Tensor], scalar: Scalar, out: list[Tensor]) -> None:
+    check_soc(plan, [ASCEND910_93, ASCEND910B, ASCEND950])
+    _check_lists(x, out)
+    if not x:
+        return
+    dtype = x[0].dtype
+    check_dtype(scalar, (_scalar_dtype(dtype), INT64 if dtype is INT32 else FLOAT64), "scalar")
+    low, high = dtype.bounds
+    if scalar.dtype is not dtype and (scalar.value < low or scalar.value > high):
+        raise InvalidParam(f"The scalar {scalar.value} is outside the range of {dtype}.")
+    _queue(plan, x, plan.constant(scalar.value, _scalar_dtype(dtype)), out)
+
+
+@implements("aclnnForeachMinimumScalar")
+def foreach_minimum_scalar(plan: Plan, x: list[Tensor], scalar: Tensor, out: list[Tensor]) -> None:
+    check_soc(plan, [ASCEND910_93, ASCEND910B])
+    _check_lists(x, out)
+    if not x:
+        return
+    check_dtype(scalar, [_scalar_dtype(x[0].dtype)])
+    if scalar.size != 1:
+        raise InvalidParam(f"scalar must hold one element, not {scalar.size}.")
+    plan.reports_lookup_status = True
+    _queue(plan, x, scalar, out)
+
+
+def _scalar_dtype(dtype: DType) -> DType:
+    if dtype is BFLOAT16:
+        return FLOAT32
+    return dtype
+
+
+def _check_lists(x: list[Tensor], out: list[Tensor]) -> None:
+    if len(x) != len(out):
+        raise InvalidParam(f"x holds {len(x)} tensor(s), but out holds {len(out)}.")
+    for source, target in zip(x, out):
+        check_dtype(source, (*CORE_FLOATS, INT32))
+        check_same_dtype(x[0], source)
+        check_same_dtype(source, target)
+        check_shape(target, source.shape)
+        if not target.is_contiguous:
+            raise InvalidParam(f"{target.name} must be contiguous.")
+
+
+def _queue(plan: Plan, x: list[Tensor], scalar: Tensor, out: list[Tensor]) -> None:
+    sources = [load(plan, tensor) for tensor in x]
+    for start in range(0, len(x), _TENSORS_PER_LAUNCH):
+        group = slice(start, start + _TENSORS_PER_LAUNCH)
+        FOREACH_MINIMUM_SCALAR.queue(plan, (*sources[group], scalar), tuple(out[group]), {})

@@ -1,0 +1,1 @@
+"""Which engine runs a kernel, and which tiler cuts its work."""

@@ -1,0 +1,63 @@
+"""Tiling of elementwise kernels whose inputs are broadcast to the output, or are strided."""
+
+import math
+from dataclasses import dataclass
+
+from opsim.host.tiling.split import VECTOR_BYTES, TilingContext, count_blocks, fit, share, working_width
+from opsim.kernels.launch import Tiling
+from opsim.shapes import Shape, pad_to_rank
+
+
+@dataclass(frozen=True)
+class BroadcastTiler:
+    workspace: int = 0
+
+    def __call__(self, context: TilingContext) -> Tiling:
+        output = context.outputs[0]
+        tensors = (output, *context.inputs)
+        extent, *operand_extents = _iteration_space(context)
+        narrowest = min([tensor.dtype.size for tensor in tensors])
+        widest = max(map(working_width, tensors))
+        buffers = 2 * len(tensors)
+        cores = context.cores_for(output.size * narrowest)
+        if cores == 1:
+            block = extent
+        else:
+            block = share(extent, cores, pad_to_rank((VECTOR_BYTES // narrowest,), len(extent)))
+        tile = fit(block, context.capacity(buffers, narrowest, widest))
+        return Tiling(
+            extent=extent,
+            block=block,
+            tile=tile,
+            block_count=count_blocks(extent, block),
+            ub_bytes=math.prod(tile) * buffers * widest,
+            key=len(extent),
+            workspace=self.workspace,
+            operand_extents=tuple(operand_extents),
+        )
+
+
+def _iteration_space(context: TilingContext) -> list[Shape]:
+    """The output's shape and then each input's, in as few axes as they allow."""
+    output = context.outputs[0]
+    tensors = (output, *context.inputs)
+    is_dense = all([tensor.is_contiguous for tensor in tensors])
+    if is_dense and all([tensor.size in (1, output.size) for tensor in context.inputs]):
+        return [(tensor.size,) for tensor in tensors]
+    shapes = [pad_to_rank(tensor.shape, len(output.shape)) for tensor in tensors]
+    if not is_dense:
+        return shapes
+    return _merge_axes(shapes)
+
+
+def _merge_axes(shapes: list[Shape]) -> list[Shape]:
+    """Join neighbouring axes along which the same inputs are broadcast."""
+    axes: list[tuple[int, ...]] = []
+    for lengths in zip(*shapes):
+        if lengths[0] == 1:
+            continue
+        if axes and [length == 1 for length in axes[-1]] == [length == 1 for length in lengths]:
+            axes[-1] = tuple(outer * inner for outer, inner in zip(axes[-1], lengths))
+        else:
+            axes.append(lengths)
+    return list(zip(*axes))

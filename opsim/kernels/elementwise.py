@@ -1,0 +1,59 @@
+"""The loop that all elementwise kernels share, and the casts and copies."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from opsim.dtypes import BY_NUMPY, Array, convert
+from opsim.kernels.launch import Launch, kernel, widen
+
+F = TypeVar("F", bound=Callable[..., Array])
+_WHOLE = slice(None)
+
+
+def operand_tiles(launch: Launch) -> Iterator[tuple[Array, list[Array]]]:
+    """Each tile of the output, with the matching part of every input."""
+    tiling = launch.tiling
+    extent = tiling.extent
+    output = launch.outputs[0].reshape(extent)
+    inputs = [array.reshape(shape) for array, shape in zip(launch.inputs, tiling.operand_extents)]
+    if tiling.tile == extent and tiling.block_count == 1 and tiling.block >= extent:
+        yield output, inputs
+        return
+    for tile in tiling.tiles():
+        yield (
+            output[tile],
+            [
+                array[tile]
+                if array.shape == extent
+                else array[tuple([cut if length > 1 else _WHOLE for cut, length in zip(tile, array.shape)])]
+                for array in inputs
+            ],
+        )
+
+
+def elementwise(*names: str) -> Callable[[F], F]:
+    """Make a kernel of `compute(*tiles, **attributes)`."""
+
+    def register(compute: F) -> F:
+        @kernel(*names)
+        def run(launch: Launch) -> None:
+            for output, inputs in operand_tiles(launch):
+                output[...] = compute(*map(widen, inputs), **launch.attributes)
+
+        return compute
+
+    return register
+
+
+@kernel("Cast", is_helper=True)
+def cast(launch: Launch) -> None:
+    dtype = BY_NUMPY[launch.outputs[0].dtype]
+    for output, (source,) in operand_tiles(launch):
+        output[...] = convert(widen(source), dtype)
+
+
+@kernel("Contiguous", "ViewCopy", "BroadcastTo", is_helper=True)
+@kernel("Fill")
+def copy(launch: Launch) -> None:
+    for output, (source,) in operand_tiles(launch):
+        output[...] = source

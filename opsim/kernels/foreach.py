@@ -1,0 +1,22 @@
+"""Kernels over tensor lists, whose iteration space is all the tensors laid end to end."""
+
+import bisect
+import itertools
+
+import numpy as np
+
+from opsim.kernels.launch import Launch, kernel, widen
+
+
+@kernel("ForeachMinimumScalar", takes_lists=True)
+def foreach_minimum_scalar(launch: Launch) -> None:
+    *sources, scalar = (array.reshape(-1) for array in launch.inputs)
+    outputs = [array.reshape(-1) for array in launch.outputs]
+    limit = widen(scalar)
+    starts = [0, *itertools.accumulate(source.size for source in sources)]
+    for (tile,) in launch.tiling.tiles():
+        for index in range(
+            bisect.bisect_right(starts, tile.start) - 1, bisect.bisect_left(starts, tile.stop)
+        ):
+            part = slice(max(tile.start - starts[index], 0), tile.stop - starts[index])
+            outputs[index][part] = np.minimum(widen(sources[index][part]), limit)

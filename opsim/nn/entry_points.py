@@ -1,0 +1,148 @@
+"""The two phases of every entry point, built from its signature and its host function."""
+
+import importlib
+import inspect
+import itertools
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from opsim.dtypes import BY_CODE, DType
+from opsim.host import api
+from opsim.host.api.checks import check_arguments
+from opsim.nn.executor import Executor
+from opsim.nn.object_calls import live_object
+from opsim.nn.objects import IntArray, Scalar, Tensor, TensorList
+from opsim.nn.plan import Plan
+from opsim.nn.registry import HOST_FUNCTIONS, HostFunction
+from opsim.runtime import machine
+from opsim.runtime.calls import SUCCESS, integer
+from opsim.runtime.errors import AclError, InvalidParam, report
+from opsim.runtime.machine import Machine
+from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
+from opsim.status import Status
+
+_INVALID, _NULL = Status.ACLNN_ERR_PARAM_INVALID, Status.ACLNN_ERR_PARAM_NULLPTR
+_OUT_PARAMETERS = ("workspaceSize", "executor")
+_sequence = itertools.count()
+
+
+class EntryPoint:
+    def __init__(self, signature: Signature, host_function: HostFunction) -> None:
+        self.signature = signature
+        self.host_function = host_function
+
+    def first_phase(self, /, *args: Any, **kwargs: Any) -> tuple[int, int, Executor | None]:
+        """Returns `(status, workspaceSize, executor)`. Pass either of those as None for a null pointer."""
+        state = machine.current()
+        try:
+            if kwargs or len(args) != len(self.signature.params):
+                args = self._bind(args, kwargs)
+            return self._plan(state, args)
+        except AclError as error:
+            return self._report(error, f"{self.signature.name}GetWorkspaceSize"), 0, None
+
+    def second_phase(self, workspace: int | None, workspaceSize: int, executor: Executor, stream: Any) -> int:
+        """Queue the kernels. This frees the executor, even on failure, unless it is repeatable."""
+        state = machine.current()
+        try:
+            with state.lock:
+                self._launch(state, workspace, workspaceSize, executor, stream)
+        except AclError as error:
+            return self._report(error, self.signature.name)
+        return SUCCESS
+
+    def _plan(self, state: Machine, args: tuple[Any, ...]) -> tuple[int, int, Executor]:
+        values = list(map(_unwrap, self.signature.params, args))
+        plan = Plan(state, self.signature, values)
+        if self.host_function.check_first:
+            self.host_function.check_first(*values)
+        check_arguments(plan)
+        self.host_function.function(plan, *values)
+        for fault in state.faults:
+            fault.check_plan(plan)
+        executor = Executor(plan)
+        return SUCCESS, executor.workspace_size, executor
+
+    def _launch(self, state: Machine, workspace: Any, size: Any, handle: Any, stream: Any) -> None:
+        if isinstance(handle, Executor) and handle.is_destroyed:
+            raise InvalidParam("executor has been freed: it serves one launch, unless it is made repeatable.")
+        executor = live_object("executor", handle, Executor)
+        executor.is_destroyed = not executor.is_repeatable
+        address = 0 if workspace is None else integer("workspace", workspace, 0, _INVALID)
+        if integer("workspaceSize", size, 0, _INVALID) and not address:
+            raise AclError(_NULL, f"workspace is null, but workspaceSize is {size}.")
+        try:
+            queue = state.stream(stream)
+        except AclError as error:
+            raise AclError(Status.ACLNN_ERR_RUNTIME_ERROR, f"Cannot launch: {error}") from error
+        for fault in state.faults:
+            fault.check_launch(executor.plan)
+        queue.tasks.extend(executor.tasks(state, address))
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        try:
+            bound = python_signature(self.signature).bind(*args, **kwargs).arguments
+        except TypeError as error:
+            names = ", ".join(param.name for param in self.signature.params)
+            raise InvalidParam(f"{self.signature.name}GetWorkspaceSize takes ({names}): {error}.") from None
+        for name in _OUT_PARAMETERS:
+            if bound.pop(name, ...) is None:
+                raise AclError(_NULL, f"{name} must not be null.")
+        return tuple(bound.values())
+
+    def _report(self, error: AclError, function: str) -> int:
+        return report(error, function, f"{self.signature.name}_{next(_sequence)}")
+
+
+def _unwrap(param: Param, arg: Any) -> Any:
+    """What the host function sees: a Tensor, a Scalar, a list, a DType, a plain value or None."""
+    kind, name = param.kind, param.name
+    if arg is None and param.is_pointer:
+        return None
+    if kind is ParamKind.TENSOR:
+        return _named_tensor(name, arg)
+    if kind is ParamKind.SCALAR:
+        return live_object(name, arg, Scalar)
+    if kind is ParamKind.TENSOR_LIST:
+        entries = enumerate(live_object(name, arg, TensorList).items)
+        return [
+            None if entry is None else _named_tensor(f"{name}[{index}]", entry) for index, entry in entries
+        ]
+    if kind is ParamKind.INT_ARRAY:
+        return live_object(name, arg, IntArray).items
+    if kind is ParamKind.BOOL:
+        return bool(arg)
+    number = integer(name, arg, status=_INVALID)
+    return BY_CODE.get(number, DType.UNDEFINED) if kind is ParamKind.DTYPE else number
+
+
+def _named_tensor(name: str, handle: object) -> Tensor:
+    tensor = live_object(name, handle, Tensor)
+    tensor.name = name
+    return tensor
+
+
+def python_signature(signature: Signature) -> inspect.Signature:
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Signature(
+        [inspect.Parameter(param.name, kind) for param in signature.params]
+        + [inspect.Parameter(name, kind, default=...) for name in _OUT_PARAMETERS]
+    )
+
+
+def load_entry_points() -> dict[str, EntryPoint]:
+    for module in pkgutil.iter_modules(api.__path__):
+        importlib.import_module(f"{api.__name__}.{module.name}")
+    return {name: EntryPoint(SIGNATURES[name], function) for name, function in HOST_FUNCTIONS.items()}
+
+
+ENTRY_POINTS = load_entry_points()
+
+
+def python_functions() -> dict[str, Callable[..., Any]]:
+    functions: dict[str, Callable[..., Any]] = {}
+    for name, entry_point in ENTRY_POINTS.items():
+        functions[f"{name}GetWorkspaceSize"] = entry_point.first_phase
+        functions[name] = entry_point.second_phase
+    return functions

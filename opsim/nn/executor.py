@@ -1,0 +1,88 @@
+"""aclOpExecutor: a finished plan, its workspace layout, and running it on device memory."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from opsim.dtypes import Array
+from opsim.kernels.launch import KernelFunction, Launch
+from opsim.nn.objects import Tensor
+from opsim.nn.plan import Plan, Step
+from opsim.runtime.errors import AclError
+from opsim.runtime.machine import Machine
+from opsim.runtime.memory import DeviceMemory
+from opsim.runtime.streams import Handle, Task
+from opsim.shapes import round_up, span
+
+
+def _piece(size: int) -> int:
+    return round_up(size + 32, 512) if size else 0
+
+
+class Executor(Handle):
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.is_repeatable = False
+        self._offsets: dict[Tensor, int] = {}
+        size = scratch = 0
+        for step in plan.steps:
+            scratch = max(scratch, step.tiling.workspace)
+            for tensor in step.outputs:
+                if tensor.is_temporary:
+                    self._offsets[tensor] = size
+                    size += _piece(tensor.size * tensor.dtype.size)
+        self._scratch_offset = size
+        self.workspace_size = size + _piece(scratch)
+
+    def tasks(self, machine: Machine, workspace: int) -> list[Task]:
+        """One task a kernel, bound to the addresses that the tensors have now."""
+        tasks: list[Task] = []
+        for step in self.plan.steps:
+            addresses = [
+                workspace + self._offsets[tensor] if tensor.is_temporary else tensor.address
+                for tensor in step.inputs + step.outputs
+            ]
+            run = step.kernel.run
+            for fault in machine.faults:
+                if fault.drops_launch(step):
+                    return []
+                run = fault.wrap(self.plan, step, run)
+            launch = partial(_bind, machine.memory, step, addresses, workspace + self._scratch_offset)
+            tasks.append(partial(_execute, step, launch, run))
+        return tasks
+
+
+def _execute(step: Step, bind: partial[Launch], run: KernelFunction) -> None:
+    try:
+        run(bind())
+    except AclError as error:
+        raise AclError(
+            step.engine.exception_status, f"Kernel {step.kernel.name} on {step.engine.title}: {error.message}"
+        ) from error
+
+
+def _bind(memory: DeviceMemory, step: Step, addresses: Sequence[int], scratch: int) -> Launch:
+    arrays = [view(memory, tensor, address) for tensor, address in zip(step.inputs + step.outputs, addresses)]
+    count = len(step.inputs)
+    return Launch(arrays[:count], arrays[count:], step.tiling, step.attributes, memory, addresses, scratch)
+
+
+def view(memory: DeviceMemory, tensor: Tensor, address: int) -> Array:
+    """The tensor's elements in place, if all of them lie inside one live allocation."""
+    if tensor.constant is not None:
+        return tensor.constant
+    dtype, width = tensor.dtype.numpy, tensor.dtype.size
+    if tensor.size == 0:
+        return np.empty(tensor.shape, dtype)
+    try:
+        if tensor.is_contiguous:
+            data = memory.access(address + tensor.offset * width, tensor.size * width)
+            return np.ndarray(tensor.shape, dtype, data)
+        first, stop = span(tensor.shape, tensor.strides, tensor.offset)
+        data = memory.access(address + first * width, (stop - first) * width)
+    except AclError as error:
+        name = "The workspace" if tensor.is_temporary else f"Tensor {tensor.name}"
+        raise AclError(error.status, f"{name} cannot be reached. {error.message}") from error
+    strides = [stride * width for stride in tensor.strides]
+    return np.ndarray(tensor.shape, dtype, data, (tensor.offset - first) * width, strides)

@@ -1,0 +1,160 @@
+"""Creating, reading and destroying aclnn's argument objects. As in C, a failed creation returns None."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from opsim.dtypes import BY_CODE, FLOAT32, DType, quantize
+from opsim.formats import FORMAT_BY_CODE, Format
+from opsim.nn.objects import BoolArray, FloatArray, IntArray, Scalar, ScalarList, Tensor, TensorList
+from opsim.runtime.calls import SUCCESS, H, live
+from opsim.runtime.errors import AclError, InvalidParam, report
+from opsim.shapes import Shape
+from opsim.status import Status
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def live_object(name: str, handle: object, kind: type[H]) -> H:
+    return live(name, handle, kind, Status.ACLNN_ERR_PARAM_NULLPTR, Status.ACLNN_ERR_PARAM_INVALID)
+
+
+def _creator(create: Callable[P, T]) -> Callable[P, T | None]:
+    @functools.wraps(create)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T | None:
+        try:
+            return create(*args, **kwargs)
+        except (TypeError, ValueError, OverflowError) as error:
+            report(InvalidParam(f"{create.__name__} cannot use its arguments: {error}."), create.__name__)
+            return None
+
+    return call
+
+
+def _dims(values: Iterable[int]) -> Shape:
+    return tuple(map(operator.index, values))
+
+
+@_creator
+def aclCreateTensor(
+    viewDims: Iterable[int],
+    dataType: int,
+    stride: Iterable[int] | None,
+    offset: int,
+    format: int,
+    storageDims: Iterable[int] | None,
+    tensorData: int | None,
+) -> Tensor:
+    """Like CANN, this checks neither the dtype, the bounds nor the address. No stride means contiguous."""
+    shape = _dims(viewDims)
+    strides = None if stride is None else _dims(stride)
+    if min(shape, default=0) < 0:
+        raise ValueError(f"the shape {list(shape)} has a negative dimension")
+    if strides is not None and len(strides) != len(shape):
+        raise ValueError(f"{len(strides)} strides were given for {len(shape)} dimensions")
+    return Tensor(
+        shape,
+        BY_CODE.get(operator.index(dataType), DType.UNDEFINED),
+        strides,
+        operator.index(offset),
+        FORMAT_BY_CODE.get(operator.index(format), Format.UNDEFINED),
+        None if storageDims is None else _dims(storageDims),
+        0 if tensorData is None else operator.index(tensorData),
+    )
+
+
+@_creator
+def aclCreateScalar(value: Any, dataType: int) -> Scalar:
+    """`value` is a number, which is rounded to `dataType`."""
+    dtype = BY_CODE.get(operator.index(dataType), DType.UNDEFINED)
+    number = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    if not isinstance(number, int | float | complex):
+        raise TypeError(f"value must be a number, not {type(value).__name__}")
+    if isinstance(number, complex) and dtype.kind != "complex":
+        raise TypeError(f"{dtype} cannot hold a complex value")
+    return Scalar(quantize(number, dtype), dtype)
+
+
+@_creator
+def aclCreateIntArray(value: Iterable[int] | None) -> IntArray:
+    return IntArray(list(_dims(_items(value))))
+
+
+@_creator
+def aclCreateFloatArray(value: Iterable[float] | None) -> FloatArray:
+    return FloatArray([quantize(float(item), FLOAT32) for item in _items(value)])
+
+
+@_creator
+def aclCreateBoolArray(value: Iterable[bool] | None) -> BoolArray:
+    return BoolArray([bool(item) for item in _items(value)])
+
+
+@_creator
+def aclCreateTensorList(value: Iterable[Tensor | None] | None) -> TensorList:
+    return TensorList(_items(value))
+
+
+@_creator
+def aclCreateScalarList(value: Iterable[Scalar | None] | None) -> ScalarList:
+    return ScalarList(_items(value))
+
+
+def _items(values: Iterable[T] | None) -> list[T]:
+    return [] if values is None else list(values)
+
+
+def _destroyer(kind: type[H], entry_kind: type | None = None) -> Callable[[H | None], int]:
+    def destroy(handle: H | None) -> int:
+        if handle is None:
+            return SUCCESS
+        try:
+            live_object(f"The {kind.__name__}", handle, kind).is_destroyed = True
+            # A list owns its entries.
+            for index, entry in enumerate(vars(handle)["items"] if entry_kind else ()):
+                if entry_kind and entry is not None:
+                    live_object(f"Entry {index} of the list", entry, entry_kind).is_destroyed = True
+        except AclError as error:
+            return report(error, f"aclDestroy{kind.__name__}")
+        return SUCCESS
+
+    return destroy
+
+
+def _getter(name: str, kind: type[H], read: Callable[[H], Any]) -> Callable[[H], tuple[int, Any]]:
+    def get(handle: H) -> tuple[int, Any]:
+        try:
+            return SUCCESS, read(live_object(f"The {kind.__name__}", handle, kind))
+        except AclError as error:
+            return report(error, name), None
+
+    return get
+
+
+def _length(handle: Any) -> int:
+    return len(handle.items)
+
+
+aclDestroyTensor = _destroyer(Tensor)
+aclDestroyScalar = _destroyer(Scalar)
+aclDestroyIntArray = _destroyer(IntArray)
+aclDestroyFloatArray = _destroyer(FloatArray)
+aclDestroyBoolArray = _destroyer(BoolArray)
+aclDestroyTensorList = _destroyer(TensorList, Tensor)
+aclDestroyScalarList = _destroyer(ScalarList, Scalar)
+
+aclGetViewShape = _getter("aclGetViewShape", Tensor, lambda tensor: list(tensor.shape))
+aclGetStorageShape = _getter("aclGetStorageShape", Tensor, lambda tensor: list(tensor.storage_shape))
+aclGetViewStrides = _getter("aclGetViewStrides", Tensor, lambda tensor: list(tensor.strides))
+aclGetViewOffset = _getter("aclGetViewOffset", Tensor, lambda tensor: tensor.offset)
+aclGetFormat = _getter("aclGetFormat", Tensor, lambda tensor: tensor.format.code)
+aclGetDataType = _getter("aclGetDataType", Tensor, lambda tensor: tensor.dtype.code)
+aclGetIntArraySize = _getter("aclGetIntArraySize", IntArray, _length)
+aclGetFloatArraySize = _getter("aclGetFloatArraySize", FloatArray, _length)
+aclGetBoolArraySize = _getter("aclGetBoolArraySize", BoolArray, _length)
+aclGetTensorListSize = _getter("aclGetTensorListSize", TensorList, _length)
+aclGetScalarListSize = _getter("aclGetScalarListSize", ScalarList, _length)

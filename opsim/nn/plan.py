@@ -1,0 +1,95 @@
+"""What the first phase produces: the kernels to run, in order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from opsim.dtypes import DType, Number, number_array
+from opsim.kernels.launch import Engine, Kernel, Tiling
+from opsim.nn.objects import Tensor
+from opsim.runtime.errors import AclError
+from opsim.runtime.machine import Machine
+from opsim.runtime.plog import LOG, Level
+from opsim.shapes import Shape
+from opsim.signatures import Signature
+from opsim.status import Status
+
+Operand = Tensor | list[Tensor]
+
+
+@dataclass(slots=True)
+class Step:
+    kernel: Kernel
+    engine: Engine
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    tiling: Tiling
+    attributes: dict[str, Any]
+
+    @property
+    def dtypes(self) -> list[DType]:
+        return [tensor.dtype for tensor in self.inputs + self.outputs]
+
+    def __str__(self) -> str:
+        inputs, outputs = (", ".join(map(repr, tensors)) for tensors in (self.inputs, self.outputs))
+        return f"{self.kernel.name} on {self.engine.title}: {inputs} -> {outputs}; {self.tiling}"
+
+
+class Plan:
+    def __init__(self, machine: Machine, signature: Signature, arguments: list[Any]) -> None:
+        self.soc = machine.soc
+        self.signature = signature
+        self.arguments = arguments
+        self.steps: list[Step] = []
+        self.is_repeatable = True
+        # An API that is generated around one kernel passes a failed lookup on; a hand-written one hides it.
+        self.reports_lookup_status = signature.is_kernel
+        self._machine = machine
+
+    @property
+    def inputs(self) -> list[Operand]:
+        pairs = zip(self.signature.params, self.arguments)
+        return [value for param, value in pairs if param.holds_tensors and param.is_read]
+
+    @property
+    def outputs(self) -> list[Operand]:
+        return [value for param, value in zip(self.signature.params, self.arguments) if param.is_written]
+
+    @property
+    def is_in_place_broadcast(self) -> bool:
+        shapes = {operand.shape for operand in self.inputs if isinstance(operand, Tensor)}
+        return self.signature.is_in_place and len(shapes) > 1
+
+    def temporary(self, shape: Shape, dtype: DType) -> Tensor:
+        tensor = Tensor(shape, dtype)
+        tensor.is_temporary = True
+        return tensor
+
+    def constant(self, value: Number, dtype: DType) -> Tensor:
+        tensor = Tensor((), dtype)
+        tensor.constant = number_array(value, dtype)
+        return tensor
+
+    def add(self, step: Step) -> None:
+        if not self._has_binary(step):
+            status = Status.ACLNN_ERR_INNER_NULLPTR
+            if self.reports_lookup_status:
+                status = Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR
+            dtypes = ", ".join(map(str, step.dtypes[:4]))
+            raise AclError(
+                status, f"No {step.kernel.name} kernel binary for ({dtypes}) on {self.soc}.", "EZ1009"
+            )
+        if LOG.level <= Level.INFO:
+            LOG.write(Level.INFO, "OP", f"[NNOP] OpName:[{self.signature.name}] {step}")
+        self.steps.append(step)
+
+    def _has_binary(self, step: Step) -> bool:
+        if any(fault.hides_binary(step) for fault in self._machine.faults):
+            return False
+        binaries = self._machine.binaries
+        if not binaries.is_restricted or step.engine is Engine.AICPU:
+            return True
+        # A package's file lists its own operators; casts and copies come from the built-in package.
+        if step.kernel.is_helper and not binaries.lists(step.kernel.name):
+            return True
+        inputs = step.inputs[-2:] if step.kernel.takes_lists else step.inputs
+        return binaries.has(step.kernel.name, [tensor.dtype for tensor in inputs], step.outputs[0].dtype)

@@ -1,0 +1,1 @@
+"""The acl runtime: devices, memory, streams, events, error messages and logs."""

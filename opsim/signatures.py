@@ -1,0 +1,125 @@
+"""Every entry point's parameters, declared once. The API, case validation and the docs derive from these."""
+
+import enum
+from dataclasses import dataclass
+from functools import cached_property
+
+
+class ParamKind(enum.Enum):
+    TENSOR = "aclTensor*"
+    TENSOR_LIST = "aclTensorList*"
+    SCALAR = "aclScalar*"
+    INT_ARRAY = "aclIntArray*"
+    DTYPE = "aclDataType"
+    BOOL = "bool"
+    INT8 = "int8_t"
+    INT64 = "int64_t"
+
+    __hash__ = object.__hash__
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    kind: ParamKind
+    c_type: str
+    is_read: bool
+    is_written: bool
+
+    @cached_property
+    def is_pointer(self) -> bool:
+        return self.c_type.endswith("*")
+
+    @cached_property
+    def holds_tensors(self) -> bool:
+        return self.kind in (ParamKind.TENSOR, ParamKind.TENSOR_LIST)
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """The parameters of `<name>GetWorkspaceSize`, before `workspaceSize` and `executor`."""
+
+    name: str
+    params: tuple[Param, ...]
+
+    @cached_property
+    def inputs(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.params if param.is_read)
+
+    @cached_property
+    def outputs(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.params if param.is_written)
+
+    @cached_property
+    def is_in_place(self) -> bool:
+        return any(param.is_read for param in self.outputs)
+
+    @cached_property
+    def is_kernel(self) -> bool:
+        """A kernel launched by name through its tiling, which CANN's public API does not offer."""
+        return not self.name.startswith("aclnn")
+
+
+SIGNATURES: dict[str, Signature] = {}
+
+
+def declare(name: str, parameters: str, *, writes: str = "out", updates: str = "") -> Signature:
+    """Add a signature from its C parameter list. `updates` names the operand of an in-place form."""
+    written = (updates or writes).split()
+    params = []
+    for declaration in parameters.split(","):
+        c_type, param_name = declaration.strip().rsplit(" ", 1)
+        is_written = param_name in written
+        kind = ParamKind(c_type.removeprefix("const "))
+        params.append(Param(param_name, kind, c_type, bool(updates) or not is_written, is_written))
+    SIGNATURES[name] = Signature(name, tuple(params))
+    return SIGNATURES[name]
+
+
+_IN, _OUT, _SCALAR, _LIST = "const aclTensor*", "aclTensor*", "const aclScalar*", "aclTensorList*"
+
+declare("aclnnAdd", f"{_IN} self, {_IN} other, {_SCALAR} alpha, {_OUT} out")
+declare("aclnnAdds", f"{_IN} self, {_SCALAR} other, {_SCALAR} alpha, {_OUT} out")
+declare("aclnnAddV3", f"{_SCALAR} self, {_IN} other, {_SCALAR} alpha, {_OUT} out")
+declare("aclnnInplaceAdd", f"{_IN} selfRef, {_IN} other, {_SCALAR} alpha", updates="selfRef")
+declare("aclnnInplaceAdds", f"{_IN} selfRef, {_SCALAR} other, {_SCALAR} alpha", updates="selfRef")
+declare("aclnnInplaceAddV3", f"{_SCALAR} selfRef, {_IN} other, {_SCALAR} alpha", updates="other")
+
+declare("aclnnMul", f"{_IN} self, {_IN} other, {_OUT} out")
+declare("aclnnMuls", f"{_IN} self, {_SCALAR} other, {_OUT} out")
+declare("aclnnInplaceMul", f"{_OUT} selfRef, {_IN} other", updates="selfRef")
+declare("aclnnInplaceMuls", f"{_OUT} selfRef, {_SCALAR} other", updates="selfRef")
+
+declare("aclnnPowTensorTensor", f"{_IN} self, {_IN} exponent, {_OUT} out")
+declare("aclnnPowTensorScalar", f"{_IN} self, {_SCALAR} exponent, {_IN} out")
+declare("aclnnPowScalarTensor", f"{_SCALAR} self, {_IN} exponent, {_IN} out")
+declare("aclnnInplacePowTensorTensor", f"{_IN} self, {_IN} exponent", updates="self")
+declare("aclnnInplacePowTensorScalar", f"{_IN} self, {_SCALAR} exponent", updates="self")
+
+declare("aclnnSign", f"{_IN} self, {_OUT} result", writes="result")
+for _name in ("Exp2", "Sin", "Sqrt", "Square", "Tanh", "Trunc"):
+    declare(f"aclnn{_name}", f"{_IN} self, {_OUT} out")
+for _name in ("Exp2", "Sin", "Tanh", "Trunc"):
+    declare(f"aclnnInplace{_name}", f"{_OUT} selfRef", updates="selfRef")
+declare("aclnnInplaceSqrt", f"{_OUT} self", updates="self")
+
+declare("aclnnCumsum", f"{_IN} self, int64_t dim, aclDataType dtype, {_OUT} out")
+declare("aclnnCumsumV2", f"{_IN} self, int64_t dim, bool exclusive, bool reverse, {_OUT} out")
+declare(
+    "aclnnReduceLogSum",
+    f"{_IN} data, const aclIntArray* axes, bool keepDims, bool noopWithEmptyAxes, {_OUT} reduce",
+    writes="reduce",
+)
+
+_FACTORS = f"{_IN} mat1, {_IN} mat2, {_SCALAR} beta, {_SCALAR} alpha"
+declare("aclnnAddmm", f"{_IN} self, {_FACTORS}, {_OUT} out, int8_t cubeMathType")
+declare("aclnnInplaceAddmm", f"{_IN} selfRef, {_FACTORS}, int8_t cubeMathType", updates="selfRef")
+
+declare("aclnnForeachMinimumScalar", f"const {_LIST} x, {_IN} scalar, const {_LIST} out")
+declare("aclnnForeachMinimumScalarV2", f"const {_LIST} x, {_SCALAR} scalar, {_LIST} out")
+
+for _name in ("Sign", "Sin", "Sqrt", "Square", "Tanh", "Trunc"):
+    declare(_name, f"{_IN} x, {_OUT} y", writes="y")
+for _name in ("Add", "Mul", "Pow"):
+    declare(_name, f"{_IN} x1, {_IN} x2, {_OUT} y", writes="y")
+declare("SqrtGrad", f"{_IN} y, {_IN} dy, {_OUT} z", writes="z")

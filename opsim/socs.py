@@ -1,0 +1,52 @@
+"""The simulated chips."""
+
+import enum
+from dataclasses import dataclass
+
+
+class Arch(enum.IntEnum):
+    DAV_1001 = 1001
+    DAV_2002 = 2002
+    DAV_2201 = 2201
+    DAV_3002 = 3002
+    DAV_3510 = 3510
+
+
+@dataclass(frozen=True, eq=False)
+class Soc:
+    name: str
+    full_name: str  # what aclrtGetSocName returns
+    arch: Arch
+    cube_cores: int
+    vector_cores: int  # on a chip with no separate vector cores, its AI cores
+    ub_bytes: int
+    max_streams: int
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_regbase(self) -> bool:
+        return self.arch == 3510
+
+    @property
+    def has_bfloat16(self) -> bool:
+        return self.arch in (2201, 3510)
+
+
+ASCEND910_93 = Soc("ascend910_93", "Ascend910_9391", Arch.DAV_2201, 24, 48, 196608, 1984)
+ASCEND910B = Soc("ascend910b", "Ascend910B1", Arch.DAV_2201, 24, 48, 196608, 1984)
+ASCEND950 = Soc("ascend950", "Ascend950PR_9599", Arch.DAV_3510, 36, 72, 253952, 1984)
+ASCEND310P = Soc("ascend310p", "Ascend310P3", Arch.DAV_2002, 8, 7, 262144, 1024)
+ASCEND310B = Soc("ascend310b", "Ascend310B1", Arch.DAV_3002, 1, 1, 253952, 512)
+ASCEND910 = Soc("ascend910", "Ascend910A", Arch.DAV_1001, 32, 32, 262144, 2048)
+
+SOCS = {soc.name: soc for soc in (ASCEND910_93, ASCEND910B, ASCEND950, ASCEND310P, ASCEND310B, ASCEND910)}
+DEFAULT_SOC = ASCEND910_93
+
+
+def soc_named(name: str) -> Soc:
+    soc = SOCS.get(name.strip().lower())
+    if soc is None:
+        raise ValueError(f"unknown SoC {name!r}; use one of {', '.join(SOCS)}")
+    return soc

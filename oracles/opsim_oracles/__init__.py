@@ -1,0 +1,1 @@
+"""The mathematics: float64 references, each with the magnitude that bounds its rounding errors."""

@@ -1,0 +1,77 @@
+"""What an oracle is told about a call's arithmetic, and what it answers.
+
+Operands arrive widened: float64, complex128, or int64 whose arithmetic wraps.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opsim_oracles.precision import FLOAT32, Precision, Values
+
+Step = int | str  # the cast of the operand at that position, or a named intermediate
+Amount = Values | float
+_MARGIN = 1.01  # covers the final cast of the accumulated error
+
+
+@dataclass(slots=True)
+class Reference:
+    """An element is right within `atol + rtol*|value| + growth(roundings)*magnitude + slack`."""
+
+    value: Values
+    magnitude: Amount = 0.0
+    roundings: Amount = 0
+    slack: Amount = 0.0
+    slack_below: Amount | None = None  # replaces `slack` for results under the value
+    unjudged: Values | None = None  # elements about which the contract promises nothing
+    alternative: Values | None = None  # a second right answer, where the contract leaves a choice
+    is_exact: bool = False  # the value is only moved or chosen, so no error is allowed
+
+
+@dataclass(slots=True)
+class Arithmetic:
+    unit: float  # of the precision in which the device works between loading and storing
+    narrow: Mapping[Step, Precision]  # the steps that may round to another precision
+    rounded: Collection[Step] = ()  # those that do round in this evaluation
+    quantum: float = 0.0  # a power of two that divides every term of a sum, if one is known
+
+    def step(self, name: Step, values: Values) -> Values:
+        return self.narrow[name].round(values) if name in self.rounded else values
+
+    def slack(self, magnitude: Amount, *steps: Step) -> Amount:
+        """The most that those of `steps` that may round can change a value of this magnitude."""
+        unit = underflow = 0.0
+        for step in steps:
+            precision = self.narrow.get(step)
+            # An intermediate in the working precision is already among the counted roundings.
+            if precision is not None and (isinstance(step, int) or precision.unit > self.unit):
+                unit += precision.unit
+                underflow += precision.underflow_error
+        return _MARGIN * (unit * magnitude + underflow) if unit else 0.0
+
+    def growth(self, roundings: Any) -> Any:
+        """The relative error that so many roundings can build up, in any order."""
+        total = roundings * self.unit
+        if isinstance(total, float):
+            return _MARGIN * total / (1 - total) if total < 1 else np.inf
+        return np.where(total < 1, _MARGIN * total / (1 - total), np.inf)
+
+    def sum_roundings(self, terms: Amount, magnitude: Values) -> Amount:
+        """None where every partial sum, in any order, is exact."""
+        if not self.quantum:
+            return terms
+        return np.where(magnitude <= self.quantum / self.unit, 0, terms)
+
+    def flushed_terms(self, terms: Amount) -> Amount:
+        return terms * FLOAT32.smallest_normal if self.unit >= FLOAT32.unit else 0.0
+
+    def may_overflow(self, magnitude: Values) -> Values:
+        """Where finite terms are so large that some order of adding them overflows."""
+        limit = FLOAT32.overflow_point if self.unit >= FLOAT32.unit else np.inf
+        return np.asarray((magnitude >= limit) & (magnitude < np.inf))
+
+
+def is_integer(values: Values) -> bool:
+    return values.dtype.kind == "i"
