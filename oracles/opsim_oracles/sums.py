@@ -29,14 +29,16 @@ def cumsum(arithmetic: Arithmetic, values: Values, axis: int, exclusive: bool, r
     )
 
 
-def reduce_log_sum(arithmetic: Arithmetic, values: Values, axes: Sequence[int]) -> Reference:
+def reduce_log_sum(
+    arithmetic: Arithmetic, values: Values, axes: Sequence[int], shape: Sequence[int]
+) -> Reference:
     """Accepts log(sum - error) to log(sum + error); a sum that could be zero is unjudged."""
-    total = np.asarray(values.sum(axis=tuple(axes)))
+    total = np.reshape(values.sum(axis=tuple(axes)), shape)
     value = np.log(total)
     if values.size == 0:
         # The logarithm of an empty sum is -inf, but CANN's host code fills in 0.
         return Reference(value, alternative=np.zeros_like(value))
-    magnitude = np.abs(values).sum(axis=tuple(axes))
+    magnitude = np.reshape(np.abs(values).sum(axis=tuple(axes)), shape)
     roundings = arithmetic.sum_roundings(math.prod(values.shape[axis] for axis in axes), magnitude)
     error = arithmetic.growth(roundings) * magnitude
     share = np.nan_to_num(error / np.abs(total))

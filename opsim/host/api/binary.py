@@ -61,7 +61,12 @@ def as_tensor(plan: Plan, operand: Operand, dtype: DType) -> Tensor:
 
 def as_kernel_inputs(plan: Plan, first: Operand, second: Operand, dtype: DType) -> tuple[Tensor, Tensor]:
     """Add and Mul take a 16-bit tensor beside a float32 one as it is, without a Cast."""
-    if isinstance(first, Tensor) and isinstance(second, Tensor) and FLOAT32 in (first.dtype, second.dtype):
-        if first.dtype in HALVES or second.dtype in HALVES:
-            return load(plan, first), load(plan, second)
+    is_mixed = dtype is FLOAT32 and (first.dtype in HALVES or second.dtype in HALVES)
+    if (
+        is_mixed
+        and isinstance(first, Tensor)
+        and isinstance(second, Tensor)
+        and dtype in (first.dtype, second.dtype)
+    ):
+        return load(plan, first), load(plan, second)
     return as_tensor(plan, first, dtype), as_tensor(plan, second, dtype)

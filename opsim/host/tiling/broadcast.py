@@ -41,8 +41,8 @@ def _iteration_space(context: TilingContext) -> list[Shape]:
     """The output's shape and then each input's, in as few axes as they allow."""
     output = context.outputs[0]
     tensors = (output, *context.inputs)
-    is_dense = all([tensor.is_contiguous for tensor in tensors])
-    if is_dense and all([tensor.size in (1, output.size) for tensor in context.inputs]):
+    is_dense = all(tensor.is_contiguous for tensor in tensors)
+    if is_dense and all(tensor.size in (1, output.size) for tensor in context.inputs):
         return [(tensor.size,) for tensor in tensors]
     shapes = [pad_to_rank(tensor.shape, len(output.shape)) for tensor in tensors]
     if not is_dense:

@@ -1,0 +1,145 @@
+"""Input values: drawn from the seed, the case id and the argument's name, then quantized."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opsim.dtypes import BOOL, Array, DType, convert
+from opsim_cases.model import ScalarSpec, TensorSpec
+from opsim_cases.record import Call, Range, Record
+
+DATA_VERSION = 1  # raise this when the same case would draw other values
+_CHUNK = 1 << 15
+_LIMIT = 2.0**62
+
+_bit_generator = np.random.PCG64(0)
+_generator = np.random.Generator(_bit_generator)
+
+
+def generator_for(key: str) -> np.random.Generator:
+    """One shared generator, restarted: making a new one costs more than a small case's draws."""
+    digest = hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=32).digest()
+    state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
+    _bit_generator.state = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}  # type: ignore[typeddict-item]
+    return _generator
+
+
+def draw_operands(record: Record, call: Call, case_id: str, seed: int) -> list[Any]:
+    """The call's inputs as the device will hold them: arrays, lists of arrays, and plain attributes."""
+    operands: list[Any] = []
+    for position, argument in enumerate(call.inputs):
+        if type(argument) is TensorSpec:
+            default = record.default_range(position, argument.dtype)
+            operands.append(draw(argument, f"{seed}/{position}/{case_id}", default))
+        elif type(argument) is ScalarSpec:
+            operands.append(np.array(argument.value, argument.dtype.numpy))
+        elif call.signature.inputs[position].holds_tensors:
+            operands.append(
+                [
+                    draw(
+                        item,
+                        f"{seed}/{position}.{index}/{case_id}",
+                        record.default_range(position, item.dtype),
+                    )
+                    for index, item in enumerate(argument)
+                ]
+            )
+        else:
+            operands.append(argument)
+    return operands
+
+
+def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
+    """The view's elements. Elements that share memory have one value."""
+    dtype, size = spec.dtype, spec.size
+    if spec.values is not None:
+        exact = np.array(spec.values, dtype.numpy if dtype.is_integral else None)
+        flat = (
+            np.resize(convert(exact, dtype), size)
+            if len(exact) != 1
+            else np.full(size, convert(exact, dtype))
+        )
+    elif spec.bits == "all":
+        flat = np.arange(size).astype(f"u{min(dtype.size, 8)}").view(dtype.numpy)
+    else:
+        flat = _draw_random(spec, generator_for(key), size, default_range)
+    values = flat.reshape(spec.shape)
+    if spec.strides is None or size == 0:
+        return values
+    view = strided_view(np.empty(math.prod(spec.storage) * dtype.size, np.uint8), 0, spec)
+    view[...] = values
+    return view
+
+
+def strided_view(buffer: Array, start: int, spec: TensorSpec) -> Array:
+    """The view that `spec` describes, of the storage that begins at byte `start` of `buffer`."""
+    width = spec.dtype.size
+    strides = None if spec.strides is None else [stride * width for stride in spec.strides]
+    if 0 in spec.shape:
+        return np.empty(spec.shape, spec.dtype.numpy)
+    return np.ndarray(spec.shape, spec.dtype.numpy, buffer, start + spec.offset * width, strides)
+
+
+def _draw_random(spec: TensorSpec, generator: np.random.Generator, size: int, default_range: Range) -> Array:
+    dtype = spec.dtype
+    if spec.bits == "random" and dtype is not BOOL:
+        words = _bit_generator.random_raw(-(-size * dtype.size // 8))
+        return words.view(np.uint8)[: size * dtype.size].view(dtype.numpy)
+    sample = _sampler(spec, generator, default_range)
+    if dtype.kind == "complex":
+        return convert(sample(2 * size).view(np.complex128), dtype)
+    if size <= _CHUNK:
+        return convert(sample(size), dtype)
+    result = np.empty(size, dtype.numpy)
+    for start in range(0, size, _CHUNK):
+        result[start : start + _CHUNK] = convert(sample(min(_CHUNK, size - start)), dtype)
+    return result
+
+
+def _sampler(
+    spec: TensorSpec, generator: np.random.Generator, default_range: Range
+) -> Callable[[int], Array]:
+    dtype = spec.dtype
+    if spec.normal is not None:
+        mean, deviation = spec.normal
+        return lambda count: _within(generator.normal(mean, deviation, count), dtype)
+    if spec.magnitude is not None:
+        smallest, largest = map(math.log, spec.magnitude)
+        return lambda count: _within(
+            np.copysign(np.exp(generator.uniform(smallest, largest, count)), generator.random(count) - 0.5),
+            dtype,
+        )
+    low, high = spec.range or default_range
+    if low == high and not dtype.is_integral:
+        return lambda count: np.full(count, float(low))
+    lowest, highest = dtype.bounds
+    low, high = min(max(low, lowest), highest), max(min(high, highest), lowest)
+    step = spec.step or (1 if dtype.is_integral else None)
+    if step is None:
+        return lambda count: _uniform(generator, low, high, count)
+    first, last = (
+        (math.ceil(low), math.floor(high)) if step == 1 else (math.ceil(low / step), math.floor(high / step))
+    )
+    if last - first < 2**31 and abs(first) < 2**31:
+        return lambda count: (np.floor(generator.random(count) * (last - first + 1)) + first) * step
+    wide = np.uint64 if last > _LIMIT and first >= 0 else np.int64
+    return lambda count: generator.integers(first, last, count, wide, endpoint=True) * step
+
+
+def _uniform(generator: np.random.Generator, low: float, high: float, count: int) -> Array:
+    values = generator.random(count)
+    if high - low == math.inf:
+        return np.asarray(values * high + (1 - values) * low)
+    values *= high - low
+    values += low
+    return values
+
+
+def _within(values: Array, dtype: DType) -> Array:
+    if not dtype.is_integral:
+        return values
+    lowest, highest = dtype.bounds
+    return np.asarray(np.clip(np.rint(values), max(lowest, -_LIMIT), min(highest, _LIMIT)))

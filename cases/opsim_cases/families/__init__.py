@@ -1,0 +1,1 @@
+"""What records of one kind share."""

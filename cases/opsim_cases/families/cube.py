@@ -1,0 +1,44 @@
+"""Matrix products: the precision that each cubeMathType promises on each SoC."""
+
+from opsim.cube_math import CubeMath
+from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, DType
+from opsim.socs import Arch, Soc
+from opsim_cases.contract import require, require_dtype
+from opsim_cases.expected import casts_to
+from opsim_cases.model import TensorSpec
+from opsim_cases.record import Call, Unsupported
+from opsim_oracles.precision import HF32_10_BITS, HF32_11_BITS, Precision
+from opsim_oracles.reference import Step
+
+
+def has_float32_cube(soc: Soc) -> bool:
+    return soc.arch not in (Arch.DAV_1001, Arch.DAV_2002)
+
+
+def cube_dtype(call: Call, left: TensorSpec, right: TensorSpec, math_type: int) -> DType:
+    """The dtype in which the factors are multiplied. Raises ContractViolation if there is none."""
+    require_dtype(call, left, CORE_FLOATS)
+    require_dtype(call, right, CORE_FLOATS)
+    require(math_type >= 0, "cubeMathType must not be negative", Unsupported)
+    require(math_type <= max(CubeMath), f"cubeMathType must be at most {max(CubeMath)}")
+    given = left.dtype if left.dtype is right.dtype else FLOAT32
+    has_float32 = has_float32_cube(call.soc)
+    is_offered = {
+        CubeMath.KEEP_DTYPE: has_float32 or given is not FLOAT32,
+        CubeMath.ALLOW_FP32_DOWN_PRECISION: True,
+        CubeMath.USE_FP16: given is not BFLOAT16,
+        CubeMath.USE_HF32: has_float32 and given is FLOAT32,
+        CubeMath.USE_FP32_ADD: call.soc.arch in (Arch.DAV_2201, Arch.DAV_3510),
+    }[CubeMath(math_type)]
+    require(is_offered, f"{call.soc} does not offer cubeMathType {math_type} for {given}", Unsupported)
+    return FLOAT16 if math_type == CubeMath.USE_FP16 or not has_float32 else given
+
+
+def factor_roundings(call: Call, dtype: DType, math_type: int, first: int) -> dict[Step, Precision | DType]:
+    """How the two factors, at positions `first` and the next, may be rounded on entering the cube."""
+    factors = call.inputs[first : first + 2]
+    if dtype is not FLOAT32 or math_type not in (CubeMath.ALLOW_FP32_DOWN_PRECISION, CubeMath.USE_HF32):
+        return casts_to(dtype, *factors, first=first)
+    # The vendor gives 11 stored bits for DAV_2201; for the others, the fewest that it states anywhere.
+    hf32 = HF32_11_BITS if call.soc.arch is Arch.DAV_2201 else HF32_10_BITS
+    return {position: hf32 for position, factor in enumerate(factors, first) if factor.dtype is FLOAT32}

@@ -1,0 +1,1 @@
+"""The parts from which operator records build their suites."""

@@ -1,0 +1,139 @@
+"""Collecting a suite's cases and naming them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opsim.dtypes import FLOAT32, INT64, DType, Number, quantize
+from opsim.signatures import SIGNATURES, ParamKind
+from opsim.socs import Soc
+from opsim.status import Status
+from opsim_cases.contract import bind, violation
+from opsim_cases.model import Argument, Case, Expectation, NullPointer, ScalarSpec, TensorSpec
+from opsim_cases.naming import describe_arguments
+from opsim_cases.record import Record
+
+INVALID = int(Status.ACLNN_ERR_PARAM_INVALID)
+NULLPTR = int(Status.ACLNN_ERR_PARAM_NULLPTR)
+OutputChoice = DType | Callable[[TensorSpec], TensorSpec] | None
+
+
+def tensor(dtype: DType, *shape: int, **details: Any) -> TensorSpec:
+    return TensorSpec(dtype, shape, **details)
+
+
+def scalar(dtype: DType, value: Number) -> ScalarSpec:
+    return ScalarSpec(dtype, quantize(value, dtype))
+
+
+def scalar_for(dtype: DType, value: Number) -> ScalarSpec:
+    """The scalar that a caller would pass with tensors of `dtype`."""
+    if dtype.is_integral:
+        return scalar(INT64, round(value.real))
+    return scalar(FLOAT32 if dtype.size == 2 else dtype, value)
+
+
+class Suite:
+    """A record's cases for one SoC. An operator that the SoC lacks is tested on a SoC that has it."""
+
+    def __init__(self, record: Record, soc: Soc) -> None:
+        self.record = record
+        self._run_soc = soc
+        self._cases: dict[str, Case] = {}
+
+    @property
+    def cases(self) -> list[Case]:
+        return list(self._cases.values())
+
+    def soc(self, api: str) -> Soc:
+        supported = self.record.supported_socs(api)
+        return self._run_soc if self._run_soc in supported else next(iter(supported))
+
+    def dtypes(self, api: str, among: Sequence[DType] | None = None) -> list[DType]:
+        supported = self.record.dtypes(api, self.soc(api))
+        return supported if among is None else [dtype for dtype in among if dtype in supported]
+
+    def valid(
+        self,
+        api: str,
+        group: str,
+        *inputs: Argument,
+        out: OutputChoice = None,
+        soc: Soc | None = None,
+        signed_zero: bool = False,
+    ) -> Case | None:
+        """Add a call, unless the contract rules it out, so that generators may try every combination."""
+        case = self.control(api, *inputs, out=out, soc=soc)
+        if case is None:
+            return None
+        return self._add(group, case.but(expect=Expectation(signed_zero=True)) if signed_zero else case)
+
+    def control(
+        self, api: str, *inputs: Argument, out: OutputChoice = None, soc: Soc | None = None
+    ) -> Case | None:
+        """A valid call with its outputs, not added to the suite; None if it would not be valid."""
+        signature, soc = SIGNATURES[api], soc or self.soc(api)
+        args = {param.name: argument for param, argument in zip(signature.inputs, inputs, strict=True)}
+        call = bind(self.record, Case("", api, args), soc)
+        if out is not None:
+            if signature.is_in_place:
+                return None
+            call = call._replace(
+                outputs=(call.out.but(dtype=out) if isinstance(out, DType) else out(call.out),)
+            )
+        if violation(self.record, call) is not None:
+            return None
+        return Case("", api, call.args, None if soc is self._run_soc else soc.name)
+
+    def refused(
+        self,
+        control: Case | None,
+        why: str,
+        status: int = INVALID,
+        soc: Soc | None = None,
+        /,
+        **broken: Argument,
+    ) -> None:
+        """Add `control` with some arguments replaced, or moved to a SoC that must refuse it."""
+        if control is not None:
+            case = control.but(args=control.args | broken, expect=Expectation(status))
+            self._add(
+                f"refused-{why}", case.but(soc=None if soc is self._run_soc else soc.name) if soc else case
+            )
+
+    def overlooked(self, control: Case | None, why: str, /, **broken: Argument) -> None:
+        """Like `refused`, for a rule that CANN itself does not enforce."""
+        if control is not None:
+            expect = Expectation(INVALID, is_overlooked=True)
+            self._add(f"refused-{why}", control.but(args=control.args | broken, expect=expect))
+
+    def break_each_pointer(self, control: Case | None) -> None:
+        """Every pointer of both phases as null in turn. A null stream is the default one, and is valid."""
+        if control is None:
+            return
+        for param in SIGNATURES[control.api].params:
+            if param.is_pointer:
+                self.refused(control, "null", NULLPTR, **{param.name: None})
+            if param.kind is ParamKind.TENSOR_LIST:
+                self.refused(
+                    control,
+                    f"null-entry-of-{param.name}",
+                    **{param.name: (*control.args[param.name][1:], None)},
+                )
+        expectations: dict[NullPointer, Expectation] = {
+            "workspaceSize": Expectation(NULLPTR),
+            "executor": Expectation(NULLPTR),
+            "launch.workspace": Expectation(launch_status=NULLPTR),
+            "launch.executor": Expectation(launch_status=NULLPTR),
+            "launch.stream": Expectation(),
+        }
+        for pointer, expect in expectations.items():
+            group = "default-stream" if pointer == "launch.stream" else f"refused-null-{pointer}"
+            self._add(group, control.but(null=pointer, expect=expect))
+
+    def _add(self, group: str, case: Case) -> Case:
+        name = f"{case.api}/{group}/{describe_arguments(case.args)}" + (f"@{case.soc}" if case.soc else "")
+        case = case.but(id=name)
+        known = self._cases.setdefault(name, case)
+        if known is not case and known.fingerprint() != case.fingerprint():
+            raise ValueError(f"two different cases are both named {name}")
+        return known

@@ -1,0 +1,77 @@
+"""The values and sizes at which kernels go wrong."""
+
+import math
+from typing import Any
+
+from opsim.dtypes import BOOL, DType, Number
+from opsim.socs import Soc
+from opsim_cases.expected import PRECISIONS
+
+_BYTES_PER_CORE = 4096
+
+
+def special_values(dtype: DType) -> tuple[Number, ...]:
+    low, high = dtype.bounds
+    if dtype is BOOL:
+        return (False, True)
+    if dtype.is_integral:
+        # Just past what float16, float32 and float64 hold, and either side of 32 bits.
+        sizes = (0, 1, 2, 3, 2**11 + 1, 2**24 + 1, 2**31 - 1, 2**32 + 1, 2**53 + 1, high - 1, high)
+        return tuple(sorted({low, *(n for size in sizes for n in (size, -size) if low <= n <= high)}))
+    if dtype.kind == "complex":
+        return (0j, 1 + 0j, -1 + 0j, 1j, -2.5j, 3 - 4j, -0.5 + 1e-3j, 1e-9 + 1e-9j, -20 - 7j)
+    precision = PRECISIONS[dtype]
+    normal, spacing = precision.smallest_normal, 2 * precision.unit
+    sizes_of_floats = (
+        0.0,
+        normal * spacing,
+        normal,
+        0.5,
+        1 - spacing / 2,
+        1.0,
+        1 + spacing,
+        2.0,
+        2.5,
+        3.0,
+        high,
+    )
+    return (*(value for size in (*sizes_of_floats, math.inf) for value in (size, -size)), math.nan)
+
+
+def magnitudes(dtype: DType) -> dict[str, dict[str, Any]]:
+    """Ways to fill a tensor that reach far from 1, by name."""
+    high = dtype.bounds[1]
+    if dtype.is_integral:
+        return {"wrap": {"bits": "random"}, "wide": {"magnitude": (1, high)}}
+    if dtype.kind == "complex":
+        return {"tiny": {"magnitude": (1e-7, 1e-5)}, "wide": {"magnitude": (1e-3, 30)}}
+    normal = PRECISIONS[dtype].smallest_normal
+    return {
+        "tiny": {"magnitude": (1e-6, 8e-6)},
+        "small": {"magnitude": (1e-4, 0.5)},
+        "near-one": {"range": (0.9, 1.1)},
+        "large": {"magnitude": (10, 1e4)},
+        "near-underflow": {"magnitude": (normal / 16, normal * 256)},
+        "huge": {"magnitude": (high / 8, high)},
+        "wide": {"magnitude": (math.sqrt(normal), math.sqrt(high))},
+        "any-bits": {"bits": "random"},
+    }
+
+
+def around(*sizes: int) -> list[int]:
+    return sorted({size + step for size in sizes for step in (-1, 0, 1) if size + step > 0})
+
+
+def aligned_sizes(largest_power: int) -> list[int]:
+    """Either side of every power of two, which is where blocks, vectors and repeats end."""
+    return around(*(1 << power for power in range(1, largest_power + 1)))
+
+
+def core_sizes(soc: Soc, dtype: DType) -> list[int]:
+    """Either side of the sizes that first use every core, and that first need a second UB pass on each."""
+    cores, width = soc.vector_cores, max(dtype.size, 4) if dtype.kind == "float" else dtype.size
+    per_vector = 256 // dtype.size
+    tiles = [soc.ub_bytes // (buffers * width) // per_vector * per_vector for buffers in (4, 6)]
+    return around(
+        cores * 512, cores * _BYTES_PER_CORE // dtype.size, *tiles, *(cores * tile for tile in tiles)
+    )

@@ -1,0 +1,112 @@
+"""A case: one call of one entry point, and what is expected of it."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from opsim.dtypes import DType, Number
+from opsim.formats import Format
+from opsim.shapes import Shape, contiguous_strides, span
+
+CASE_FORMAT = 1
+
+
+class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A view, and at most one way to fill it. With none, the operator's record supplies a range."""
+
+    dtype: DType
+    shape: Shape
+    strides: Shape | None = None
+    offset: int = 0
+    storage_shape: Shape | None = None
+    format: Format = Format.ND
+    values: tuple[Number, ...] | None = None  # every element in row-major order, or one for all
+    range: tuple[float, float] | None = None  # uniform, both ends included
+    step: float | None = None  # draw only multiples of this from `range`
+    normal: tuple[float, float] | None = None  # mean and standard deviation
+    magnitude: tuple[float, float] | None = None  # log-uniform between these sizes, of either sign
+    bits: Literal["random", "all"] | None = None  # any bit pattern, or each in turn
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def view_strides(self) -> Shape:
+        return contiguous_strides(self.shape) if self.strides is None else self.strides
+
+    @property
+    def is_whole_storage(self) -> bool:
+        return self.strides is None and not self.offset and self.storage_shape is None
+
+    @property
+    def storage(self) -> Shape:
+        if self.storage_shape is not None:
+            return self.storage_shape
+        return self.shape if self.is_whole_storage else (span(self.shape, self.view_strides, self.offset)[1],)
+
+    def but(self, **changes: Any) -> "TensorSpec":
+        return msgspec.structs.replace(self, **changes)
+
+
+class ScalarSpec(msgspec.Struct, frozen=True, gc=False):
+    dtype: DType
+    value: Any  # a Python number, already rounded to `dtype`
+
+
+# None is a null pointer; a tuple is a tensor list or an integer array.
+Argument = Any
+Outputs = tuple[Argument, ...]
+
+
+class Expectation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    status: int = 0  # of the first phase
+    launch_status: int = 0  # of the second
+    signed_zero: bool = False  # -0 and +0 must not be confused
+    is_overlooked: bool = False  # the documents demand this refusal, but CANN's own code does not make it
+
+
+NullPointer = Literal["workspaceSize", "executor", "launch.workspace", "launch.executor", "launch.stream"]
+
+
+class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    id: str
+    api: str
+    args: dict[str, Argument]  # by parameter name; outputs may be left out
+    soc: str | None = None
+    expect: Expectation = Expectation()
+    null: NullPointer | None = None  # one of the two phases' own parameters, passed as null
+    disabled: str | None = None
+    unsupported: str | None = None  # why a row of a vendor's file cannot run here
+    broken: str | None = None  # why a row of a vendor's file cannot be read
+    meta: Any = None
+
+    @property
+    def compares_values(self) -> bool:
+        return not (self.expect.status or self.expect.launch_status)
+
+    def but(self, **changes: Any) -> "Case":
+        return msgspec.structs.replace(self, **changes)
+
+    def fingerprint(self) -> str:
+        """Changes when the call or what is expected of it does."""
+        content = _ENCODER.encode((self.api, sorted(self.args.items()), self.soc, self.expect, self.null))
+        return hashlib.blake2b(content, digest_size=4).hexdigest()
+
+
+def _encode_complex(value: complex) -> tuple[float, float]:
+    return value.real, value.imag
+
+
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_complex)
+
+
+def tensors_in(*arguments: Argument) -> Iterator[TensorSpec]:
+    for argument in arguments:
+        if type(argument) is TensorSpec:
+            yield argument
+        elif type(argument) is tuple:
+            yield from (item for item in argument if type(item) is TensorSpec)

@@ -1,0 +1,138 @@
+"""One case of the vendor's ATK JSON. Arguments bind by position, and outputs are inferred."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from opsim.dtypes import BY_CODE, DType, Number, dtype_named
+from opsim.formats import format_named
+from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
+from opsim_cases.data import draw, generator_for
+from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
+from opsim_cases.readers import numbers
+from opsim_cases.readers.native import Dims, convert
+
+_INTERVAL = re.compile(r"\s*[(\[](.*),(.*)[)\]]\s*")
+_ANY_VALUE = (-math.inf, math.inf)
+
+
+class _Parameter(msgspec.Struct):
+    type: str
+    dtype: str
+    range_values: Any
+    shape: Dims | None = None
+    format: str | list[str] | None = None
+    formate: list[str] | None = None  # the vendor's spelling
+
+
+class _Case(msgspec.Struct):
+    id: int | str
+    inputs: list[Any]
+    aclnn_name: str | None = None
+
+
+class _Normal(msgspec.Struct):
+    mean: tuple[float, float]
+    std: tuple[float, float]
+
+
+def parse_case(row: dict[str, Any], path: Path) -> Case:
+    """A row that cannot be used becomes a skip or an error of its own, so the others still run."""
+    raw = convert(row, _Case, "the case")
+    case_id = f"{path.stem}/{raw.id}"
+    api = "aclnn" + (raw.aclnn_name or path.stem.removeprefix("atk_")).removeprefix("aclnn")
+    msgspec.json.encode((case_id, api))
+    if api not in SIGNATURES:
+        return Case(case_id, api, {}, unsupported=f"opsim has no record of {api}")
+    try:
+        return Case(case_id, api, _arguments(SIGNATURES[api], raw.inputs, case_id))
+    except (ValueError, OverflowError) as error:
+        return Case(case_id, api, {}, broken=f"{path}, case {raw.id}: {error}")
+
+
+def _arguments(signature: Signature, inputs: list[Any], case_id: str) -> dict[str, Argument]:
+    groups = [
+        convert(item if isinstance(item, list) else [item], list[_Parameter], f"input {position}")
+        for position, item in enumerate(inputs)
+    ]
+    # A `non_param` attribute is no argument: it holds the tensors' formats.
+    notes = [group[0] for group in groups if group and group[0].dtype == "non_param"]
+    groups = [group for group in groups if not group or group[0].dtype != "non_param"]
+    params = signature.params if len(groups) == len(signature.params) else signature.inputs
+    if len(groups) != len(params):
+        raise ValueError(f"{len(groups)} inputs are given, but {signature.name} takes {len(params)}")
+    args = {
+        param.name: _argument(param, group, f"{case_id}/{param.name}") for param, group in zip(params, groups)
+    }
+    for note in notes:
+        names = re.findall(r"FRACTAL_N?Z(?:_3D)?|[^_]+", str(note.range_values).upper())
+        for position, param in enumerate(params):
+            if type(args[param.name]) is TensorSpec and names:
+                layout = format_named(names[min(position, len(names) - 1)])
+                args[param.name] = args[param.name].but(format=layout)
+    return args
+
+
+def _argument(param: Param, group: list[_Parameter], key: str) -> Argument:
+    if param.kind is ParamKind.TENSOR_LIST:
+        return tuple(_tensor(item, f"{key}/{index}") for index, item in enumerate(group))
+    if param.kind is ParamKind.INT_ARRAY:
+        return tuple(_number(item, DType.INT64, f"{key}/{index}") for index, item in enumerate(group))
+    if len(group) != 1 or (group[0].type == "tensor") != (param.kind is ParamKind.TENSOR):
+        raise ValueError(
+            f"{param.name} is an {param.kind.value}, but is given as {[item.type for item in group]}"
+        )
+    (item,) = group
+    if param.kind is ParamKind.TENSOR:
+        return _tensor(item, key)
+    if param.kind is ParamKind.SCALAR:
+        return ScalarSpec(dtype_named(item.dtype), _number(item, dtype_named(item.dtype), key))
+    value = _number(item, DType.BOOL if param.kind is ParamKind.BOOL else DType.INT64, key)
+    return BY_CODE.get(value, DType.UNDEFINED) if param.kind is ParamKind.DTYPE else value
+
+
+def _tensor(item: _Parameter, key: str) -> TensorSpec:
+    spec = TensorSpec(dtype_named(item.dtype), item.shape or ())
+    layout = item.format or item.formate
+    if layout:
+        spec = spec.but(format=format_named(layout if isinstance(layout, str) else layout[0]))
+    return _filled(spec, item.range_values, key)
+
+
+def _number(item: _Parameter, dtype: DType, key: str) -> Any:
+    """Drawn once, from the case's id: a scalar is part of what the case is, whatever the run's seed."""
+    return draw(_filled(TensorSpec(dtype, ()), item.range_values, key), key, (-5, 5)).item()
+
+
+def _filled(spec: TensorSpec, raw: Any, key: str) -> TensorSpec:
+    if isinstance(raw, dict):
+        normal, generator = convert(raw, _Normal, "range_values"), generator_for(key)
+        mean, deviation = (generator.uniform(*sorted(bounds)) for bounds in (normal.mean, normal.std))
+        return spec.but(normal=(mean, abs(deviation)))
+    if raw == "default":
+        return spec
+    if isinstance(raw, str) and (interval := _INTERVAL.fullmatch(raw)):
+        raw = [float(bound) for bound in interval.groups()]
+    bounds = [numbers.real(item) for item in (raw if isinstance(raw, list) else [raw])]
+    if not bounds:
+        raise ValueError("range_values is empty")
+    low, high = min(bounds), max(bounds)
+    if (low, high) == _ANY_VALUE:
+        return spec.but(bits="random")
+    if not low < high:
+        return spec.but(values=(_constant(low, spec.dtype),))
+    low, high = (max(min(bound, spec.dtype.bounds[1]), spec.dtype.bounds[0]) for bound in (low, high))
+    return spec.but(range=(math.floor(low), math.ceil(high)) if spec.dtype.is_integral else (low, high))
+
+
+def _constant(value: float, dtype: DType) -> Number:
+    """The files give constants that their dtype cannot hold, such as -3 for bool or inf for int8."""
+    if dtype is DType.BOOL:
+        return bool(value)
+    if dtype.kind in ("float", "complex"):
+        return float(value)
+    low, high = dtype.bounds
+    return 0 if math.isnan(value) else int(max(min(value, high), low))

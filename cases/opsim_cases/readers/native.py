@@ -1,0 +1,209 @@
+"""One case in opsim's own form, as JSON or TOML gives it."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+
+from opsim.dtypes import DType, dtype_named, quantize
+from opsim.formats import Format, format_named
+from opsim.shapes import contiguous_strides, span
+from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
+from opsim.socs import soc_named
+from opsim_cases.model import CASE_FORMAT, Argument, Case, Expectation, NullPointer, ScalarSpec, TensorSpec
+from opsim_cases.naming import describe_arguments
+from opsim_cases.readers import numbers
+
+T = TypeVar("T")
+MAX_FILE_RANK = 32
+MAX_ID_LENGTH = 1000
+_Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+Dims = Annotated[tuple[_Count, ...], msgspec.Meta(max_length=MAX_FILE_RANK)]
+_PLAIN_TYPES: dict[ParamKind, Any] = {
+    ParamKind.INT_ARRAY: tuple[_Int64, ...],
+    ParamKind.INT64: _Int64,
+    ParamKind.INT8: Annotated[int, msgspec.Meta(ge=-128, le=127)],
+    ParamKind.BOOL: bool,
+}
+_DRAWS = ("values", "range", "normal", "magnitude", "bits")
+
+
+class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    dtype: str
+    shape: Dims
+    strides: tuple[_Int64, ...] | None = None
+    offset: _Count = 0
+    storage_shape: Dims | None = None
+    format: str | None = None
+    values: Any = None
+    range: tuple[Any, Any] | None = None
+    step: Annotated[float, msgspec.Meta(gt=0, le=1e300)] | None = None
+    normal: tuple[float, Annotated[float, msgspec.Meta(ge=0)]] | None = None
+    magnitude: tuple[Annotated[float, msgspec.Meta(gt=0)], Annotated[float, msgspec.Meta(gt=0)]] | None = None
+    bits: Literal["random", "all"] | None = None
+
+
+class _Scalar(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    dtype: str
+    value: Any
+
+
+class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    api: str
+    args: dict[str, Any]
+    id: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_ID_LENGTH)] | int | None = None
+    soc: str | None = None
+    expect: Expectation = Expectation()
+    null: NullPointer | None = None
+    disabled: str | bool = False
+    meta: Any = None
+    format: int = CASE_FORMAT
+
+
+def parse_case(row: Any) -> Case:
+    """Raises ValueError with the cause."""
+    if isinstance(row, dict) and row.get("format", CASE_FORMAT) != CASE_FORMAT:
+        raise ValueError(f"case format {row['format']!r} is not {CASE_FORMAT}, the one that this opsim reads")
+    raw = convert(row, _Case, "the case")
+    signature = signature_named(raw.api)
+    names = [param.name for param in signature.params]
+    for name in raw.args:
+        if name not in names:
+            raise ValueError(f"unknown key {name!r} in args; {signature.name} takes {', '.join(names)}")
+    args = {}
+    for param in signature.params:
+        if param.name in raw.args:
+            args[param.name] = _argument(param, raw.args[param.name])
+        elif param.is_read:
+            raise ValueError(f"args lacks {param.name!r}; {signature.name} takes {', '.join(names)}")
+    disabled = "no reason given" if raw.disabled is True else raw.disabled or None
+    soc = None if raw.soc is None else soc_named(raw.soc).name
+    case = Case(str(raw.id), signature.name, args, soc, raw.expect, raw.null, disabled, meta=raw.meta)
+    # Text that is not Unicode, or nesting too deep to write, must not surface once the run has begun.
+    msgspec.json.encode((case.id, disabled, raw.meta))
+    if raw.id is None:
+        return case.but(id=f"{case.api}/{describe_arguments(args)}/{case.fingerprint()}")
+    return case
+
+
+def signature_named(api: str) -> Signature:
+    signature = SIGNATURES.get(api.strip().removesuffix("GetWorkspaceSize"))
+    if signature is None:
+        raise ValueError(
+            f"unknown api {api!r}; {suggest(api, SIGNATURES, '`opsim-test list` shows them all')}"
+        )
+    return signature
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
+    by_lower_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower()[:100], by_lower_case, 1, 0.7)
+    return f"did you mean {by_lower_case[close[0]]!r}?" if close else otherwise
+
+
+def convert(raw: Any, kind: type[T], subject: str) -> T:
+    """msgspec's conversion, with its complaint in the words of a case file."""
+    try:
+        return msgspec.convert(raw, kind)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$")
+        subject = f"{place.strip('.`')} of {subject}" if place else subject
+        if unknown := re.fullmatch("Object contains unknown field `(.*)`", cause, re.DOTALL):
+            keys = getattr(Expectation if place else kind, "__struct_fields__", ())
+            hint = suggest(unknown[1], keys, f"the keys are {', '.join(keys)}")
+            raise ValueError(f"unknown key {unknown[1]!r} in {subject}; {hint}") from None
+        raise ValueError(
+            f"{subject}: {cause.replace('Object missing required field', 'missing key')}"
+        ) from None
+
+
+def _argument(param: Param, raw: Any) -> Argument:
+    kind, subject = param.kind, f"args.{param.name}"
+    # TOML has no null, so the word serves too.
+    if param.is_pointer and (raw is None or raw == "null"):
+        return None
+    if kind is ParamKind.TENSOR:
+        return _tensor(raw, subject)
+    if kind is ParamKind.TENSOR_LIST:
+        items = enumerate(convert(raw, list, subject))
+        return tuple(
+            None if item in (None, "null") else _tensor(item, f"{subject}[{at}]") for at, item in items
+        )
+    if kind is ParamKind.DTYPE:
+        return dtype_named(convert(raw, str, subject))
+    if kind is not ParamKind.SCALAR:
+        return convert(raw, _PLAIN_TYPES[kind], subject)
+    scalar = convert(raw, _Scalar, subject)
+    try:
+        dtype = dtype_named(scalar.dtype)
+        return ScalarSpec(dtype, quantize(numbers.number(scalar.value, dtype), dtype))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{subject}: {error}") from None
+
+
+def _tensor(row: Any, subject: str) -> TensorSpec:
+    raw = convert(row, _Tensor, subject)
+    try:
+        dtype = dtype_named(raw.dtype)
+        if len(row) == 2:
+            return TensorSpec(dtype, raw.shape)
+        _check_view(raw)
+        given = [key for key in _DRAWS if getattr(raw, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"give only one of {' and '.join(given)}")
+        if raw.step is not None and raw.range is None:
+            raise ValueError("step needs a range")
+        if raw.magnitude and not raw.magnitude[0] <= raw.magnitude[1] < math.inf:
+            raise ValueError("magnitude must be two finite sizes, the smaller first")
+        if raw.normal and not all(map(math.isfinite, raw.normal)):
+            raise ValueError("normal must be a finite mean and deviation")
+        if raw.bits == "all" and (dtype.size > 8 or dtype is DType.BOOL):
+            raise ValueError(f'bits = "all" is not for {dtype}')
+        return TensorSpec(
+            dtype,
+            raw.shape,
+            raw.strides,
+            raw.offset,
+            raw.storage_shape,
+            Format.ND if raw.format is None else format_named(raw.format),
+            None if raw.values is None else numbers.elements(raw.values, dtype, raw.shape),
+            None if raw.range is None else _range(raw.range, raw.step, dtype),
+            raw.step,
+            raw.normal,
+            raw.magnitude,
+            raw.bits,
+        )
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{subject}: {error}") from None
+
+
+def _check_view(raw: _Tensor) -> None:
+    if raw.strides is not None and len(raw.strides) != len(raw.shape):
+        raise ValueError(f"{len(raw.strides)} strides are given for {len(raw.shape)} dimensions")
+    first, stop = span(
+        raw.shape, contiguous_strides(raw.shape) if raw.strides is None else raw.strides, raw.offset
+    )
+    size = stop if raw.storage_shape is None else math.prod(raw.storage_shape)
+    if stop > first and (first < 0 or stop > size):
+        raise ValueError(f"the view reaches elements {first} to {stop - 1}, outside its storage of {size}")
+
+
+def _range(raw: tuple[Any, Any], step: float | None, dtype: DType) -> tuple[float, float]:
+    low, high = (numbers.real(bound) for bound in raw)
+    if not (math.isfinite(low) and math.isfinite(high) and low <= high):
+        raise ValueError(f"the range [{low}, {high}] must be finite, with the lower end first")
+    if dtype.is_integral and step is not None and step != int(step):
+        raise ValueError(f"the step of {dtype} values must be a whole number")
+    first, last = max(low, dtype.bounds[0]), min(high, dtype.bounds[1])
+    grain = step or (1 if dtype.is_integral else None)
+    if step and max(-first, last) / step > 2**53:
+        raise ValueError(f"the step {step} is too fine for the range [{low}, {high}]")
+    if first > last or (grain and math.ceil(first / grain) > math.floor(last / grain)):
+        raise ValueError(
+            f"the range [{low}, {high}] holds no {dtype} value" + (f" in steps of {step}" if step else "")
+        )
+    return (first, last) if dtype.is_integral else (float(first), float(last))
