@@ -1,0 +1,1 @@
+"""Running and judging: back ends, the pre-check, comparison, workers, coverage, gates and the CLI."""

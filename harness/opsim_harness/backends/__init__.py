@@ -1,0 +1,1 @@
+"""The devices that cases can run on."""

@@ -1,0 +1,204 @@
+"""Running a call through CANN's own functions, as a test program would."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsim.dtypes import Array
+from opsim.signatures import Param, ParamKind
+from opsim.status import Status
+from opsim_cases.model import NullPointer
+from opsim_cases.record import Call
+from opsim_harness.backends.arena import GUARD_BYTES, Arena, Slot
+from opsim_harness.backends.protocol import Outcome, Watch
+
+SYNC = "aclrtSynchronizeStreamWithTimeout"
+_TO_DEVICE, _TO_HOST = 1, 2
+_READ_BACK_BYTES = 1 << 20
+_SMALLEST_BUFFER, _LARGEST_KEPT_BUFFER = 1 << 20, 64 << 20
+_MOST_CHANGES_DESCRIBED = 1 << 20
+
+
+class _RuntimeFailure(Exception):
+    def __init__(self, function: str, status: int) -> None:
+        self.function, self.status = function, status
+
+
+class Driver:
+    """`acl` has CANN's functions in the form in which `import opsim` offers them."""
+
+    def __init__(self, acl: Any, timeout: float, watch: Watch, device: int = 0) -> None:
+        self._acl, self._watch, self._device = acl, watch, device
+        self._timeout_ms = min(max(round(timeout * 1000), 1), 2**31 - 1)
+        self._stream: Any = None
+        self._buffers: dict[str, tuple[int, int]] = {}  # kept between cases: address and size
+
+    def execute(
+        self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
+    ) -> Outcome:
+        outcome = Outcome()
+        cleanup: list[tuple[Callable[[Any], Any], Any]] = []
+        try:
+            self._execute(call, operands, fill, null, outcome, cleanup)
+        except _RuntimeFailure as failure:
+            outcome.failed_call, outcome.failed_status = failure.function, failure.status
+        if outcome.status or outcome.launch_status or outcome.failed_call:
+            outcome.message = (self._acl.aclGetRecentErrMsg() or "").strip()
+        # After a timeout the device may still be using all of it; the worker ends instead.
+        if outcome.failed_status != Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT:
+            self._watch("aclDestroyTensor")
+            for destroy, handle in cleanup:
+                destroy(handle)
+            if outcome.failed_call == SYNC:
+                self._acl.aclrtDestroyStreamForce(self._stream)
+                self._stream = None
+        self._watch(None)
+        return outcome
+
+    def plan(self, api: str, arguments: list[Any], nulls: dict[str, None], outcome: Outcome) -> Any:
+        """The first phase. Returns the executor."""
+        function = getattr(self._acl, f"{api}GetWorkspaceSize")
+        outcome.status, outcome.workspace_size, executor = function(*arguments, **nulls)
+        return executor
+
+    def _execute(
+        self,
+        call: Call,
+        operands: Sequence[Any] | None,
+        fill: int,
+        null: NullPointer | None,
+        outcome: Outcome,
+        cleanup: list[tuple[Callable[[Any], Any], Any]],
+    ) -> None:
+        api, arena = call.signature.name, Arena(call)
+        if self._stream is None:
+            self._call("aclrtSetDevice", self._device)
+            self._stream = self._call("aclrtCreateStream")
+        base = self._buffer("tensors", arena.size, cleanup)
+        image = None if operands is None else arena.image(operands, fill)
+        if image is not None:
+            self._call("aclrtMemcpy", base, arena.size, image, arena.size, _TO_DEVICE)
+        args = call.args
+        arguments = [
+            self._handle(param, args[param.name], arena, base, cleanup) for param in call.signature.params
+        ]
+        self._watch(f"{api}GetWorkspaceSize")
+        executor = self.plan(
+            api, arguments, {null: None} if null in ("workspaceSize", "executor") else {}, outcome
+        )
+        if outcome.status:
+            return
+        if null == "launch.executor" or (image is None and null != "launch.workspace"):
+            cleanup.append((self._acl.aclDestroyAclOpExecutor, executor))
+            if null != "launch.executor":
+                return
+            executor = None
+        size, workspace = outcome.workspace_size, None
+        if null == "launch.workspace":
+            size = size or GUARD_BYTES
+        elif size:
+            guarded = self._buffer("workspace", size + 2 * GUARD_BYTES, cleanup)
+            self._call("aclrtMemset", guarded, size + 2 * GUARD_BYTES, fill, size + 2 * GUARD_BYTES)
+            workspace = guarded + GUARD_BYTES
+        stream = None if null == "launch.stream" else self._stream
+        self._watch(api)
+        outcome.launch_status = getattr(self._acl, api)(workspace, size, executor, stream)
+        if outcome.launch_status:
+            return
+        self._call(SYNC, stream, self._timeout_ms)
+        if image is not None:
+            self._read_back(arena, base, image, outcome)
+            if workspace is not None and not outcome.stray_write:
+                outcome.stray_write = self._check_workspace(workspace, size, fill)
+
+    def _handle(
+        self,
+        param: Param,
+        argument: Any,
+        arena: Arena,
+        base: int,
+        cleanup: list[tuple[Callable[[Any], Any], Any]],
+    ) -> Any:
+        acl, kind = self._acl, param.kind
+        if argument is None:
+            return None
+        if kind is ParamKind.TENSOR:
+            cleanup.append((acl.aclDestroyTensor, self._tensor(arena.slots[param.name], base)))
+        elif kind is ParamKind.SCALAR:
+            cleanup.append((acl.aclDestroyScalar, acl.aclCreateScalar(argument.value, argument.dtype.code)))
+        elif kind is ParamKind.TENSOR_LIST:
+            slots = (arena.slots.get(f"{param.name}[{index}]") for index in range(len(argument)))
+            tensors = [slot and self._tensor(slot, base) for slot in slots]
+            cleanup.append((acl.aclDestroyTensorList, acl.aclCreateTensorList(tensors)))
+        elif kind is ParamKind.INT_ARRAY:
+            cleanup.append((acl.aclDestroyIntArray, acl.aclCreateIntArray(argument)))
+        else:
+            return argument.code if kind is ParamKind.DTYPE else argument
+        return cleanup[-1][1]
+
+    def _tensor(self, slot: Slot, base: int) -> Any:
+        spec = slot.spec
+        return self._acl.aclCreateTensor(
+            spec.shape,
+            spec.dtype.code,
+            spec.strides,
+            spec.offset,
+            spec.format.code,
+            spec.storage,
+            base + slot.start,
+        )
+
+    def _buffer(self, purpose: str, size: int, cleanup: list[tuple[Callable[[Any], Any], Any]]) -> int:
+        if size > _LARGEST_KEPT_BUFFER:
+            cleanup.append((self._acl.aclrtFree, self._call("aclrtMalloc", size, 0)))
+            return int(cleanup[-1][1])
+        if self._buffers.get(purpose, (0, 0))[1] < size:
+            if purpose in self._buffers:
+                self._call("aclrtFree", self._buffers.pop(purpose)[0])
+            room = min(max(2 * size, _SMALLEST_BUFFER), _LARGEST_KEPT_BUFFER)
+            self._buffers[purpose] = self._call("aclrtMalloc", room, 0), room
+        return self._buffers[purpose][0]
+
+    def _read_back(self, arena: Arena, base: int, image: Array, outcome: Outcome) -> None:
+        # A small arena comes back in one copy. Of a large one only the outputs are kept whole.
+        first_kept = 0 if arena.size <= _READ_BACK_BYTES else arena.outputs_start
+        kept = self._download(base + first_kept, arena.size - first_kept)
+        outcome.outputs = arena.take_outputs(kept[arena.outputs_start - first_kept :], image)
+        starts = [*range(0, first_kept, _READ_BACK_BYTES), *range(first_kept, arena.size, _READ_BACK_BYTES)]
+        changes: list[Array] = []
+        for start, stop in zip(starts, [*starts[1:], arena.size]):
+            is_kept = start >= first_kept
+            after = (
+                kept[start - first_kept : stop - first_kept]
+                if is_kept
+                else self._download(base + start, stop - start)
+            )
+            if (
+                after.tobytes() != image[start:stop].tobytes()
+                and sum(map(len, changes)) < _MOST_CHANGES_DESCRIBED
+            ):
+                changes.append(np.flatnonzero(after != image[start:stop]) + start)
+        if changes:
+            outcome.stray_write, outcome.changed_input = arena.describe_changes(np.concatenate(changes))
+
+    def _check_workspace(self, workspace: int, size: int, fill: int) -> str | None:
+        for address, where in ((workspace + size, "past the end of"), (workspace - GUARD_BYTES, "before")):
+            if self._download(address, GUARD_BYTES).tobytes().count(fill) != GUARD_BYTES:
+                return (
+                    f"Bytes were written {where} the {size:,}-byte workspace that the first phase asked for."
+                )
+        return None
+
+    def _download(self, address: int, size: int) -> Array:
+        host = np.empty(size, np.uint8)
+        self._call("aclrtMemcpy", host, size, address, size, _TO_HOST)
+        return host
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        self._watch(function)
+        result = getattr(self._acl, function)(*arguments)
+        status, value = result if type(result) is tuple else (result, None)
+        if status:
+            raise _RuntimeFailure(function, status)
+        return value

@@ -1,0 +1,238 @@
+"""The commands. Each imports what it needs when it runs, and returns the exit status."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from opsim.socs import DEFAULT_SOC, SOCS
+from opsim_cases.errors import InputError
+from opsim_harness.cli.config import FILE_GATES, apply_config, configured_out
+from opsim_harness.cli.options import PATH, PERCENT, SOC, SkipLimit, settings_from, settings_options
+
+_DEFAULT_OUT = Path("opsim-report")
+_keyword = click.option(
+    "-k", "--keyword", metavar="EXPR", help="Select by id, as in: 'bf16 and not broadcast'."
+)
+_strict = click.option(
+    "--strict-baseline", is_flag=True, help="Also fail on baseline entries that are now fixed."
+)
+_config = click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=apply_config,
+    is_eager=True,
+    expose_value=False,
+    help="Read [tool.opsim] here, not in the nearest pyproject.toml.",
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="opsim")
+def cli() -> None:
+    """Test CANN operators against float64 oracles, on a simulator of the aclnn API.
+
+    Exit status: 0 all is well; 1 a verdict or a gate failed; 2 bad usage or input; 130 interrupted.
+    """
+
+
+@cli.command()
+@click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]...")
+@_keyword
+@settings_options
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Worker processes.  [default: the cores, up to 16]",
+)
+@click.option("--no-cov", is_flag=True, help="Do not measure the host files' coverage.")
+@click.option(
+    "--baseline", type=PATH, metavar="FILE", help="Let its known failures through, and fail on regressions."
+)
+@_strict
+@click.option(
+    "--allow-mismatch", is_flag=True, help="Use a baseline of another SoC, back end, seed or tolerance."
+)
+@click.option("--min-line", type=PERCENT, metavar="P", help="Fail under this percentage of lines.")
+@click.option("--min-branch", type=PERCENT, metavar="P", help="The same for branches executed.")
+@click.option("--min-taken", type=PERCENT, metavar="P", help="The same for branches taken.")
+@click.option("--max-skips", type=SkipLimit(), multiple=True, help="Fail past this many skips. Repeatable.")
+@click.option("--maxfail", type=click.IntRange(1), metavar="N", help="Stop after this many failures.")
+@click.option(
+    "--out",
+    type=PATH,
+    default=_DEFAULT_OUT,
+    metavar="DIR",
+    show_default=True,
+    help="For results and reports.",
+)
+@click.option("-v", "--verbose", is_flag=True, help="Print each case's start and verdict.")
+@_config
+@click.pass_context
+def run(context: click.Context, /, **options: Any) -> int:
+    """Run suites and case files; with none named, every built-in suite."""
+    from opsim_harness.gates import CoverageFloor, Gates
+    from opsim_harness.runner import INTERRUPTED, Request, Runner
+    from opsim_reports.model import Settings
+    from opsim_reports.terminal import Terminal
+
+    settings = settings_from(Settings(), options)
+    gates = Gates(
+        CoverageFloor(options["min_line"], options["min_branch"], options["min_taken"]),
+        {pattern: CoverageFloor(*limits) for pattern, limits in context.meta.get(FILE_GATES, {}).items()},
+        dict(options["max_skips"]),
+        options["strict_baseline"],
+    )
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    request = Request(
+        options["out"],
+        options["jobs"] or min(cores, 16),
+        not options["no_cov"],
+        options["verbose"],
+        options["maxfail"],
+        gates,
+        options["baseline"],
+        options["allow_mismatch"],
+    )
+    runner = Runner(settings, request, Terminal())
+    summary = runner.run()
+    return 130 if runner.stopped_by == INTERRUPTED else int(not summary.passed)
+
+
+@cli.command("list")
+@click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]...")
+@_keyword
+@click.option(
+    "--soc", type=SOC, default=DEFAULT_SOC.name, metavar="NAME", help="The SoC to generate suites for."
+)
+@click.option("--ids", is_flag=True, help="The ids of every built-in case.")
+@click.option("--matrix", is_flag=True, help="Only the dtypes that each entry point takes on each SoC.")
+@click.option("--faults", is_flag=True, help="The kinds that --fault takes.")
+@click.option("--markdown", is_flag=True, help="Print tables as Markdown.")
+def list_(
+    sources: tuple[str, ...],
+    keyword: str | None,
+    soc: str,
+    ids: bool,
+    matrix: bool,
+    faults: bool,
+    markdown: bool,
+) -> None:
+    """List case ids; with nothing named, the suites and the support matrix."""
+    from opsim_harness import listing
+    from opsim_harness.selection import select
+    from opsim_reports.markdown import table
+    from opsim_reports.model import Settings
+    from opsim_reports.terminal import Terminal
+    from opsim_reports.text import printable
+
+    if faults or matrix:
+        tables = [listing.fault_table() if faults else listing.support_matrix(sources)]
+    elif sources or keyword or ids:
+        selected = select(Settings(soc=soc, sources=sources, keyword=keyword))
+        click.echo("\n".join(printable(each.case.id) for each in selected))
+        return
+    else:
+        tables = [listing.suite_table(SOCS[soc]), listing.support_matrix()]
+    for header, rows in tables:
+        if markdown:
+            click.echo(table(header, rows, left=len(header)))
+        else:
+            Terminal().table(header, rows, left=len(header))
+        click.echo()
+
+
+@cli.command()
+@click.argument("case_id", metavar="ID")
+@click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]...")
+@click.option(
+    "--out", type=PATH, metavar="DIR", help=f"The run whose settings to use.  [default: {_DEFAULT_OUT}]"
+)
+@click.option("--dump", type=PATH, metavar="DIR", help="Save inputs, actual and expected as .npy and .bin.")
+@settings_options
+def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) -> int:
+    """Run one case again under its run's settings, and show its kernels, tiling and worst elements."""
+    from opsim_harness.replay import replay as replay_case
+    from opsim_harness.selection import relocate
+    from opsim_harness.storage import SUMMARY, load_summary
+    from opsim_reports.model import Settings
+    from opsim_reports.terminal import Terminal
+
+    folder, settings = out or configured_out() or _DEFAULT_OUT, Settings()
+    if out or (folder / SUMMARY).exists():
+        settings = relocate(load_summary(folder).settings, folder, Path())
+    return int(replay_case(case_id, settings_from(settings, options), dump, Terminal()).verdict != "pass")
+
+
+@cli.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option(
+    "--competition", is_flag=True, help="Also write competition.md, the contest's report to fill in."
+)
+def report(folder: Path, competition: bool) -> None:
+    """Render the reports again from a run's stored results."""
+    from opsim_harness import publish
+    from opsim_harness.storage import OutputFolder, load_run
+    from opsim_reports.competition import render
+    from opsim_reports.digest import Digest
+    from opsim_reports.terminal import Terminal
+
+    digest, terminal = Digest(load_run(folder)), Terminal()
+    with OutputFolder(folder) as output:
+        publish.render(output, digest)
+        if competition:
+            output.write({"competition.md": render(digest).encode()})
+    terminal.heading(digest.summary.settings)
+    terminal.summary(digest)
+    if competition:
+        terminal.say(f"Contest report: {folder / 'competition.md'}")
+
+
+@cli.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="The baseline to write.")
+@click.option("--accept", is_flag=True, help="Update only the rows that -k selects in an existing baseline.")
+@_keyword
+@click.option("--note", metavar="TEXT", help="Why these failures are known; reports show it.")
+def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note: str | None) -> None:
+    """Record a run's verdicts, error levels and coverage."""
+    from opsim_harness import recording
+    from opsim_reports.terminal import Terminal
+
+    if accept != (keyword is not None):
+        raise InputError("--accept and -k go together; without them the whole run is recorded")
+    Terminal().say(
+        recording.record(folder, output, note)
+        if keyword is None
+        else recording.accept(folder, output, keyword, note)
+    )
+
+
+@cli.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+@_strict
+def diff(old: Path, new: Path, strict_baseline: bool) -> int:
+    """Show what changed from OLD to NEW, each a baseline or an output folder. Exits 1 on a regression."""
+    from opsim_harness.baseline import load_snapshot
+    from opsim_harness.gates import check_verdicts
+    from opsim_harness.regression import compare_snapshots
+    from opsim_reports.model import GateCheck
+    from opsim_reports.terminal import Terminal
+
+    before, after, terminal = load_snapshot(old), load_snapshot(new), Terminal()
+    comparison = compare_snapshots(before, after)
+    checks = check_verdicts(list(after.rows.values()), comparison, strict_baseline)
+    checks += [
+        GateCheck(False, f"The run in {side.name} did not finish.")
+        for side in (before, after)
+        if not side.is_complete
+    ]
+    for label, side in (("Old", before), ("New", after)):
+        terminal.say(f"{label}: {side.name} (back end {side.header.backend}, SoC {side.header.soc})")
+    terminal.comparison(comparison, most=None)
+    terminal.gate(checks)
+    return int(not all(check.passed for check in checks))

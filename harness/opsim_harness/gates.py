@@ -1,0 +1,124 @@
+"""Whether a run may ship, and why not."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from typing import NamedTuple
+
+from opsim_reports import text
+from opsim_reports.model import REGRESSIONS, Comparison, Coverage, FileCoverage, GateCheck, Row, Summary
+
+ALL_SKIPS = ""
+
+
+class CoverageFloor(NamedTuple):
+    """Percentages, in the order of FileCoverage.figures."""
+
+    min_line: float | None = None
+    min_branch: float | None = None
+    min_taken: float | None = None
+
+
+@dataclass(frozen=True)
+class Gates:
+    total: CoverageFloor = field(default_factory=CoverageFloor)
+    files: Mapping[str, CoverageFloor] = field(default_factory=dict)  # by glob
+    max_skips: Mapping[str, int] = field(default_factory=dict)  # by reason, or ALL_SKIPS
+    strict_baseline: bool = False
+
+    @property
+    def needs_coverage(self) -> bool:
+        return any(limit is not None for floor in (self.total, *self.files.values()) for limit in floor)
+
+
+def check_run(
+    gates: Gates, summary: Summary, rows: Sequence[Row], value_cases: int, stopped_by: str | None
+) -> list[GateCheck]:
+    """`value_cases` is the number of selected cases that should have compared values."""
+    checks = check_verdicts(rows, summary.comparison, gates.strict_baseline)
+    if stopped_by:
+        checks.append(GateCheck(False, f"The run is incomplete: {stopped_by}."))
+    elif value_cases and not any(row.checked or row.is_failing for row in rows) and summary.counts["skip"]:
+        checks.append(GateCheck(False, "No value was verified: every case that compares values was skipped."))
+    elif all(row.verdict == "skip" for row in rows):
+        checks.append(GateCheck(False, "Nothing was tested: every case was skipped."))
+    skips = Counter(row.reason for row in rows if row.verdict == "skip")
+    for reason, limit in gates.max_skips.items():
+        number = skips[reason] if reason else skips.total()
+        kind = f" as {reason}" if reason else ""
+        checks.append(
+            GateCheck(number <= limit, f"{text.count(number, 'case')} skipped{kind}; the limit is {limit:,}.")
+        )
+    return checks + list(_check_coverage(gates, summary.coverage))
+
+
+def check_verdicts(rows: Sequence[Row], comparison: Comparison | None, is_strict: bool) -> list[GateCheck]:
+    known = comparison.known_failures if comparison else {}
+    failing = Counter(row.verdict for row in rows if row.is_failing and row.id not in known)
+    beyond = f" beyond the {len(known):,} known" if known else ""
+    listed = ", ".join(f"{number:,} {verdict}" for verdict, number in failing.items())
+    checks = [
+        GateCheck(False, f"{text.count(failing.total(), 'case')} failed{beyond} ({listed}).")
+        if failing
+        else GateCheck(True, f"No case failed{beyond}.")
+    ]
+    if comparison is None:
+        return checks
+    kinds = Counter(change.kind for change in comparison.changes)
+    regressions = ", ".join(f"{kinds[kind]:,} {kind}" for kind in REGRESSIONS if kinds[kind])
+    if not comparison.compared:
+        checks.append(
+            GateCheck(False, f"{comparison.name} holds none of these cases, so nothing was compared.")
+        )
+    elif regressions:
+        checks.append(GateCheck(False, f"Regressions from {comparison.name}: {regressions}."))
+    else:
+        checks.append(
+            GateCheck(
+                True, f"No regression from {comparison.name} in {text.count(comparison.compared, 'case')}."
+            )
+        )
+    if is_strict:
+        fixed = kinds["fixed"]
+        checks.append(
+            GateCheck(
+                not fixed, f"{fixed:,} of the baseline's entries are fixed; a strict baseline allows none."
+            )
+        )
+    return checks
+
+
+def _check_coverage(gates: Gates, coverage: Coverage) -> Iterator[GateCheck]:
+    yield from _check_floor(gates.total, coverage.total, "")
+    for pattern, floor in gates.files.items():
+        files = [
+            file
+            for file in coverage.files
+            if fnmatchcase(file.path, pattern) or fnmatchcase(file.path, f"*/{pattern}")
+        ]
+        missed = [
+            check
+            for file in files
+            for check in _check_floor(floor, file, f" of {file.path}")
+            if not check.passed
+        ]
+        if not files:
+            yield GateCheck(False, f"A gate names {pattern}, but no such host file was measured.")
+        elif not missed:
+            yield GateCheck(
+                True, f"Coverage is within its limits in {text.count(len(files), 'file')} matching {pattern}."
+            )
+        yield from missed
+
+
+def _check_floor(floor: CoverageFloor, file: FileCoverage, where: str) -> Iterator[GateCheck]:
+    for noun, limit, pair in zip(("Lines", "Branches executed", "Branches taken"), floor, file.figures):
+        if limit is None:
+            continue
+        if not file.lines[1]:
+            yield GateCheck(False, f"{noun}{where}: no coverage was collected; the limit is {limit:g}%.")
+        else:
+            is_met = 100 * pair[0] >= Fraction(str(limit)) * pair[1]
+            yield GateCheck(is_met, f"{noun}{where}: {text.fraction(pair)}; the limit is {limit:g}%.")

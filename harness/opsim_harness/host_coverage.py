@@ -1,0 +1,97 @@
+"""Line and branch coverage of the simulator's host files, measured by coverage.py."""
+
+import ast
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import coverage
+
+import opsim.host
+from opsim.nn.entry_points import ENTRY_POINTS
+from opsim_reports.model import SourceCoverage
+
+Arcs = dict[str, set[tuple[int, int]]]
+_HOST = Path(opsim.host.__file__).resolve().parent
+_ROOT = _HOST.parent.parent
+
+
+def _new_coverage() -> coverage.Coverage:
+    measure = coverage.Coverage(data_file=None, config_file=False, branch=True, include=[f"{_HOST}/*"])
+    # Only a trace function can be switched off between host calls, and no pragma may hide a line.
+    measure.set_option("run:core", "ctrace")
+    for option in ("report:exclude_lines", "report:partial_branches"):
+        measure.set_option(option, [])
+    measure.set_option("run:disable_warnings", ["no-data-collected", "no-ctracer", "already-imported"])
+    return measure
+
+
+class Recorder:
+    """Traces only while host code runs, and passes new arcs on at once, so that a crash loses none."""
+
+    def __init__(self, send: Callable[[Arcs], None]) -> None:
+        self._send = send
+        self._coverage = _new_coverage()
+        self._coverage.start()
+        self._tracer: Any = sys.gettrace()
+        sys.settrace(None)
+        threading.settrace(None)
+        self._seen: dict[str, set[object]] = {}
+        self._count = 0
+
+    def run(self, host_code: Callable[[], Any]) -> Any:
+        sys.settrace(self._tracer)
+        try:
+            return host_code()
+        finally:
+            sys.settrace(None)
+            self._send_news()
+
+    def _send_news(self) -> None:
+        traced = self._tracer.data
+        count = sum(map(len, traced.values()))
+        if count == self._count:
+            return
+        self._count = count
+        grown = [path for path, arcs in traced.items() if not arcs <= self._seen.setdefault(path, set())]
+        if grown:
+            for path in grown:
+                self._seen[path] |= traced[path]
+            data = self._coverage.get_data()  # this empties the tracer's sets
+            self._count = 0
+            self._send({path: set(data.arcs(path) or ()) for path in grown})
+
+
+def analyse(arcs: Arcs, apis: Iterable[str]) -> list[SourceCoverage]:
+    """The host files behind `apis`. As with gcov, only lines inside functions count."""
+    measure = _new_coverage()
+    measure.get_data().add_arcs(arcs)
+    sources = []
+    for path, tree in sorted(_host_files(apis).items()):
+        bodies = [node.body for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        inside = {line for body in bodies for line in range(body[0].lineno, (body[-1].end_lineno or 0) + 1)}
+        if inside:
+            _, statements, _, missing, _ = measure.analysis2(str(path))
+            lines = {line: line not in missing for line in statements if line in inside}
+            ways = measure.branch_stats(str(path))
+            branches = {line: (taken, total) for line, (total, taken) in ways.items() if line in inside}
+            sources.append(
+                SourceCoverage(path.relative_to(_ROOT).as_posix(), path.read_text("utf-8"), lines, branches)
+            )
+    return sources
+
+
+def _host_files(apis: Iterable[str]) -> dict[Path, ast.Module]:
+    """The files that implement the entry points, and the host files that those import."""
+    pending = {ENTRY_POINTS[api].host_function.function.__module__ for api in apis if api in ENTRY_POINTS}
+    trees: dict[Path, ast.Module] = {}
+    while pending:
+        path = _ROOT.joinpath(*pending.pop().split(".")).with_suffix(".py")
+        if path not in trees and path.is_relative_to(_HOST) and path.is_file():
+            trees[path] = ast.parse(path.read_bytes())
+            for node in trees[path].body:
+                if isinstance(node, ast.ImportFrom) and node.module:
+                    pending |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return trees

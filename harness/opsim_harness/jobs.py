@@ -1,0 +1,93 @@
+"""Cases made ready to run: bound to a SoC, checked against their contract, and given their probe."""
+
+import math
+from dataclasses import dataclass
+
+from opsim.socs import SOCS
+from opsim_cases.contract import bind, violation
+from opsim_cases.model import Case, tensors_in
+from opsim_cases.probes import probe_id
+from opsim_cases.record import Call, Numerics, Record, Unsupported, records
+from opsim_harness.selection import Selected, main_dtype
+from opsim_harness.tolerance import load_table
+from opsim_reports.model import Result, Settings, Verdict
+
+_LARGEST_ADDRESSABLE = 1 << 58
+
+
+@dataclass(slots=True)
+class Job:
+    case: Case
+    source: str
+    record: Record
+    call: Call
+    elements: int
+    broken_rule: str | None  # of the contract; the device should refuse such a call
+    numerics: Numerics | None = None
+    probe: str | None = None
+    is_probe: bool = False
+
+    def result(self, settings: Settings, verdict: Verdict, reason: str | None, message: str) -> Result:
+        return new_result(Selected(self.case, self.source), settings, verdict, reason, message)
+
+
+def prepare(selected: Selected, settings: Settings) -> Job | Result:
+    """A job, or the result of a case that needs no device. Nothing is allocated."""
+    case = selected.case
+    if case.disabled:
+        return new_result(selected, settings, "skip", "disabled", case.disabled)
+    if case.unsupported:
+        return new_result(selected, settings, "skip", "unsupported", case.unsupported)
+    if case.broken:
+        return new_result(selected, settings, "error", None, case.broken)
+    if case.expect.is_overlooked and settings.backend != "sim":
+        return new_result(selected, settings, "skip", "unsupported", "CANN itself does not enforce this rule")
+    record = records()[case.api]
+    call = bind(record, case, SOCS[case.soc or settings.soc])
+    broken = violation(record, call)
+    if isinstance(broken, Unsupported) and not case.expect.status:
+        return new_result(selected, settings, "skip", "unsupported", str(broken))
+    elements = max(map(_elements, call.inputs + call.outputs))
+    if elements > settings.max_elements:
+        message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"
+        return new_result(selected, settings, "skip", "too-large", message)
+    job = Job(case, selected.source, record, call, elements, broken and str(broken))
+    if broken is None and not case.expect.status and not _is_empty(call):
+        job.numerics = record.numerics(call)
+        job.probe = probe_id(call, job.numerics) if settings.precheck else None
+    return job
+
+
+def _is_empty(call: Call) -> bool:
+    return all(0 in tensor.shape for tensor in tensors_in(*call.outputs))
+
+
+def _elements(argument: object) -> int:
+    total = 0
+    for tensor in tensors_in(argument):
+        size = tensor.size
+        # An empty tensor holds nothing, but its other dimensions must still be countable.
+        extent = size or math.prod(filter(None, tensor.shape))
+        total += extent if extent > _LARGEST_ADDRESSABLE else max(size, math.prod(tensor.storage))
+    return total
+
+
+def new_result(
+    selected: Selected, settings: Settings, verdict: Verdict, reason: str | None, message: str
+) -> Result:
+    case = selected.case
+    return Result(
+        case.id,
+        case.api,
+        verdict,
+        reason,
+        None,
+        0,
+        selected.source,
+        main_dtype(case),
+        case.fingerprint(),
+        message=message,
+        soc=case.soc or settings.soc,
+        tolerance=load_table(settings.tolerance, settings.tolerance_text).origin,
+        meta=case.meta,
+    )

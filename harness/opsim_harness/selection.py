@@ -1,0 +1,102 @@
+"""From suite names, files, folders and `-k` to the cases of a run."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from opsim.socs import SOCS
+from opsim_cases.errors import InputError
+from opsim_cases.model import Case, tensors_in
+from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.readers import find_case_files, read_cases
+from opsim_cases.readers.native import suggest
+from opsim_cases.record import suites
+from opsim_harness.keyword import Keyword
+from opsim_reports.model import Settings
+
+FILE_PREFIX = "file:"
+
+
+class Selected(NamedTuple):
+    case: Case
+    source: str
+
+
+def main_dtype(case: Case) -> str:
+    return next((str(tensor.dtype) for tensor in tensors_in(*case.args.values())), "")
+
+
+def select(settings: Settings) -> list[Selected]:
+    """Every source is read and checked before anything runs."""
+    places: dict[str, str] = {}
+    found = []
+    for selected, place in _load(settings):
+        name = selected.case.id
+        if name in places:
+            raise InputError(f"{place}: duplicate id {name!r}, first used at {places[name]}")
+        if name.startswith(PROBE_PREFIX):
+            raise InputError(f"{place}: ids that begin with {PROBE_PREFIX!r} are kept for the pre-check")
+        places[name] = place
+        found.append(selected)
+    if settings.keyword is not None:
+        keyword = Keyword(settings.keyword, places)
+        found = [
+            each
+            for each in found
+            if keyword.matches(each.case.id, each.case.api, main_dtype(each.case), each.source)
+        ]
+        if not found:
+            raise InputError(f"-k {settings.keyword!r} selects none of the {len(places):,} cases")
+    return found
+
+
+def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
+    known, read = suites(), set()
+    for name in dict.fromkeys(settings.sources or known):
+        if name in known:
+            for record in known[name]:
+                for case in record.cases(SOCS[settings.soc]):
+                    yield Selected(case, name), f"the suite {name}"
+            continue
+        for path, source in _files(Path(name)):
+            if path.resolve() not in read:
+                read.add(path.resolve())
+                for case, place in read_cases(path):
+                    yield Selected(case, source), place
+
+
+def _files(path: Path) -> list[tuple[Path, str]]:
+    if not path.exists():
+        hint = suggest(str(path), suites(), f"the suites are {', '.join(suites())}")
+        raise InputError(f"{path} is no suite, file or folder; {hint}")
+    name = path.resolve().name
+    if not path.is_dir():
+        return [(path, FILE_PREFIX + name)]
+    try:
+        files = find_case_files(path)
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
+    if not files:
+        raise InputError(f"{path} holds no case files (*.jsonl, *.toml or atk_*.json)")
+    return [(file, f"{FILE_PREFIX}{name}/{file.relative_to(path).as_posix()}") for file in files]
+
+
+def scope(settings: Settings) -> list[str]:
+    """The run's sources as its rows name them. Empty means every built-in suite."""
+    return [
+        name if name in suites() else FILE_PREFIX + Path(name).resolve().name for name in settings.sources
+    ]
+
+
+def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
+    """The same settings, with paths that were relative to one folder made relative to another."""
+
+    def move(path: str) -> str:
+        moved = os.path.relpath((old_base / path).resolve(), new_base.resolve())
+        return f"./{moved}" if moved in suites() else moved
+
+    sources = tuple(name if name in suites() else move(name) for name in settings.sources)
+    return msgspec.structs.replace(settings, sources=sources, binaries=tuple(map(move, settings.binaries)))

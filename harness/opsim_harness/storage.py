@@ -1,0 +1,154 @@
+"""Output folders. opsim overwrites or deletes a file only if it still holds what opsim wrote there."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import msgspec
+
+from opsim_cases.errors import InputError
+from opsim_reports.model import RESULT_FORMAT, Result, Run, SourceCoverage, Summary
+
+T = TypeVar("T")
+RESULTS, SUMMARY, SOURCES, LOGS = "results.jsonl", "summary.json", "coverage.json", "logs"
+_MANIFEST = "opsim-files.json"
+_GROWING = "growing"  # in place of a digest, for a file that is being appended to
+
+
+class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
+    format: int
+    sha256: dict[str, list[str]]  # more than one while a file is being replaced
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            file.write(content)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+class OutputFolder:
+    """Locked while it is open, so that two runs cannot share it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+        self._lock = os.open(path, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{path} is in use by another opsim-test; choose another with --out") from None
+        manifest = path / _MANIFEST
+        self._digests = (
+            _decode(manifest, _Manifest, "opsim's list of its files").sha256 if manifest.exists() else {}
+        )
+
+    def __enter__(self) -> "OutputFolder":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self._lock)
+
+    def clear(self, names: Iterable[str]) -> None:
+        """Remove an earlier run, so that none of its reports can be taken for this one's."""
+        logs = [name for name in self._digests if name.startswith(f"{LOGS}/") and ".." not in name]
+        for name in self._claim([*names, *filter(self._is_ours, logs)]):
+            (self.path / name).unlink(missing_ok=True)
+            self._digests.pop(name, None)
+        self._save()
+
+    def write(self, contents: Mapping[str, bytes]) -> None:
+        digests = {name: hashlib.sha256(contents[name]).hexdigest() for name in self._claim(contents)}
+        for name, digest in digests.items():
+            self._digests.setdefault(name, []).append(digest)
+        self._save()
+        for name, content in contents.items():
+            write_atomically(self.path / name, content)
+        self._digests |= {name: [digest] for name, digest in digests.items()}
+        self._save()
+
+    def create(self, name: str) -> BinaryIO:
+        """A new file to append to, which `adopt` seals."""
+        self._digests[name] = [_GROWING]
+        self._save()
+        return (self.path / name).open("xb")
+
+    def logs(self) -> set[str]:
+        return {
+            path.relative_to(self.path).as_posix() for path in (self.path / LOGS).glob("*/plog/plog-*.log")
+        }
+
+    def adopt(self, names: Iterable[str]) -> None:
+        self._digests |= {name: [_digest(self.path / name)] for name in names}
+        self._save()
+
+    def _claim(self, names: Iterable[str]) -> list[str]:
+        listed = list(names)
+        for name in listed:
+            if os.path.lexists(self.path / name) and not self._is_ours(name):
+                raise InputError(
+                    f"{self.path / name} was not written by opsim, or has been edited since; "
+                    "move it away, or choose another folder"
+                )
+        return listed
+
+    def _is_ours(self, name: str) -> bool:
+        path, digests = self.path / name, self._digests.get(name, [])
+        return path.is_file() and not path.is_symlink() and (_GROWING in digests or _digest(path) in digests)
+
+    def _save(self) -> None:
+        write_atomically(self.path / _MANIFEST, msgspec.json.encode(_Manifest(1, self._digests)))
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _decode(path: Path, kind: type[T], what: str) -> T:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not {what}: {error}") from None
+
+
+def load_summary(folder: Path) -> Summary:
+    path = folder / SUMMARY
+    if not path.is_file():
+        raise InputError(f"{folder} holds no {SUMMARY}; name the output folder of a run")
+    version = _decode(path, _Versioned, "the summary of a run").format
+    if version != RESULT_FORMAT:
+        raise InputError(
+            f"{path} has format {version}, but this opsim reads format {RESULT_FORMAT}; upgrade opsim"
+        )
+    return _decode(path, Summary, "the summary of a run")
+
+
+def load_run(folder: Path) -> Run:
+    summary, results = load_summary(folder), []
+    decoder = msgspec.json.Decoder(Result)
+    with (folder / RESULTS).open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                results += [decoder.decode(line)] if line.strip() else []
+            except (ValueError, RecursionError) as error:
+                # A run that was killed may have been cut off within its last line.
+                if summary.is_complete or line.endswith(b"\n"):
+                    raise InputError(f"{folder / RESULTS}:{number}: not a result: {error}") from None
+    if summary.is_complete and len(results) != sum(summary.counts.values()):
+        expected = sum(summary.counts.values())
+        raise InputError(f"{folder / RESULTS} holds {len(results):,} results, but the run had {expected:,}")
+    sources = (
+        _decode(folder / SOURCES, list[SourceCoverage], "coverage by line") if summary.coverage.files else []
+    )
+    return Run(summary, results, sources, str(folder))

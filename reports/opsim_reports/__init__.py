@@ -1,0 +1,1 @@
+"""The result model, and every rendering of it."""

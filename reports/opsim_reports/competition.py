@@ -1,0 +1,66 @@
+"""The operator contest's report: its front matter and five sections, with the measured tables filled in."""
+
+import json
+from collections import Counter
+
+from opsim_reports import markdown, text
+from opsim_reports.digest import Digest
+from opsim_reports.html import environment
+from opsim_reports.markdown import table
+
+_MOST_SCENARIOS = 30
+
+
+def render(digest: Digest) -> str:
+    results = digest.results
+    # A generated id's second part says what is special about the case.
+    kinds = Counter(
+        result.id.split("/")[1]
+        if result.id.startswith(f"{result.api}/") and not result.source.startswith("file:")
+        else result.source
+        for result in results
+    )
+    shown = sorted(
+        (result for result in results if result.worst), key=lambda result: "/scenario-" not in result.id
+    )
+    scenarios = [
+        [
+            result.id,
+            ", ".join(f"{name} = {value}" for name, value in result.worst[0].inputs.items()),
+            result.worst[0].got,
+            result.worst[0].expected,
+            text.figure(result.accuracy.abs) if result.accuracy else "",
+            result.verdict,
+        ]
+        for result in shown[:_MOST_SCENARIOS]
+    ]
+    names = sorted(
+        dict.fromkeys(api.removeprefix("aclnn").removeprefix("Inplace") for api in digest.cells), key=len
+    )
+    operators = [
+        name for at, name in enumerate(names) if not any(name.startswith(short) for short in names[:at])
+    ]
+    return environment.get_template("competition.md").render(
+        digest=digest,
+        operator_name=json.dumps(", ".join(operators)),
+        escape=markdown.escape,
+        table=table,
+        counts=markdown.count_rows(digest),
+        entry_points=[
+            [
+                api,
+                ", ".join(dtype for dtype in digest.dtypes if dtype in line and line[dtype].verified),
+                f"{sum(cell.total for cell in line.values()):,}",
+            ]
+            for api, line in digest.cells.items()
+        ],
+        kinds=[[kind, f"{number:,}"] for kind, number in kinds.most_common()],
+        coverage=markdown.coverage_rows(digest),
+        uncovered=[
+            [source.path, missed] for source in digest.run.sources if (missed := text.missed_ranges(source))
+        ],
+        accuracy=markdown.accuracy_rows(digest),
+        scenarios=scenarios,
+        causes=[[cause.title, cause.pattern, f"{len(cause.results):,}"] for cause in digest.causes],
+        skips=[[reason, f"{messages.total():,}"] for reason, messages in digest.skips.items()],
+    )

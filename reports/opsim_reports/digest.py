@@ -1,0 +1,191 @@
+"""Results counted and grouped, as every report shows them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from opsim_reports.model import FAILING, Accuracy, FileCoverage, Result, Row, Run, Tally
+from opsim_reports.text import count
+
+Cells = dict[str, dict[str, Tally]]
+_DTYPE_ORDER = (
+    *("float32", "float16", "bfloat16", "float64", "int32", "int64", "int16", "int8", "uint8", "bool"),
+    *("complex64", "complex128"),
+)
+_ENGINES = {"aicore": "AI Core", "aicpu": "AI CPU"}
+_MOST_NAMED = 3
+
+
+def tally(rows: Iterable[Row]) -> Tally:
+    counted, measured = Tally(), []
+    for row in rows:
+        if row.verdict == "pass":
+            counted.verified += row.checked > 0
+            counted.status_only += row.checked == 0
+        elif row.verdict == "skip":
+            counted.skipped += 1
+        else:
+            counted.failed += 1
+        if row.accuracy is not None:
+            measured.append(row.accuracy)
+    if measured:
+        counted.accuracy = Accuracy(
+            **{
+                name: max([getattr(each, name) for each in measured])
+                for name in ("abs", "rel", "ulp", "bound")
+            },
+            histogram=[
+                sum(column) for column in zip_longest(*[each.histogram for each in measured], fillvalue=0)
+            ],
+        )
+    return counted
+
+
+def by_cell(rows: Iterable[Row]) -> dict[str, dict[str, list[Row]]]:
+    cells: dict[str, dict[str, list[Row]]] = {}
+    for row in rows:
+        cells.setdefault(row.api, {}).setdefault(row.dtype, []).append(row)
+    return cells
+
+
+def tabulate(rows: Iterable[Row]) -> Cells:
+    return {api: {dtype: tally(cell) for dtype, cell in line.items()} for api, line in by_cell(rows).items()}
+
+
+@dataclass
+class Cause:
+    """Failures that probably have one cause."""
+
+    verdict: str
+    reason: str
+    results: list[Result]
+    pattern: str
+    is_known: bool
+
+    @property
+    def title(self) -> str:
+        return f"{self.verdict} / {self.reason}" if self.reason else self.verdict
+
+
+@dataclass
+class AccuracyLine:
+    api: str
+    dtype: str
+    accuracy: Accuracy
+    before: Accuracy | None
+    measured: int  # cases, of which the next three pass each rule
+    passing: int
+    passing_mere_mare: int
+    passing_mixed: int
+
+
+class Digest:
+    def __init__(self, run: Run) -> None:
+        self.run, self.summary = run, run.summary
+        self.comparison = run.summary.comparison
+        self.known = self.comparison.known_failures if self.comparison else {}
+        self.results = sorted(run.results, key=lambda result: result.id)
+        self._rows = dict(sorted(by_cell(self.results).items()))
+        self.cells = {
+            api: {dtype: tally(rows) for dtype, rows in line.items()} for api, line in self._rows.items()
+        }
+        self.total = tally(self.results)
+        self.weak = sum(result.is_weak and result.verdict == "pass" for result in self.results)
+        self.skips: dict[str, Counter[str]] = {}
+        for result in self.results:
+            if result.verdict == "skip":
+                self.skips.setdefault(result.reason or "", Counter())[result.message] += 1
+        self.causes = self._find_causes()
+
+    @property
+    def dtypes(self) -> list[str]:
+        present = {dtype for line in self.cells.values() for dtype in line}
+        return [dtype for dtype in _DTYPE_ORDER if dtype in present] + sorted(present - {*_DTYPE_ORDER})
+
+    def before(self, api: str, dtype: str) -> Tally | None:
+        return self.comparison.cells_before.get(api, {}).get(dtype) if self.comparison else None
+
+    def coverage_lines(self) -> list[tuple[FileCoverage, FileCoverage | None]]:
+        """Each file, then the total, beside the baseline's."""
+        coverage, old = self.summary.coverage, self.comparison and self.comparison.coverage_before
+        before = {file.path: file for file in (*old.files, old.total)} if old else {}
+        return [(file, before.get(file.path)) for file in (*coverage.files, coverage.total) if coverage.files]
+
+    def accuracy_lines(self) -> list[AccuracyLine]:
+        lines, dtypes = [], self.dtypes
+        for api, line in self.cells.items():
+            for dtype in dtypes:
+                worst = line[dtype].accuracy if dtype in line else None
+                if worst is None:
+                    continue
+                rows = [(row, row.accuracy) for row in self._rows[api][dtype] if row.accuracy]
+                before = self.before(api, dtype)
+                lines.append(
+                    AccuracyLine(
+                        api,
+                        dtype,
+                        worst,
+                        before and before.accuracy,
+                        len(rows),
+                        sum(row.reason not in ("accuracy", "unwritten") for row, _ in rows),
+                        sum(not accuracy.fails_mere_mare for _, accuracy in rows),
+                        sum(not accuracy.fails_mixed for _, accuracy in rows),
+                    )
+                )
+        return lines
+
+    def _find_causes(self) -> list[Cause]:
+        groups: dict[tuple[bool, str, str], list[Result]] = {}
+        for result in self.results:
+            if result.verdict in FAILING:
+                groups.setdefault((result.id in self.known, result.verdict, result.reason or ""), []).append(
+                    result
+                )
+        causes = [
+            Cause(verdict, reason, part, _describe(part), is_known)
+            for (is_known, verdict, reason), results in groups.items()
+            for part in _split(results)
+        ]
+        return sorted(causes, key=lambda cause: (cause.is_known, -len(cause.results)))
+
+
+def _split(results: list[Result]) -> list[list[Result]]:
+    """Peel off the failures that share the commonest kernel; without plans, split by suite."""
+    parts = []
+    while kernels := Counter(kernel for result in results for kernel in dict.fromkeys(result.kernels)):
+        ((commonest, _),) = kernels.most_common(1)
+        parts.append([result for result in results if commonest in result.kernels])
+        results = [result for result in results if commonest not in result.kernels]
+    by_source: dict[str, list[Result]] = {}
+    for result in results:
+        by_source.setdefault(result.source, []).append(result)
+    return parts + list(by_source.values())
+
+
+def _describe(results: Sequence[Result]) -> str:
+    """What they have in common, such as `All 28 use the Add kernel on AI Core; dtype float16`."""
+    traits = []
+    shared = [
+        kernel
+        for kernel in dict.fromkeys(results[0].kernels)
+        if all(kernel in each.kernels for each in results)
+    ]
+    if shared:
+        places = (kernel.partition(":") for kernel in shared)
+        named = " and ".join(
+            f"the {name} kernel on {_ENGINES.get(engine, engine)}" for name, _, engine in places
+        )
+        traits.append(f"All {len(results):,} use {named}" if len(results) > 1 else f"It uses {named}")
+    for noun, values in (
+        ("dtype", {each.dtype for each in results}),
+        ("entry point", {each.api for each in results}),
+    ):
+        listed = ", ".join(sorted(values - {""}))
+        if listed:
+            traits.append(f"{noun} {listed}" if len(values) <= _MOST_NAMED else count(len(values), noun))
+    # A generated id's second part says what is special about the case.
+    kinds = {each.id.split("/")[1] for each in results if each.id.startswith(f"{each.api}/")}
+    if len(kinds) == 1 and len(results) > 1 and not results[0].source.startswith("file:"):
+        traits.append(f"only `{kinds.pop()}` cases")
+    return "; ".join(traits)

@@ -1,0 +1,110 @@
+"""index.html: one file that works offline. The list of cases travels compressed, and the page unpacks it."""
+
+import base64
+import gzip
+from typing import Any
+
+import jinja2
+import msgspec
+
+from opsim_reports import text
+from opsim_reports.digest import Digest
+from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, ULP_EDGES, Result
+
+# Past these the page would grow too large; results.jsonl and `replay` still have everything.
+_DETAILED_PER_CAUSE, _MOST_DETAILED, _MOST_WHOLE_MESSAGES, _LONGEST_MESSAGE = 300, 3000, 20_000, 2000
+
+environment = jinja2.Environment(
+    loader=jinja2.PackageLoader("opsim_reports"),
+    autoescape=jinja2.select_autoescape(["html"]),
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=lambda value: text.printable(value, keep_lines=True) if type(value) is str else value,
+)
+environment.filters["thousands"] = "{:,}".format
+
+
+def render(digest: Digest) -> str:
+    changes = digest.comparison.changes if digest.comparison else []
+    return environment.get_template("index.html").render(
+        digest=digest,
+        summary=digest.summary,
+        comparison=digest.comparison,
+        changes={
+            kind: group for kind in CHANGE_KINDS if (group := [each for each in changes if each.kind == kind])
+        },
+        regressions=REGRESSIONS,
+        ulp_labels=["exact", *(f"≤ {edge:g} ULP" for edge in ULP_EDGES[1:]), f"> {ULP_EDGES[-1]:g} ULP"],
+        text=text,
+        cases=base64.b64encode(gzip.compress(msgspec.json.encode(_cases(digest)), 3, mtime=0)).decode(),
+    )
+
+
+def _cases(digest: Digest) -> dict[str, Any]:
+    """A row a case, in the order that report.js reads. Text that repeats is stored once."""
+    strings: dict[str, int] = {}
+
+    def shared(value: str) -> int:
+        return strings.setdefault(value, len(strings))
+
+    cause_of, detailed = {}, set[str]()
+    for number, cause in enumerate(digest.causes):
+        cause_of.update({result.id: number for result in cause.results})
+        detailed.update(
+            result.id for result in cause.results[: min(_DETAILED_PER_CAUSE, _MOST_DETAILED - len(detailed))]
+        )
+    changes = (
+        {change.subject: change.kind for change in digest.comparison.changes} if digest.comparison else {}
+    )
+    rows = []
+    for position, result in enumerate(sorted(digest.results, key=lambda result: not result.is_failing)):
+        message = result.message[:_LONGEST_MESSAGE]
+        if result.is_failing and position >= _MOST_WHOLE_MESSAGES:
+            message = message.partition("\n")[0][:80]
+        is_detailed = result.id in detailed or (
+            not result.is_failing and result.worst and len(detailed) < _MOST_DETAILED
+        )
+        if is_detailed:
+            detailed.add(result.id)
+        accuracy = result.accuracy
+        rows.append(
+            (
+                result.id,
+                shared(result.api),
+                shared(result.dtype),
+                shared(result.verdict if result.checked or result.verdict != "pass" else "status only"),
+                shared(result.reason or ""),
+                shared("" if result.status is None else f"{result.status} ({result.status_name})"),
+                shared(text.printable(message, keep_lines=True)),
+                shared(" + ".join(result.kernels)),
+                shared(result.tolerance),
+                shared(result.soc),
+                shared("known failure" if result.id in digest.known else changes.get(result.id, "")),
+                shared(digest.known.get(result.id, "")),
+                cause_of.get(result.id, -1),
+                result.checked,
+                accuracy
+                and [shared(show(getattr(accuracy, name))) for name, show in text.ERROR_FORMATS.items()],
+                result.is_weak,
+                _details(result) if is_detailed else None,
+            )
+        )
+    return {"strings": list(strings), "rows": rows, "replay": text.replay_command(digest.run, "ID")}
+
+
+def _details(result: Result) -> dict[str, Any]:
+    worst = [
+        [
+            element.position,
+            ", ".join(f"{name} = {value}" for name, value in element.inputs.items()),
+            element.got,
+            element.got_hex,
+            element.expected,
+            element.expected_hex,
+            text.bound_used(element.ratio),
+        ]
+        for element in result.worst
+    ]
+    return {"worst": worst, "map": result.error_map}

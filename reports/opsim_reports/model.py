@@ -1,0 +1,212 @@
+"""What a run produces. Every report is rendered from these, and they are what the output folder stores."""
+
+from typing import Any, Literal, get_args
+
+import msgspec
+
+RESULT_FORMAT = 1
+Verdict = Literal["pass", "fail", "skip", "timeout", "crash", "error"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+FAILING = ("fail", "timeout", "crash", "error")
+SKIP_REASONS = ("unsupported", "missing-binary", "no-output", "probe-failed", "too-large", "disabled")
+ULP_EDGES = (0, 0.5, 1, 2, 4, 16, 256)  # a histogram counts errors up to each edge, then the rest
+UNBOUNDED = 1e30  # stands for a ratio or an error that is infinite, which JSON cannot hold
+Pair = tuple[int, int]  # part, total
+
+
+class Accuracy(msgspec.Struct, omit_defaults=True, gc=False):
+    """The worst errors over a case's judged elements."""
+
+    abs: float = 0.0
+    rel: float = 0.0
+    ulp: float = 0.0
+    bound: float = 0.0  # the share of the bound used; past 1 an element fails
+    excess: float = 0.0  # the same, after taking off the half ULP that any result may be off by
+    failed: int = 0
+    unjudged: int = 0
+    histogram: list[int] = []
+    mere: float = 0.0
+    mare: float = 0.0
+    fails_mere_mare: bool = False
+    fails_mixed: bool = False
+
+
+class Element(msgspec.Struct, gc=False):
+    position: str  # such as `out[3, 17]`
+    got: str
+    got_hex: str
+    expected: str
+    expected_hex: str  # rounded to the output's dtype
+    ratio: float
+    inputs: dict[str, str]
+
+
+class ErrorMap(msgspec.Struct, gc=False):
+    """One output as rows by its last axis, shrunk. A digit is the share of a cell that fails, 0 to 9."""
+
+    output: str
+    shape: list[int]
+    rows: list[str]
+
+
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """What results and baselines both say of a case."""
+
+    id: str
+    api: str
+    verdict: Verdict
+    reason: str | None
+    status: int | None  # of the first phase
+    checked: int  # elements compared
+    source: str = ""  # a suite's name, or `file:` and a file's
+    dtype: str = ""  # of the first tensor
+    fingerprint: str = ""
+    accuracy: Accuracy | None = None
+
+    @property
+    def is_failing(self) -> bool:
+        return self.verdict in FAILING
+
+
+class Result(Row, kw_only=True, omit_defaults=True, gc=False):
+    message: str
+    status_name: str = ""
+    soc: str = ""
+    tolerance: str = ""
+    kernels: list[str] = []  # such as `Add:aicore`, where the back end shows its plan
+    is_weak: bool = False  # an output of zeros would have passed
+    worst: list[Element] = []
+    error_map: ErrorMap | None = None
+    passes_under: list[str] = []  # the tolerance tables that would pass this failure
+    meta: Any = None
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """All that decides a run's verdicts. Paths are relative to the output folder."""
+
+    backend: str = "sim"
+    soc: str = "ascend910_93"
+    sources: tuple[str, ...] = ()
+    keyword: str | None = None
+    seed: int = 0
+    timeout: float = 60.0
+    tolerance: str = "default"
+    tolerance_text: str | None = None  # of a user's file
+    faults: tuple[str, ...] = ()
+    binaries: tuple[str, ...] = ()
+    max_elements: int = 1 << 26
+    precheck: bool = True
+
+
+class FileCoverage(msgspec.Struct):
+    """With gcov's meanings: a branch is executed if its line ran, and taken if control went that way."""
+
+    path: str
+    lines: Pair
+    branches: Pair
+    taken: Pair
+
+    @property
+    def figures(self) -> tuple[Pair, Pair, Pair]:
+        return self.lines, self.branches, self.taken
+
+
+class Coverage(msgspec.Struct):
+    files: list[FileCoverage] = []
+    is_simulated: bool = True
+
+    @property
+    def total(self) -> FileCoverage:
+        """Weighted: the sum of the parts over the sum of the totals."""
+
+        def add(pairs: list[Pair]) -> Pair:
+            return sum(part for part, _ in pairs), sum(total for _, total in pairs)
+
+        return FileCoverage("Total", *(add([file.figures[kind] for file in self.files]) for kind in range(3)))
+
+
+class SourceCoverage(msgspec.Struct):
+    """A host file line by line."""
+
+    path: str
+    text: str
+    lines: dict[int, bool]  # whether each executable line ran
+    branches: dict[int, Pair]  # of each branching line, the ways taken and the ways there are
+
+    def summarise(self) -> FileCoverage:
+        total = sum(ways for _, ways in self.branches.values())
+        executed = sum(ways for line, (_, ways) in self.branches.items() if self.lines.get(line))
+        taken = sum(ways for ways, _ in self.branches.values())
+        return FileCoverage(
+            self.path, (sum(self.lines.values()), len(self.lines)), (executed, total), (taken, total)
+        )
+
+
+class GateCheck(msgspec.Struct):
+    passed: bool
+    text: str
+
+
+class Tally(msgspec.Struct):
+    """Some rows, counted."""
+
+    verified: int = 0
+    status_only: int = 0
+    skipped: int = 0
+    failed: int = 0
+    accuracy: Accuracy | None = None
+
+    @property
+    def total(self) -> int:
+        return self.verified + self.status_only + self.skipped + self.failed
+
+
+ChangeKind = Literal[
+    "newly failing", "newly skipped", "vanished", "error grown", "coverage dropped", "fixed", "changed", "new"
+]
+CHANGE_KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
+REGRESSIONS = CHANGE_KINDS[:5]
+
+
+class Change(msgspec.Struct, gc=False):
+    kind: ChangeKind
+    subject: str  # a case id, or a host file
+    detail: str = ""
+
+
+class Comparison(msgspec.Struct):
+    """A run beside a baseline, on the part of it that the run selected."""
+
+    name: str
+    differences: list[str]  # in settings and versions
+    compared: int
+    changes: list[Change]
+    known_failures: dict[str, str]  # id to note
+    before: Tally
+    cells_before: dict[str, dict[str, Tally]]  # by entry point, then dtype
+    coverage_before: Coverage | None
+
+
+class Summary(msgspec.Struct, kw_only=True):
+    format: int = RESULT_FORMAT
+    settings: Settings
+    versions: dict[str, str]
+    started: str
+    scope: list[str] = []  # the sources, as rows name them; empty for every built-in suite
+    seconds: float = 0.0
+    selected: int = 0
+    is_complete: bool = False
+    counts: dict[Verdict, int] = {}
+    verified: int = 0
+    status_only: int = 0
+    coverage: Coverage = msgspec.field(default_factory=Coverage)
+    passed: bool = False
+    gate: list[GateCheck] = []
+    comparison: Comparison | None = None
+
+
+class Run(msgspec.Struct):
+    summary: Summary
+    results: list[Result]
+    sources: list[SourceCoverage]
+    folder: str  # as the replay command should name it

@@ -1,0 +1,136 @@
+"""The summary on the terminal."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from opsim_reports import text
+from opsim_reports.digest import Cause, Digest
+from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, Comparison, GateCheck, Result, Settings
+
+VERDICT_STYLES = {"pass": "green", "skip": "yellow"}
+_MOST_CAUSES, _MOST_EXAMPLES, _MOST_CHANGES = 12, 3, 8
+_PIPED_WIDTH = 200
+
+
+class Terminal:
+    """Prints plain text: nothing in it is read as markup, and no line is broken."""
+
+    def __init__(self) -> None:
+        self.console = Console(markup=False, highlight=False, emoji=False)
+        if not self.console.is_terminal:
+            self.console.width = _PIPED_WIDTH
+
+    def say(self, line: str = "", style: str = "", indent: int = 0) -> None:
+        for part in text.printable(line, keep_lines=True).split("\n"):
+            self.console.print(Text(" " * indent + part, style), soft_wrap=True)
+
+    def table(self, header: Iterable[str], rows: Iterable[Iterable[str | Text]], left: int = 1) -> None:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for position, title in enumerate(header):
+            table.add_column(title, justify="left" if position < left else "right", overflow="fold")
+        for row in rows:
+            table.add_row(*(Text(text.printable(cell)) if isinstance(cell, str) else cell for cell in row))
+        self.console.print(table)
+
+    def heading(self, settings: Settings) -> None:
+        self.say(text.device_line(settings), "bold")
+        self.say(text.settings_line(settings))
+
+    def verdict(self, result: Result) -> None:
+        label = result.verdict.upper() + (f" {result.reason}" if result.reason else "")
+        self.say(f"{label}  {text.printable(result.id)}", VERDICT_STYLES.get(result.verdict, "red"))
+
+    def summary(self, digest: Digest) -> None:
+        self._coverage(digest)
+        self._skips(digest)
+        self._failures(digest)
+        if digest.comparison:
+            self.comparison(digest.comparison)
+        self._counts(digest)
+        self.gate(digest.summary.gate)
+
+    def comparison(self, comparison: Comparison, most: int | None = _MOST_CHANGES) -> None:
+        self.say(f"\nBeside {comparison.name}: {text.count(comparison.compared, 'case')} in both", "bold")
+        for difference in comparison.differences:
+            self.say(difference, "yellow", 2)
+        for kind in CHANGE_KINDS:
+            changes = [change for change in comparison.changes if change.kind == kind]
+            if changes:
+                self.say(f"{kind}: {len(changes):,}", "red" if kind in REGRESSIONS else "cyan", 2)
+                self._some([f"{text.printable(change.subject)}  {change.detail}" for change in changes], most)
+        if comparison.known_failures:
+            self.say(f"known failures: {len(comparison.known_failures):,}", "yellow", 2)
+            self._some(
+                [f"{text.printable(name)}  {note}" for name, note in comparison.known_failures.items()], most
+            )
+        if not comparison.changes:
+            self.say("no change", indent=2)
+
+    def gate(self, checks: list[GateCheck]) -> None:
+        is_passed = bool(checks) and all(check.passed for check in checks)
+        self.say(f"Gate: {'PASSED' if is_passed else 'FAILED'}", "bold green" if is_passed else "bold red")
+        for check in checks:
+            self.say(f"{'ok  ' if check.passed else 'FAIL'}  {check.text}", "" if check.passed else "red", 2)
+
+    def _some(self, lines: Iterable[str], most: int | None) -> None:
+        listed = list(lines)
+        for line in listed[:most]:
+            self.say(line.rstrip(), indent=4)
+        if most is not None and len(listed) > most:
+            self.say(f"and {len(listed) - most:,} more", "dim", 4)
+
+    def _coverage(self, digest: Digest) -> None:
+        rows = [
+            [
+                file.path,
+                *(
+                    f"{text.fraction(pair)} {text.points(pair, before and before.figures[kind])}".rstrip()
+                    for kind, pair in enumerate(file.figures)
+                ),
+            ]
+            for file, before in digest.coverage_lines()
+        ]
+        if rows:
+            self.say()
+            title = "Simulated host file" if digest.summary.coverage.is_simulated else "Host file"
+            self.table([title, "Lines", "Branches executed", "Taken at least once"], rows)
+
+    def _skips(self, digest: Digest) -> None:
+        for reason, messages in digest.skips.items():
+            self.say(f"\nSKIP {reason}: {text.count(messages.total(), 'case')}", "bold yellow")
+            self.say(text.SKIP_ADVICE.get(reason, ""), indent=2)
+            listed = messages.most_common()
+            self._some((f"{number:,}: {text.printable(message)}" for message, number in listed), most=5)
+
+    def _failures(self, digest: Digest) -> None:
+        causes = [cause for cause in digest.causes if not cause.is_known]
+        for cause in causes[:_MOST_CAUSES]:
+            self._cause(digest, cause)
+        if len(causes) > _MOST_CAUSES:
+            self.say(f"\nindex.html has {text.count(len(causes) - _MOST_CAUSES, 'more group')} of failures.")
+
+    def _cause(self, digest: Digest, cause: Cause) -> None:
+        label = f"{cause.verdict.upper()} {cause.reason}".rstrip()
+        self.say(f"\n{label}: {text.count(len(cause.results), 'case')}. {cause.pattern}", "bold red")
+        for result in cause.results[:_MOST_EXAMPLES]:
+            self.say(text.printable(result.id), "bold", 2)
+            self.say(result.message, indent=4)
+            self.say(text.printable(text.replay_command(digest.run, result.id)), "cyan", 4)
+        if len(cause.results) > _MOST_EXAMPLES:
+            self.say(f"and {len(cause.results) - _MOST_EXAMPLES:,} more", "dim", 2)
+
+    def _counts(self, digest: Digest) -> None:
+        summary, total = digest.summary, digest.total
+        self.say()
+        self.say(text.device_line(summary.settings), "bold")
+        counts = ", ".join(f"{number:,} {verdict}" for verdict, number in summary.counts.items())
+        self.say(f"{text.count(total.total, 'case')} in {summary.seconds:.1f} s: {counts}")
+        weak = f" ({digest.weak:,} of them weak: zeros would pass too)" if digest.weak else ""
+        self.say(
+            f"Of the passes, {total.verified:,} had their values verified{weak}; {total.status_only:,} only their status."
+        )
+        self.say(f"Reports: {digest.run.folder}/index.html")

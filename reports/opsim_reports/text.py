@@ -1,0 +1,128 @@
+"""Wording and number formats that all reports share."""
+
+import re
+import shlex
+from collections.abc import Callable
+
+from opsim_reports.model import UNBOUNDED, Pair, Run, Settings, SourceCoverage
+
+DEFAULT_FOLDER = "opsim-report"
+# Controls, line separators, direction overrides, and what XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+SKIP_ADVICE = {
+    "missing-binary": "The device has no kernel binary for these dtypes; install the matching ops package.",
+    "no-output": "The launch succeeds but writes nothing. A binary may be missing, or the tiling may be wrong.",
+    "probe-failed": "The pre-check's small call hung or crashed, so the cases like it were not run.",
+    "too-large": "Past --max-elements.",
+    "unsupported": "Outside what the operator, the SoC or the back end offers.",
+    "disabled": "Parked in the case file.",
+}
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """`text`, with anything that could steer a terminal or break a document spelt out."""
+    if text.isprintable():
+        return text
+    spelt = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return spelt if keep_lines else spelt.replace("\n", "\\n")
+
+
+def share(pair: Pair) -> float:
+    return 100 * pair[0] / pair[1] if pair[1] else 100.0
+
+
+def percent(pair: Pair) -> str:
+    """Only all is 100%, and only none is 0%."""
+    part, total = pair
+    if not total:
+        return "n/a"
+    return f"{min(max(share(pair), 0.01), 99.99) if 0 < part < total else share(pair):.2f}%"
+
+
+def fraction(pair: Pair) -> str:
+    return f"{percent(pair)} ({pair[0]}/{pair[1]})" if pair[1] else "n/a"
+
+
+def points(now: Pair, before: Pair | None) -> str:
+    """The change of a percentage, or nothing if there is none to show."""
+    if before is None or not now[1] or not before[1]:
+        return ""
+    change = share(now) - share(before)
+    return f"{change:+.2f}" if abs(change) >= 0.005 else "±0"
+
+
+def figure(value: float) -> str:
+    if value >= UNBOUNDED:
+        return "∞"
+    return f"{value:,.0f}" if 1000 <= value < 1e6 else f"{value:.3g}"
+
+
+def bound_used(ratio: float) -> str:
+    """A share of the bound, never rounded onto the other side of 1."""
+    if ratio <= 1:
+        return f"{min(ratio, 0.999) if ratio < 1 else 1:.1%}"
+    return f"{figure(max(ratio, 1.01))}x" if ratio < UNBOUNDED else "∞"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def device_line(settings: Settings) -> str:
+    if settings.backend == "sim":
+        return f"Back end: sim, SoC {settings.soc}. Only the simulator ran; no NPU was involved."
+    return f"Back end: {settings.backend}, SoC {settings.soc}."
+
+
+def settings_line(settings: Settings) -> str:
+    parts = [f"Tolerance {settings.tolerance}", f"seed {settings.seed}", f"timeout {settings.timeout:g} s"]
+    if settings.keyword:
+        parts.append(f"-k {settings.keyword!r}")
+    if not settings.precheck:
+        parts.append("no pre-check")
+    if settings.faults:
+        parts.append(f"injected faults: {' '.join(settings.faults)}")
+    return printable(", ".join(parts) + ".")
+
+
+def replay_command(run: Run, case_id: str) -> str:
+    folder = [] if run.folder == DEFAULT_FOLDER else ["--out", run.folder]
+    words = [*folder, "--", case_id] if case_id.startswith("-") else [case_id, *folder]
+    return shlex.join(["opsim-test", "replay", *words])
+
+
+def missed_ranges(source: SourceCoverage) -> str:
+    """Such as `12-15, 40`; lines that hold no code do not break a range."""
+    ranges: list[list[int]] = []
+    previous_ran = True
+    for line, ran in sorted(source.lines.items()):
+        if not ran and previous_ran:
+            ranges.append([line, line])
+        elif not ran:
+            ranges[-1][1] = line
+        previous_ran = ran
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in ranges)
+
+
+def partial_lines(source: SourceCoverage) -> list[int]:
+    return [
+        line
+        for line, (taken, ways) in sorted(source.branches.items())
+        if source.lines.get(line) and taken < ways
+    ]
+
+
+def difference(now: int, before: int | None) -> str:
+    return "" if before is None else f"{now - before:+,}" if now != before else "±0"
+
+
+def was(now: float, before: float | None, show: Callable[[float], str]) -> str:
+    """The baseline's figure, unless the two agree to the two digits that a baseline keeps."""
+    if before is None:
+        return ""
+    return "same" if f"{now:.2g}" == f"{before:.2g}" else f"was {show(before)}"
+
+
+# The worst errors in Accuracy, and how each is shown.
+ERROR_FORMATS = {"abs": figure, "rel": figure, "ulp": figure, "bound": bound_used}
