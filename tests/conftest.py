@@ -1,0 +1,65 @@
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import opsim
+from support import OPSIM_TEST
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Finished:
+    code: int
+    output: str
+    folder: Path
+
+    @property
+    def rows(self):
+        with (self.folder / "results.jsonl").open(encoding="utf-8") as lines:
+            return {row["id"]: row for row in map(json.loads, lines)}
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_bytes())
+
+    @property
+    def outcomes(self):
+        return {(row["verdict"], row["reason"]) for row in self.rows.values()}
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `opsim-test` in the test's own folder."""
+
+    def run(*args):
+        words = [str(arg) for arg in args]
+        done = subprocess.run([*OPSIM_TEST, *words], cwd=tmp_path, capture_output=True, encoding="utf-8")
+        assert "Traceback" not in done.stderr, done.stderr
+        folder = words[words.index("--out") + 1] if "--out" in words else "opsim-report"
+        return Finished(done.returncode, done.stdout + done.stderr, tmp_path / folder)
+
+    return run
+
+
+@pytest.fixture
+def case_file(tmp_path):
+    def write(*cases, name="cases.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(case) + "\n" for case in cases), encoding="utf-8")
+        return name
+
+    return write
+
+
+@pytest.fixture(autouse=True)
+def fresh_device(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASCEND_PROCESS_LOG_PATH", str(tmp_path / "device-logs"))
+    opsim.configure()
+    opsim.aclGetRecentErrMsg()

@@ -1,0 +1,127 @@
+import json
+
+import pytest
+
+from support import add_case
+
+HALF, BRAIN, PLAIN = add_case("half", "float16"), add_case("brain", "bfloat16"), add_case("plain")
+KNOWN_FAULT = ("--fault", "truncating-cast:Add:float16")
+
+
+def changes(done):
+    return {change["subject"]: change["kind"] for change in done.summary["comparison"]["changes"]}
+
+
+@pytest.fixture
+def recorded(cli, case_file):
+    cli("run", case_file(HALF, BRAIN, PLAIN), *KNOWN_FAULT)
+    assert cli("baseline", "opsim-report", "-o", "base.jsonl", "--note", "rounds down").code == 0
+    return ("run", "cases.jsonl", "--baseline", "base.jsonl")
+
+
+def test_the_add_suite_against_its_own_baseline(cli):
+    cli("run", "add")
+    cli("baseline", "opsim-report", "-o", "base.jsonl")
+    assert cli("run", "add", "--baseline", "base.jsonl").code == 0
+    assert cli("run", "add", "-k", "scenario", "--baseline", "base.jsonl").code == 0
+    done = cli("run", "add", "--baseline", "base.jsonl", "--fault", "no-output:Add:bfloat16")
+    assert (done.code, set(changes(done).values())) == (1, {"newly skipped"})
+
+
+def test_a_known_failure_passes_the_gate_and_nothing_else_does(cli, recorded):
+    done = cli(*recorded, *KNOWN_FAULT)
+    assert (done.code, changes(done)) == (0, {})
+    for name in ("report.md", "index.html", "junit.xml"):
+        assert "rounds down" in (done.folder / name).read_text()
+    for fault, subject in (("truncating-cast", "brain"), ("drop-tail:Add:float16", "half")):
+        done = cli(*recorded, "--fault", fault)
+        assert (done.code, changes(done)) == (1, {subject: "newly failing"})
+
+
+def test_fixed_entries_fail_only_a_strict_baseline(cli, recorded):
+    done = cli(*recorded)
+    assert (done.code, changes(done)) == (0, {"half": "fixed"})
+    assert cli(*recorded, "--strict-baseline").code == 1
+
+
+def test_new_changed_and_vanished_cases(cli, recorded, case_file):
+    case_file(HALF, BRAIN, add_case("plain", size=5), add_case("extra"))
+    done = cli(*recorded, *KNOWN_FAULT)
+    assert (done.code, changes(done)) == (0, {"plain": "changed", "extra": "new"})
+    case_file(HALF, PLAIN)
+    done = cli(*recorded, *KNOWN_FAULT)
+    assert (done.code, changes(done)) == (1, {"brain": "vanished"})
+    assert cli(*recorded, *KNOWN_FAULT, "-k", "not brain").code == 0
+    assert cli("diff", "base.jsonl", "opsim-report").code == 0
+
+
+def test_grown_errors_and_dropped_coverage_are_regressions(cli, case_file):
+    cli("run", case_file(HALF, add_case("scaled", alpha=2)), "--tolerance", "report", "--out", "old")
+    done = cli(
+        "run", case_file(HALF, add_case("scaled")), "--tolerance", "report", *KNOWN_FAULT, "--baseline", "old"
+    )
+    assert (done.code, done.summary["counts"]["pass"]) == (1, 2)
+    assert (
+        changes(done).items() >= {"half": "error grown", "opsim/host/api/add.py": "coverage dropped"}.items()
+    )
+
+
+@pytest.mark.parametrize("option", [("--soc", "ascend950"), ("--seed", "1"), ("--tolerance", "torch")])
+def test_other_settings_are_never_compared_silently(cli, recorded, option):
+    done = cli(*recorded, *option)
+    assert (done.code, f"-> {option[1]}" in done.output) == (2, True)
+    assert f"-> {option[1]}" in cli(*recorded, *option, "--allow-mismatch").output
+    assert f"-> {option[1]}" in cli("diff", "base.jsonl", "opsim-report").output
+
+
+def test_accept_updates_only_the_selected_rows(cli, recorded, tmp_path):
+    before = (tmp_path / "base.jsonl").read_text().splitlines()
+    cli(*recorded, "--fault", "overrun")
+    assert (
+        cli("baseline", "opsim-report", "-o", "base.jsonl", "--accept", "-k", "plain", "--note", "why").code
+        == 0
+    )
+    (updated,) = set((tmp_path / "base.jsonl").read_text().splitlines()) - set(before)
+    assert json.loads(updated).items() >= {"id": "plain", "reason": "out-of-bounds", "note": "why"}.items()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-20], "cut short"),
+        (lambda text: text[: text.rindex("\n", 0, -1) + 1], "announces 3 cases, but it holds 2"),
+        (lambda text: '{"name": "other tool"}', "not an opsim baseline"),
+        (lambda text: text.replace('"format":1', '"format":9'), "format 9"),
+        (lambda text: "", "empty"),
+    ],
+)
+def test_a_truncated_or_foreign_baseline_exits_2(cli, recorded, tmp_path, damage, cause):
+    path = tmp_path / "base.jsonl"
+    path.write_text(damage(path.read_text()))
+    done = cli(*recorded)
+    assert (done.code, cause in done.output) == (2, True)
+
+
+def test_recording_refuses_to_overwrite_another_file(cli, recorded):
+    assert cli("baseline", "opsim-report", "-o", "cases.jsonl").code == 2
+    assert cli("list", "cases.jsonl").output.split() == ["half", "brain", "plain"]
+
+
+def test_each_missed_gate_gives_its_figure_and_limit(cli, case_file, tmp_path):
+    files = case_file(PLAIN, HALF | {"disabled": "parked"})
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.opsim.files]\n"api/add.py" = {min-taken = 99}\n"absent.py" = {min-line = 1}'
+    )
+    done = cli(
+        "run", files, "--min-line", 99.5, "--min-branch", 1, "--max-skips", "disabled=0", "--max-skips", 1
+    )
+    missed = [check["text"] for check in done.summary["gate"] if not check["passed"]]
+    assert done.code == 1
+    assert [text.split(":")[0][:36] for text in missed] == [
+        "1 case skipped as disabled; the limi",
+        "Lines",
+        "Branches taken of opsim/host/api/add",
+        "A gate names absent.py, but no such ",
+    ]
+    assert missed[1].endswith("the limit is 99.5%.")
+    assert cli("run", files, "--no-cov").code == 2

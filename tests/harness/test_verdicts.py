@@ -1,0 +1,152 @@
+"""The judge can fail, for the right reason, and the pre-check skips only what cannot be reached."""
+
+import numpy as np
+import pytest
+
+from support import add_case, scalar, tensor
+
+
+@pytest.mark.parametrize(
+    ("fault", "case", "reason", "words"),
+    [
+        ("truncating-cast", add_case("x", "bfloat16"), "accuracy", "It would pass under: report"),
+        ("truncating-cast", add_case("x", "float16"), "accuracy", "x the bound"),
+        ("zero-tiny", add_case("x", range=[1e-6, 4e-6]), "accuracy", "is 0, expected"),
+        ("drop-tail", add_case("x", "int8", 33), "unwritten", "out[32] is 123"),
+        ("overrun", add_case("x"), "out-of-bounds", "0 byte(s) past the end of out"),
+        ("modify-input", add_case("x"), "input-modified", "The input self was changed"),
+        ("device-exception", add_case("x"), "device-error", "507035 (ACL_ERROR_RT_VECTOR_CORE_EXCEPTION)"),
+        ("launch-fail", add_case("x"), "status", "361001 (ACLNN_ERR_RUNTIME_ERROR)"),
+        ("alloc-fail", add_case("x"), "device-error", "aclrtMalloc returned 207001"),
+    ],
+)
+def test_each_fault_gets_its_reason(cli, case_file, fault, case, reason, words):
+    assert cli("run", case_file(case)).code == 0
+    done = cli("run", "cases.jsonl", "--fault", fault)
+    assert (done.code, done.outcomes) == (1, {("fail", reason)})
+    assert words in done.output
+    assert "opsim-test replay x" in done.output
+
+
+def test_unwritten_workspace_is_found_behind_a_cast(cli, case_file):
+    case = add_case("x", size=33)
+    case["args"]["out"] = tensor("float64", 33)
+    done = cli("run", case_file(case), "--fault", "drop-tail:Add")
+    assert done.outcomes == {("fail", "unwritten")}
+    assert "workspace that nothing wrote" in done.output
+
+
+def test_a_right_answer_may_equal_the_sentinel(cli, case_file):
+    case = add_case("x", "int8", 4, alpha=2, values=[41])
+    assert cli("run", case_file(case)).outcomes == {("pass", None)}
+
+
+def test_wrong_statuses_fail_either_way(cli, case_file):
+    accepted = add_case("accepted") | {"expect": {"status": 161002}}
+    refused = add_case("refused", "int32")
+    refused["args"]["alpha"] = scalar("float32", 2)
+    done = cli("run", case_file(accepted, refused))
+    assert done.outcomes == {("fail", "status")}
+    assert "alpha cannot be cast" in done.rows["refused"]["message"]
+
+
+def test_a_silent_kernel_is_skipped_and_its_neighbours_are_judged(cli):
+    done = cli("run", "add", "--fault", "no-output:Add:bfloat16")
+    assert (done.code, done.outcomes) == (0, {("pass", None), ("skip", "no-output")})
+    assert "tiling may be wrong" in done.output
+    judged = {
+        row["kernels"][0] for row in done.rows.values() if row["dtype"] == "bfloat16" and row["checked"]
+    }
+    assert judged >= {"Axpy:aicore", "Add:aicore"}
+
+
+def test_without_the_pre_check_a_silent_kernel_fails(cli, case_file):
+    refusal = add_case("refusal") | {"expect": {"status": 161001}, "null": "executor"}
+    files = case_file(add_case("x"), refusal)
+    for fault, skipped, failed in (
+        ("no-output", "no-output", "unwritten"),
+        ("no-binary", "missing-binary", "status"),
+    ):
+        done = cli("run", files, "--fault", fault)
+        assert done.outcomes == {("skip", skipped), ("pass", None)}
+        assert (done.code, "No value was verified" in done.output) == (1, True)
+        assert cli("run", files, "--fault", fault, "--no-precheck").rows["x"]["reason"] == failed
+
+
+def test_a_kernel_that_writes_zeros_is_reachable(cli, case_file):
+    tiny = {
+        "id": "x",
+        "api": "aclnnMuls",
+        "args": {"self": tensor("float32", 64), "other": scalar("float32", 1e-9)},
+    }
+    assert cli("run", case_file(tiny), "--fault", "zero-tiny").outcomes == {("fail", "accuracy")}
+
+
+def test_only_in_place_broadcasts_hang(cli, case_file):
+    def in_place(name, *shape):
+        args = {
+            "selfRef": tensor("float32", 2, 3),
+            "other": tensor("float32", *shape),
+            "alpha": scalar("float32", 1),
+        }
+        return {"id": name, "api": "aclnnInplaceAdd", "args": args}
+
+    files = case_file(in_place("same", 2, 3), in_place("broadcast", 3), add_case("plain"))
+    rows = cli("run", files, "--fault", "hang-inplace-broadcast", "--timeout", 0.1).rows
+    assert {name: row["verdict"] for name, row in rows.items()} == {
+        "same": "pass",
+        "broadcast": "timeout",
+        "plain": "pass",
+    }
+
+
+def test_tolerance_files_override_by_dtype_and_operator(cli, case_file, tmp_path):
+    files = case_file(add_case("half", "float16"), add_case("brain", "bfloat16"))
+    (tmp_path / "mine.toml").write_text("[operators.add.float16]\nrtol = 1e-3\n")
+    rows = cli("run", files, "--fault", "truncating-cast", "--tolerance", "mine.toml").rows
+    assert (rows["half"]["verdict"], rows["brain"]["verdict"]) == ("pass", "fail")
+    assert rows["half"]["tolerance"].startswith("mine.toml [operators.add.float16]")
+    assert rows["brain"]["tolerance"].startswith("default (built in)")
+    (tmp_path / "mine.toml").write_text("[float16]\nrtoll = 1\n")
+    assert (
+        "mine.toml: unknown key 'rtoll' in [float16]" in cli("run", files, "--tolerance", "mine.toml").output
+    )
+
+
+def test_the_report_table_passes_zeros_and_the_case_is_marked_weak(cli, case_file):
+    done = cli(
+        "run", case_file(add_case("x", range=[1e-6, 4e-6])), "--fault", "zero-tiny", "--tolerance", "report"
+    )
+    assert (done.rows["x"]["verdict"], done.rows["x"]["is_weak"]) == ("pass", True)
+
+
+def test_sin_is_judged_only_within_its_soc_s_domain(cli, case_file):
+    values = tensor("float32", 3, values=[1, 1e6, 1e8])
+    socs = ["ascend310p", "ascend910b", "ascend950"]
+    rows = cli(
+        "run",
+        case_file(*({"id": soc, "soc": soc, "api": "aclnnSin", "args": {"self": values}} for soc in socs)),
+    ).rows
+    assert [rows[soc]["checked"] for soc in socs] == [1, 2, 3]
+
+
+def test_replay_uses_the_run_s_settings_and_dumps_the_tensors(cli, case_file, tmp_path):
+    files = case_file(add_case("x", "bfloat16"))
+    first = cli("run", files, "--fault", "truncating-cast", "--seed", 7, "--out", "deep/out").rows["x"]
+    done = cli("replay", "x", "--out", "deep/out", "--dump", "dump")
+    assert done.code == 1
+    for words in (
+        first["message"].split("\n")[0],
+        "Add on AI Core",
+        "tiling key",
+        "workspace 0",
+        "Worst elements",
+    ):
+        assert words in done.output
+    left, right, actual, expected = (
+        np.load(tmp_path / f"dump/{name}.npy") for name in ("self", "other", "out.actual", "out.expected")
+    )
+    assert np.array_equal(expected, left.astype(float) + right)
+    assert (abs(actual) <= abs(expected)).all()
+    assert (tmp_path / "dump/out.actual.bin").stat().st_size == 222
+    assert cli("replay", "y", "--out", "deep/out").code == 2

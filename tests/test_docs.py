@@ -1,0 +1,33 @@
+"""The manual's commands and examples run."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+def test_commands(cli, tmp_path, page):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("opsim-test"):
+            done = cli(*shlex.split(line, comments=True)[1:])
+            assert done.code == ("# exits 1" in line), f"{line}\n{done.output}"
+
+
+@pytest.mark.parametrize("source", blocks(ROOT / "docs/python-api.md", "python"))
+def test_python_examples(source):
+    exec(source, {})
+
+
+def test_the_operator_table_is_current(cli):
+    assert cli("list", "--matrix", "--markdown").output.strip() in (ROOT / "docs/operators.md").read_text()
