@@ -140,7 +140,7 @@ def _bounds(dtype: DType) -> tuple[Any, Any]:
         return 0, 1
     if dtype.kind in ("int", "opaque"):
         return int(np.iinfo(dtype.numpy).min), int(np.iinfo(dtype.numpy).max)
-    largest = float(ml_dtypes.finfo(dtype.numpy).max)
+    largest = float(ml_dtypes.finfo(dtype.numpy).max)  # type: ignore[no-untyped-call, unused-ignore]
     return -largest, largest
 
 

@@ -55,7 +55,7 @@ class Piece(NamedTuple):
     """A part of one output tensor, and the operands that decide it."""
 
     output: int
-    index: Index
+    part: Index
     operands: Sequence[Any]
 
 

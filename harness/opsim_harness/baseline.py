@@ -129,7 +129,7 @@ def entry_for(row: Row, note: str) -> Entry:
         brief = msgspec.structs.replace(Accuracy(excess=excess, failed=accuracy.failed), **levels)
         accuracy = None if brief == Accuracy() else brief
     fields = {name: getattr(row, name) for name in Row.__struct_fields__}
-    return Entry(**fields | {"accuracy": accuracy, "note": note})
+    return msgspec.structs.replace(Entry(**fields), accuracy=accuracy, note=note)
 
 
 def note_of(row: Row | None) -> str:

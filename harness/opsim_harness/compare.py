@@ -22,7 +22,7 @@ _NO_ERROR = 1e-300  # the bound of an exact result; not 0, so that ratios stay n
 class Miss(NamedTuple):
     ratio: float
     output: int
-    index: Shape
+    position: Shape
     expected: Any
     bound: float
 
@@ -61,7 +61,7 @@ class Comparison:
         compare = self._compare_integers if limits.precision is None else self._compare_floats
         for piece in record.pieces(call, operands):
             actual = outputs[piece.output]
-            actual = (actual if actual.ndim else actual.reshape(1))[piece.index]
+            actual = (actual if actual.ndim else actual.reshape(1))[piece.part]
             if actual.size:
                 compare(piece, actual)
 
@@ -144,7 +144,8 @@ class Comparison:
             value = PRECISIONS[limits.dtype].round(value)
             floor = limits.row.atol if limits.may_flush else _NO_ERROR
             return _Measured(value, np.abs(value), np.abs(got - value), np.full(got.shape, floor), 0.0)
-        size, allowance = np.abs(value), 0.0
+        size = np.abs(value)
+        allowance: Any = 0.0
         bound = size * limits.row.rtol
         if limits.oracle_terms:
             allowance = reference.slack
@@ -177,14 +178,14 @@ class Comparison:
     def _keep_worst(self, piece: Piece, wrong: Array, ratio: Array, expected: Array, bound: Array) -> None:
         shape = self._outputs[piece.output].shape
         if self._is_detailed:
-            self.expected.setdefault(piece.output, np.zeros(shape or (1,), expected.dtype))[piece.index] = (
+            self.expected.setdefault(piece.output, np.zeros(shape or (1,), expected.dtype))[piece.part] = (
                 expected
             )
         if wrong.any():
-            self.failing.setdefault(piece.output, np.zeros(shape or (1,), bool))[piece.index] = wrong
+            self.failing.setdefault(piece.output, np.zeros(shape or (1,), bool))[piece.part] = wrong
         listed = wrong | self._is_detailed
         scores = np.where(listed, ratio, -1).reshape(-1)
-        origin = [cut.start for cut in piece.index] or [0] * wrong.ndim
+        origin = [cut.start for cut in piece.part] or [0] * wrong.ndim
         for _ in range(min(WORST_KEPT, int(np.count_nonzero(listed)))):
             flat = int(scores.argmax())
             local = np.unravel_index(flat, wrong.shape)

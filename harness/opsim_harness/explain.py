@@ -29,20 +29,18 @@ def worst_elements(
 ) -> list[Element]:
     names, elements = output_names(call), []
     for miss in misses:
-        got = outputs[miss.output][(*miss.index, ...)]
-        inputs = zip(call.signature.inputs, record.operands_at(operands, miss.output, miss.index))
+        got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
+        inputs = zip(call.signature.inputs, record.operands_at(operands, miss.output, miss.position))
         expected = np.asarray(miss.expected)
         elements.append(
             Element(
-                f"{names[miss.output]}{list(miss.index)}",
-                _decimal(got),
+                f"{names[miss.output]}{list(miss.position)}",
+                _digits(got, got.itemsize),
                 _hexadecimal(got),
-                f"{expected.item():.17g}"
-                if got.itemsize > 4 and expected.dtype.kind in "fc"
-                else _short(expected),
+                _digits(expected, got.itemsize),
                 _hexadecimal(convert(expected, BY_NUMPY[got.dtype])),
                 miss.ratio,
-                {param.name: _decimal(np.asarray(value)) for param, value in inputs},
+                {param.name: number_text(value.item(), BY_NUMPY[value.dtype]) for param, value in inputs},
             )
         )
     return elements
@@ -81,14 +79,11 @@ def error_map(call: Call, outputs: Sequence[Array], comparison: Comparison) -> E
     return ErrorMap(output_names(call)[output], list(outputs[output].shape), rows)
 
 
-def _decimal(value: Array) -> str:
-    if value.dtype.kind == "b":
-        return str(value.view(np.uint8).item())
-    return number_text(value.item(), BY_NUMPY[value.dtype])
-
-
-def _short(expected: Array) -> str:
-    return f"{expected.item():.9g}" if expected.dtype.kind in "fc" else str(int(expected))
+def _digits(value: Array, width: int) -> str:
+    """Enough digits to tell a result of `width` bytes from the exact value."""
+    if value.dtype.kind in "biu":
+        return str(value.view(np.uint8).item() if value.dtype.kind == "b" else value.item())
+    return f"{value.item():.{17 if width > 4 else 9}g}"
 
 
 def _hexadecimal(value: Array) -> str:

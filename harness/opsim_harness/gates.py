@@ -8,7 +8,16 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from opsim_reports import text
-from opsim_reports.model import REGRESSIONS, Comparison, Coverage, FileCoverage, GateCheck, Row, Summary
+from opsim_reports.model import (
+    REGRESSIONS,
+    Comparison,
+    Coverage,
+    FileCoverage,
+    GateCheck,
+    Result,
+    Row,
+    Summary,
+)
 
 ALL_SKIPS = ""
 
@@ -34,14 +43,16 @@ class Gates:
 
 
 def check_run(
-    gates: Gates, summary: Summary, rows: Sequence[Row], value_cases: int, stopped_by: str | None
+    gates: Gates, summary: Summary, rows: Sequence[Result], value_cases: int, stopped_by: str | None
 ) -> list[GateCheck]:
     """`value_cases` is the number of selected cases that should have compared values."""
     checks = check_verdicts(rows, summary.comparison, gates.strict_baseline)
     if stopped_by:
         checks.append(GateCheck(False, f"The run is incomplete: {stopped_by}."))
-    elif value_cases and not any(row.checked or row.is_failing for row in rows) and summary.counts["skip"]:
-        checks.append(GateCheck(False, "No value was verified: every case that compares values was skipped."))
+    elif value_cases and summary.counts["skip"] and not any(map(_proves_something, rows)):
+        checks.append(
+            GateCheck(False, "No value was verified: every case that could show a wrong one was skipped.")
+        )
     elif all(row.verdict == "skip" for row in rows):
         checks.append(GateCheck(False, "Nothing was tested: every case was skipped."))
     skips = Counter(row.reason for row in rows if row.verdict == "skip")
@@ -54,13 +65,18 @@ def check_run(
     return checks + list(_check_coverage(gates, summary.coverage))
 
 
+def _proves_something(result: Result) -> bool:
+    return result.is_failing or (result.checked > 0 and not result.is_weak)
+
+
 def check_verdicts(rows: Sequence[Row], comparison: Comparison | None, is_strict: bool) -> list[GateCheck]:
     known = comparison.known_failures if comparison else {}
     failing = Counter(row.verdict for row in rows if row.is_failing and row.id not in known)
     beyond = f" beyond the {len(known):,} known" if known else ""
     listed = ", ".join(f"{number:,} {verdict}" for verdict, number in failing.items())
+    kinds_of_failure = "" if failing.keys() == {"fail"} else f" ({listed})"
     checks = [
-        GateCheck(False, f"{text.count(failing.total(), 'case')} failed{beyond} ({listed}).")
+        GateCheck(False, f"{text.count(failing.total(), 'case')} failed{beyond}{kinds_of_failure}.")
         if failing
         else GateCheck(True, f"No case failed{beyond}.")
     ]

@@ -28,7 +28,9 @@ class Job:
     is_probe: bool = False
 
     def result(self, settings: Settings, verdict: Verdict, reason: str | None, message: str) -> Result:
-        return new_result(Selected(self.case, self.source), settings, verdict, reason, message)
+        result = new_result(Selected(self.case, self.source), settings, verdict, reason, message)
+        result.compute = str(self.numerics.compute) if self.numerics else ""
+        return result
 
 
 def prepare(selected: Selected, settings: Settings) -> Job | Result:
@@ -51,7 +53,7 @@ def prepare(selected: Selected, settings: Settings) -> Job | Result:
     if elements > settings.max_elements:
         message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"
         return new_result(selected, settings, "skip", "too-large", message)
-    job = Job(case, selected.source, record, call, elements, broken and str(broken))
+    job = Job(case, selected.source, record, call, elements, str(broken) if broken else None)
     if broken is None and not case.expect.status and not _is_empty(call):
         job.numerics = record.numerics(call)
         job.probe = probe_id(call, job.numerics) if settings.precheck else None

@@ -21,6 +21,7 @@ from opsim_reports.model import Result, Settings, Verdict
 SENTINEL = 0x7B  # large in every float format, and neither 0, 1 nor -1 in any integer
 OTHER_FILL = 0x00
 _SCENARIO_ELEMENTS = 8
+_QUICK_LOOK = 64
 Finding = tuple[Verdict, str | None, str]
 
 
@@ -121,6 +122,9 @@ class Judge:
                 job, trial
             )
             return verdict, reason, f"{message}\n{cause}"
+        if job.call.signature.is_in_place and not result.is_weak:
+            before = initial_outputs(job.call, operands, outcome.outputs, SENTINEL)
+            result.is_weak = all(map(_same_bits, outcome.outputs, before))
         if job.record.is_deterministic and not job.is_probe:
             again = self.backend.execute(job.call, operands, OTHER_FILL, job.case.null)
             return self.check_statuses(job, again) or _check_same_bits(outcome, again)
@@ -185,12 +189,19 @@ def _is_spelt_out(job: Job) -> bool:
     )
 
 
+def _same_bits(first: Array, second: Array) -> bool:
+    head = slice(_QUICK_LOOK)
+    return (
+        first.flat[head].tobytes() == second.flat[head].tobytes() and not differences([first], [second]).any()
+    )
+
+
 def _check_same_bits(first: Outcome, second: Outcome) -> Finding | None:
     changed = differences(first.outputs, second.outputs)
     if not changed.any():
         return None
-    message = f"{np.count_nonzero(changed):,} of {changed.size:,} elements differ between two runs on the same inputs."
-    return "fail", "nondeterministic", message
+    share = f"{np.count_nonzero(changed):,} of {changed.size:,}"
+    return "fail", "nondeterministic", f"{share} elements differ between two runs on the same inputs."
 
 
 def initial_outputs(call: Call, operands: Sequence[Any], outputs: Sequence[Array], fill: int) -> list[Array]:

@@ -14,7 +14,7 @@ from opsim_cases.errors import InputError
 from opsim_harness.worker import Activity, Assignment, Whiteboard, serve
 from opsim_reports.model import Result, Verdict
 
-# ("result", (job number, Result)), ("started", job number), ("arcs", Arcs), ("inspected", Any) or ("tick", None)
+# A kind and its content: "result" (job number, Result), "started" job number, "arcs", "inspected" or "tick".
 Event = tuple[str, Any]
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 2.0
@@ -114,7 +114,7 @@ class Pool:
         timeout = self._assignment.settings.timeout
         for worker in list(self._workers):
             activity, seconds = worker.stuck_for(elapsed)
-            if not activity.call or worker.connection.poll():
+            if not activity.call or activity.job not in worker.unreported or worker.connection.poll():
                 continue
             elements = self._assignment.jobs[activity.job].elements
             if seconds > timeout + _GRACE_SECONDS + elements / _SLOWEST_ELEMENTS_PER_SECOND:

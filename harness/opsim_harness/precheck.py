@@ -1,4 +1,4 @@
-"""Whether a kernel can be reached at all, so that a broken install reads as skips and not as wrong answers."""
+"""Whether a kernel can be reached at all, so that a broken install gives skips, not wrong answers."""
 
 from dataclasses import replace
 
@@ -83,5 +83,6 @@ def _writes_nothing(judge: Judge, probe: Job) -> bool | Trial:
             before = initial_outputs(probe.call, operands, outcome.outputs, fill)
             is_untouched &= not differences(outcome.outputs, before).any()
             outputs.append(outcome.outputs)
-    follows_inputs = differences(*outputs[:2]).any() or differences(*outputs[2:]).any()
-    return is_untouched or bool(not follows_inputs and differences(*outputs[1:3]).all())
+    first, other_inputs, refilled, both = outputs
+    follows_inputs = differences(first, other_inputs).any() or differences(refilled, both).any()
+    return is_untouched or bool(not follows_inputs and differences(first, refilled).all())

@@ -48,7 +48,8 @@ def replay(case_id: str, settings: Settings, dump: Path | None, terminal: Termin
     terminal.say(f"{job.case.api} on {job.call.soc}", indent=2)
     for name, argument in job.call.args.items():
         terminal.say(f"{name}: {_describe(argument)}", indent=4)
-    evidence, results = None, []
+    evidence = None
+    results: list[Result] = []
     for kind, content in run_jobs(
         Assignment([job], settings, None, inspect=partial(_inspect, dump is not None)), 1
     ):

@@ -20,6 +20,7 @@ from opsim_harness.baseline import Snapshot, load_snapshot, snapshot_of
 from opsim_harness.environment import check_settings, versions
 from opsim_harness.gates import Gates, check_run
 from opsim_harness.jobs import Job, prepare
+from opsim_harness.pool import Event
 from opsim_harness.progress import Progress
 from opsim_harness.regression import compare_snapshots, mismatches
 from opsim_harness.schedule import run_jobs
@@ -106,7 +107,7 @@ class Runner:
         assignment = Assignment(jobs, self._settings, logs, request.measures_coverage, request.is_verbose)
         if request.measures_coverage:
             import opsim_harness.host_coverage  # noqa: F401 (once here, and not again in every worker)
-        settled = (("result", each) for each in self._prepared if isinstance(each, Result))
+        settled: Iterator[Event] = (("result", each) for each in self._prepared if isinstance(each, Result))
         events = run_jobs(assignment, request.workers, lambda: self.stopped_by is not None)
         with (
             Progress(self._terminal, len(self._prepared), request.is_verbose) as progress,

@@ -115,15 +115,17 @@ class Statistics:
             strict, mixed = _vendor_rows(self._limits.dtype)
             fails_mere_mare = not (self.mere < strict.mean and self._mare < strict.rtol)
             fails_mixed = self._past_mixed > mixed.share * self.checked or self._abs > mixed.cap
-        ratios = (UNBOUNDED, UNBOUNDED) if self._mismatched else (self._bound, self._excess)
-        worst = [min(value, UNBOUNDED) for value in (self._abs, self._rel, self._ulp, *ratios, self._mare)]
         return Accuracy(
-            *worst[:5],
+            min(self._abs, UNBOUNDED),
+            min(self._rel, UNBOUNDED),
+            min(self._ulp, UNBOUNDED),
+            UNBOUNDED if self._mismatched else min(self._bound, UNBOUNDED),
+            UNBOUNDED if self._mismatched else min(self._excess, UNBOUNDED),
             self.failed,
             self.unjudged,
             histogram,
             self.mere,
-            worst[5],
+            min(self._mare, UNBOUNDED),
             fails_mere_mare,
             fails_mixed,
         )

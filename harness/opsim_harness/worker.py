@@ -8,9 +8,9 @@ import resource
 import signal
 import struct
 import threading
-import time
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -24,7 +24,6 @@ from opsim_harness.precheck import run_probe
 from opsim_reports.model import Result, Settings
 
 _SEND_EVERY_SECONDS = 0.05
-_LARGE_JOB_ELEMENTS = 1 << 20
 
 
 class Activity(NamedTuple):
@@ -77,11 +76,10 @@ def serve(assignment: Assignment, connection: Connection, whiteboard: Whiteboard
 
 
 def _isolate(log_folder: Path | None) -> None:
-    # The parent alone answers Ctrl-C; and if it is killed, its workers must not live on.
+    # The parent alone answers Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     if log_folder is None:
         os.environ.setdefault("ASCEND_GLOBAL_LOG_LEVEL", "4")
         os.environ["ASCEND_LOG_PRINT_TO_STDOUT"] = "1"
@@ -89,50 +87,75 @@ def _isolate(log_folder: Path | None) -> None:
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(log_folder)
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    if parent is not None:
-        parent.join()
-        os._exit(1)
+class _Outbox:
+    """Results leave in bundles. A thread sends them, so that none waits behind a case that hangs."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._encoder = msgspec.json.Encoder()
+        self._lock = threading.RLock()
+        self._results: list[Result] = []
+        threading.Thread(target=self._keep_sending, daemon=True).start()
+
+    def add(self, result: Result) -> None:
+        with self._lock:
+            self._results.append(result)
+
+    def send(self, kind: str, content: Any) -> None:
+        with self._lock:
+            self._connection.send((kind, content))
+
+    def flush(self, kind: str = "results", last: Result | None = None) -> None:
+        with self._lock:
+            results, self._results = self._results + ([last] if last else []), []
+            if results:
+                self.send(kind, self._encoder.encode(results))
+
+    def _keep_sending(self) -> None:
+        """Also ends the worker once its parent has gone."""
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        try:
+            while parent.is_alive():
+                parent.join(_SEND_EVERY_SECONDS)
+                self.flush()
+        finally:
+            os._exit(1)
 
 
 class _Worker:
     def __init__(self, assignment: Assignment, connection: Connection, whiteboard: Whiteboard) -> None:
         self._assignment, self._connection, self._whiteboard = assignment, connection, whiteboard
+        self._outbox = _Outbox(connection)
         run_host: HostRunner = operator.call
         if assignment.measures_coverage:
             from opsim_harness.host_coverage import Recorder
 
-            run_host = Recorder(lambda arcs: connection.send(("arcs", arcs))).run
+            run_host = Recorder(partial(self._outbox.send, "arcs")).run
         backend = Simulator(assignment.settings, whiteboard.write, run_host)
         self._judge = Judge(assignment.settings, backend, is_detailed=assignment.inspect is not None)
-        self._encoder = msgspec.json.Encoder()
-        self._finished: list[Result] = []
-        self._sent_at = time.monotonic()
 
     def serve(self) -> None:
         while batch := self._connection.recv():
             for number in batch:
-                job = self._assignment.jobs[number]
-                if self._assignment.is_verbose or job.elements > _LARGE_JOB_ELEMENTS:
-                    self._send_results()
-                    self._connection.send(("started", number))
+                if self._assignment.is_verbose:
+                    self._outbox.flush()
+                    self._outbox.send("started", number)
                 self._whiteboard.job = number
                 self._whiteboard.write(None)
-                self._finished.append(self._run(job))
-                if self._finished[-1].verdict == "timeout":
+                result = self._run(self._assignment.jobs[number])
+                if result.verdict == "timeout":
                     # The device is still busy with it, so this process is of no more use.
-                    self._send_results("last-results")
+                    self._outbox.flush("last-results", result)
                     return
-                if time.monotonic() - self._sent_at > _SEND_EVERY_SECONDS:
-                    self._send_results()
-            self._send_results()
+                self._outbox.add(result)
+            self._outbox.flush()
 
     def _run(self, job: Job) -> Result:
         try:
             trial = run_probe(self._judge, job) if job.is_probe else self._judge.try_job(job)
             if self._assignment.inspect:
-                self._connection.send(("inspected", self._assignment.inspect(job, trial)))
+                self._outbox.send("inspected", self._assignment.inspect(job, trial))
         except MemoryError:
             message = f"The host has too little memory for {job.elements:,} elements; lower --max-elements."
             return job.result(self._assignment.settings, "error", None, message)
@@ -143,9 +166,3 @@ class _Worker:
         finally:
             self._whiteboard.write(None)
         return trial.result
-
-    def _send_results(self, kind: str = "results") -> None:
-        if self._finished:
-            self._connection.send((kind, self._encoder.encode(self._finished)))
-            self._finished.clear()
-        self._sent_at = time.monotonic()

@@ -26,8 +26,9 @@ class Fault(NamedTuple):
         return self.kind.stage == "allocation" and self.kernel is None and self.dtype is None
 
     def strikes(self, step: Step) -> bool:
-        """With no kernel named, that is every kernel but the casts and copies."""
-        is_chosen = step.kernel.name == self.kernel if self.kernel else not step.kernel.is_helper
+        """With no kernel named, a fault in execution spares the casts and copies; the others spare none."""
+        is_spared = step.kernel.is_helper and self.kind.stage == "execution"
+        is_chosen = step.kernel.name == self.kernel if self.kernel else not is_spared
         return is_chosen and (self.dtype is None or self.dtype in step.dtypes)
 
     def hides_binary(self, step: Step) -> bool:

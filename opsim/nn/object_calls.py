@@ -12,6 +12,7 @@ from opsim.formats import FORMAT_BY_CODE, Format
 from opsim.nn.objects import BoolArray, FloatArray, IntArray, Scalar, ScalarList, Tensor, TensorList
 from opsim.runtime.calls import SUCCESS, H, live
 from opsim.runtime.errors import AclError, InvalidParam, report
+from opsim.runtime.streams import Handle
 from opsim.shapes import Shape
 from opsim.status import Status
 
@@ -108,7 +109,7 @@ def _items(values: Iterable[T] | None) -> list[T]:
     return [] if values is None else list(values)
 
 
-def _destroyer(kind: type[H], entry_kind: type | None = None) -> Callable[[H | None], int]:
+def _destroyer(kind: type[H], entry_kind: type[Handle] | None = None) -> Callable[[H | None], int]:
     def destroy(handle: H | None) -> int:
         if handle is None:
             return SUCCESS

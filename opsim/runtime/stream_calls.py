@@ -94,7 +94,7 @@ def _synchronize(state: Machine, stream: Stream, timeout_ms: int) -> None:
     if not state.wait(stream, stream.advance, timeout_ms):
         raise AclError(
             Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
-            f"The stream did not finish within {timeout_ms} ms; {len(stream.tasks)} task(s) are still queued.",
+            f"The stream did not finish within {timeout_ms} ms; {len(stream.tasks)} task(s) still wait.",
             "EE1002",
         )
     error, stream.error = stream.error or stream.context.stopped_by, None

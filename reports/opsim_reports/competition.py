@@ -55,7 +55,7 @@ def render(digest: Digest) -> str:
             for api, line in digest.cells.items()
         ],
         kinds=[[kind, f"{number:,}"] for kind, number in kinds.most_common()],
-        coverage=markdown.coverage_rows(digest),
+        coverage=digest.coverage_rows(),
         uncovered=[
             [source.path, missed] for source in digest.run.sources if (missed := text.missed_ranges(source))
         ],

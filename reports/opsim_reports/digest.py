@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from opsim_reports.model import FAILING, Accuracy, FileCoverage, Result, Row, Run, Tally
-from opsim_reports.text import count
+from opsim_reports.text import count, fraction, points
 
 Cells = dict[str, dict[str, Tally]]
 _DTYPE_ORDER = (
@@ -86,7 +86,7 @@ class Digest:
         self.comparison = run.summary.comparison
         self.known = self.comparison.known_failures if self.comparison else {}
         self.results = sorted(run.results, key=lambda result: result.id)
-        self._rows = dict(sorted(by_cell(self.results).items()))
+        self._rows = dict(sorted(by_cell(self.results).items(), key=lambda item: _api_order(item[0])))
         self.cells = {
             api: {dtype: tally(rows) for dtype, rows in line.items()} for api, line in self._rows.items()
         }
@@ -112,6 +112,19 @@ class Digest:
         before = {file.path: file for file in (*old.files, old.total)} if old else {}
         return [(file, before.get(file.path)) for file in (*coverage.files, coverage.total) if coverage.files]
 
+    def coverage_rows(self) -> list[list[str]]:
+        """The coverage table as text."""
+        return [
+            [
+                file.path,
+                *(
+                    f"{fraction(pair)} {points(pair, before.figures[kind] if before else None)}".rstrip()
+                    for kind, pair in enumerate(file.figures)
+                ),
+            ]
+            for file, before in self.coverage_lines()
+        ]
+
     def accuracy_lines(self) -> list[AccuracyLine]:
         lines, dtypes = [], self.dtypes
         for api, line in self.cells.items():
@@ -126,7 +139,7 @@ class Digest:
                         api,
                         dtype,
                         worst,
-                        before and before.accuracy,
+                        before.accuracy if before else None,
                         len(rows),
                         sum(row.reason not in ("accuracy", "unwritten") for row, _ in rows),
                         sum(not accuracy.fails_mere_mare for _, accuracy in rows),
@@ -148,6 +161,11 @@ class Digest:
             for part in _split(results)
         ]
         return sorted(causes, key=lambda cause: (cause.is_known, -len(cause.results)))
+
+
+def _api_order(api: str) -> tuple[bool, str, bool]:
+    """An in-place form follows its plain one, and kernels launched by name come last."""
+    return not api.startswith("aclnn"), api.replace("Inplace", ""), "Inplace" in api
 
 
 def _split(results: list[Result]) -> list[list[Result]]:
@@ -177,10 +195,11 @@ def _describe(results: Sequence[Result]) -> str:
             f"the {name} kernel on {_ENGINES.get(engine, engine)}" for name, _, engine in places
         )
         traits.append(f"All {len(results):,} use {named}" if len(results) > 1 else f"It uses {named}")
-    for noun, values in (
-        ("dtype", {each.dtype for each in results}),
-        ("entry point", {each.api for each in results}),
-    ):
+    dtypes, computed = {each.dtype for each in results}, {each.compute for each in results}
+    if len(computed) < len(dtypes) and len(computed) <= _MOST_NAMED and "" not in computed:
+        traits.append(f"computed in {', '.join(sorted(computed))}")
+        dtypes = set()
+    for noun, values in (("dtype", dtypes), ("entry point", {each.api for each in results})):
         listed = ", ".join(sorted(values - {""}))
         if listed:
             traits.append(f"{noun} {listed}" if len(values) <= _MOST_NAMED else count(len(values), noun))

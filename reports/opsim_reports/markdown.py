@@ -10,6 +10,7 @@ from opsim_reports.model import CHANGE_KINDS, Comparison
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|(?<=:)/|(?<=www)\.")
 _MENTION = re.compile(r"(?<!\w)@")
 _MOST_CAUSES, _MOST_LISTED, _MOST_ROWS, _LONGEST_TEXT = 8, 5, 60, 500
+_COUNTS = ("verified", "status_only", "skipped", "failed")
 _LONGEST_REPORT = 60_000  # GitHub refuses a comment of more than 65,536 characters
 
 
@@ -47,49 +48,21 @@ def _with(value: str, change: str) -> str:
 
 
 def count_rows(digest: Digest) -> list[list[str]]:
-    before = digest.comparison and digest.comparison.before
-    names = ("verified", "status_only", "skipped", "failed")
-    return [
-        [
-            _with(
-                f"{getattr(digest.total, name):,}",
-                text.difference(getattr(digest.total, name), before and getattr(before, name)),
-            )
-            for name in names
-        ]
-    ]
-
-
-def coverage_rows(digest: Digest) -> list[list[str]]:
-    return [
-        [
-            file.path,
-            *(
-                f"{text.fraction(pair)} {text.points(pair, before and before.figures[kind])}".rstrip()
-                for kind, pair in enumerate(file.figures)
-            ),
-        ]
-        for file, before in digest.coverage_lines()
-    ]
+    before = digest.comparison.before if digest.comparison else None
+    numbers = [(getattr(digest.total, name), getattr(before, name, None)) for name in _COUNTS]
+    return [[_with(f"{now:,}", text.difference(now, old)) for now, old in numbers]]
 
 
 def accuracy_rows(digest: Digest) -> list[list[str]]:
-    """Entry point, dtype, then the worst absolute, relative and ULP error and the share of the bound used."""
-    return [
-        [
-            line.api,
-            line.dtype,
-            *(
-                _with(
-                    show(getattr(line.accuracy, name)),
-                    text.was(getattr(line.accuracy, name), line.before and getattr(line.before, name), show),
-                )
-                for name, show in text.ERROR_FORMATS.items()
-            ),
-        ]
-        for line in digest.accuracy_lines()
-        if line.accuracy.bound or line.accuracy.abs
-    ]
+    """Entry point, dtype, the worst absolute, relative and ULP error, and the share of the bound used."""
+    rows = []
+    for line in digest.accuracy_lines():
+        if line.accuracy.bound or line.accuracy.abs:
+            rows.append([line.api, line.dtype])
+            for name, show in text.ERROR_FORMATS.items():
+                now = getattr(line.accuracy, name)
+                rows[-1].append(_with(show(now), text.was(now, getattr(line.before, name, None), show)))
+    return rows
 
 
 def render(digest: Digest) -> str:
@@ -127,7 +100,7 @@ def _parts(digest: Digest) -> Iterator[str]:
             for reason, messages in digest.skips.items()
         ]
         yield table(["Reason", "Meaning", "Cases"], rows, left=2)
-    if coverage := coverage_rows(digest):
+    if coverage := digest.coverage_rows():
         title = "Simulated host file" if summary.coverage.is_simulated else "Host file"
         yield "### Coverage"
         yield table([title, "Lines", "Branches executed", "Taken at least once"], coverage[-_MOST_ROWS:])

@@ -58,8 +58,8 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     reason: str | None
     status: int | None  # of the first phase
     checked: int  # elements compared
-    source: str = ""  # a suite's name, or `file:` and a file's
-    dtype: str = ""  # of the first tensor
+    source: str  # a suite's name, or `file:` and a file's
+    dtype: str  # of the first tensor
     fingerprint: str = ""
     accuracy: Accuracy | None = None
 
@@ -72,9 +72,10 @@ class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     message: str
     status_name: str = ""
     soc: str = ""
+    compute: str = ""  # the dtype in which the operands meet
     tolerance: str = ""
     kernels: list[str] = []  # such as `Add:aicore`, where the back end shows its plan
-    is_weak: bool = False  # an output of zeros would have passed
+    is_weak: bool = False  # an output of zeros, or in place an unchanged one, would have passed
     worst: list[Element] = []
     error_map: ErrorMap | None = None
     passes_under: list[str] = []  # the tolerance tables that would pass this failure

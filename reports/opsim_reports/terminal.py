@@ -84,17 +84,7 @@ class Terminal:
             self.say(f"and {len(listed) - most:,} more", "dim", 4)
 
     def _coverage(self, digest: Digest) -> None:
-        rows = [
-            [
-                file.path,
-                *(
-                    f"{text.fraction(pair)} {text.points(pair, before and before.figures[kind])}".rstrip()
-                    for kind, pair in enumerate(file.figures)
-                ),
-            ]
-            for file, before in digest.coverage_lines()
-        ]
-        if rows:
+        if rows := digest.coverage_rows():
             self.say()
             title = "Simulated host file" if digest.summary.coverage.is_simulated else "Host file"
             self.table([title, "Lines", "Branches executed", "Taken at least once"], rows)
@@ -129,8 +119,9 @@ class Terminal:
         self.say(text.device_line(summary.settings), "bold")
         counts = ", ".join(f"{number:,} {verdict}" for verdict, number in summary.counts.items())
         self.say(f"{text.count(total.total, 'case')} in {summary.seconds:.1f} s: {counts}")
-        weak = f" ({digest.weak:,} of them weak: zeros would pass too)" if digest.weak else ""
+        weak = f" ({digest.weak:,} of them weak: an idle kernel could pass too)" if digest.weak else ""
         self.say(
-            f"Of the passes, {total.verified:,} had their values verified{weak}; {total.status_only:,} only their status."
+            f"Of the passes, {total.verified:,} had their values verified{weak}, "
+            f"and {total.status_only:,} only their status."
         )
         self.say(f"Reports: {digest.run.folder}/index.html")

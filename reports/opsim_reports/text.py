@@ -12,7 +12,7 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 
 SKIP_ADVICE = {
     "missing-binary": "The device has no kernel binary for these dtypes; install the matching ops package.",
-    "no-output": "The launch succeeds but writes nothing. A binary may be missing, or the tiling may be wrong.",
+    "no-output": "Launches succeed but write nothing. A binary may be missing, or the tiling may be wrong.",
     "probe-failed": "The pre-check's small call hung or crashed, so the cases like it were not run.",
     "too-large": "Past --max-elements.",
     "unsupported": "Outside what the operator, the SoC or the back end offers.",
@@ -121,7 +121,7 @@ def was(now: float, before: float | None, show: Callable[[float], str]) -> str:
     """The baseline's figure, unless the two agree to the two digits that a baseline keeps."""
     if before is None:
         return ""
-    return "same" if f"{now:.2g}" == f"{before:.2g}" else f"was {show(before)}"
+    return "±0" if f"{now:.2g}" == f"{before:.2g}" else f"was {show(before)}"
 
 
 # The worst errors in Accuracy, and how each is shown.

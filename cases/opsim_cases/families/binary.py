@@ -84,6 +84,8 @@ def survives_in(dtype: DType, *scalars: ScalarSpec) -> bool:
 
 
 def acts_as(number: ScalarSpec, value: float, compute: DType) -> bool:
-    """Whether the scalar selects the route for `value`. Below float64 it is read as a float32."""
+    """Whether a real scalar selects the route for `value`. Below float64 it is read as a float32."""
+    if number.dtype.kind == "complex":
+        return False
     is_narrowed = number.dtype is DType.FLOAT64 and compute in CORE_FLOATS
     return bool((quantize(number.value, FLOAT32) if is_narrowed else number.value) == value)

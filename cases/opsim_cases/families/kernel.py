@@ -76,7 +76,9 @@ class Kernel(Elementwise):
         return self.oracle(arithmetic, *operands)
 
     def default_range(self, position: int, dtype: DType) -> Range:
-        return (self.like or super()).default_range(position, dtype)
+        return (
+            self.like.default_range(position, dtype) if self.like else super().default_range(position, dtype)
+        )
 
     def cases(self, soc: Soc) -> list[Case]:
         suite = ElementwiseSuite(self, soc)

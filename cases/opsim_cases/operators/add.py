@@ -139,7 +139,7 @@ class Add(Binary):
             elif dtype is FLOAT64:
                 suite.valid(api, "alpha", *operands, scalar(dtype, 1 + 1e-10))
             elif dtype in CORE_FLOATS:
-                # A tiny alpha shows only against a large `other`, and a zero alpha only against a non-finite one.
+                # A tiny alpha shows only against a large `other`; a zero one, against a non-finite one.
                 large = (
                     operands[1].but(range=(1e4, 6e4))
                     if api in ("aclnnAdd", "aclnnInplaceAdd", *_V3)

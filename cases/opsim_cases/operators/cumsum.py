@@ -33,7 +33,14 @@ from opsim_oracles.sums import cumsum
 _V1, _V2 = "aclnnCumsum", "aclnnCumsumV2"
 _DTYPES = (*FLOATS, *INTEGERS, *COMPLEXES)
 _CUBE_ROWS, _CUBE_LENGTH = 12800, 512
-_MODES = list(itertools.product((False, True), repeat=2))  # exclusive, reverse
+_STRIDED_SCANS = [
+    (4099, 3),
+    (3, 4099),
+    (67, 5, 131),
+    (1, 129, 313),
+    (2, 30011),
+]  # along the last axis but one
+_MODES = [(False, False), (False, True), (True, False), (True, True)]  # exclusive, reverse
 
 
 class Cumsum(Record):
@@ -117,9 +124,9 @@ class Cumsum(Record):
             for length in (*values.around(8, 16, 64, 256, 1024, 4096), 12289, 65537):
                 data = {} if dtype.is_integral else exact_terms(dtype, length)
                 add("exact", tensor(dtype, max(2, 512 // length), length, **data), 1)
-            for shape in ((4099, 3), (3, 4099), (67, 5, 131), (1, 129, 20011 // 64), (2, 30011)):
-                data = {} if dtype.is_integral else exact_terms(dtype, shape[-2])
-                add("exact", tensor(dtype, *shape, **data), -2, _MODES)
+            for wide in _STRIDED_SCANS:
+                data = {} if dtype.is_integral else exact_terms(dtype, wide[-2])
+                add("exact", tensor(dtype, *wide, **data), -2, _MODES)
             add("long", tensor(dtype, 3, 5003, range=(0, 1 if dtype in FLOATS else 100)), 1)
         add("constant", tensor(FLOAT16, 4096, values=(1,)), 0)
         add("constant", tensor(FLOAT32, 4096, values=(0.1,)), 0)

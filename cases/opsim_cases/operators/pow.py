@@ -115,7 +115,7 @@ class Pow(Binary):
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         base, exponent = operands
-        if type(call.inputs[1]) is ScalarSpec and exponent == 1 and not call.soc.is_regbase:
+        if self._route(call, self.compute_dtype(call)) == "copy" and exponent == 1:
             return Reference(base, is_exact=not arithmetic.narrow, slack=arithmetic.slack(abs(base), 0))
         return power(arithmetic, base, exponent)
 

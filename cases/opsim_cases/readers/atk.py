@@ -110,7 +110,7 @@ def _number(item: _Parameter, dtype: DType, key: str) -> Any:
 def _filled(spec: TensorSpec, raw: Any, key: str) -> TensorSpec:
     if isinstance(raw, dict):
         normal, generator = convert(raw, _Normal, "range_values"), generator_for(key)
-        mean, deviation = (generator.uniform(*sorted(bounds)) for bounds in (normal.mean, normal.std))
+        mean, deviation = (generator.uniform(min(ends), max(ends)) for ends in (normal.mean, normal.std))
         return spec.but(normal=(mean, abs(deviation)))
     if raw == "default":
         return spec

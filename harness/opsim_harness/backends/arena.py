@@ -91,8 +91,8 @@ class Arena:
                     f"the first at {elements[0]}."
                 )
         if is_stray.any():
-            first = int(offsets[is_stray][0])
-            stray = f"{np.count_nonzero(is_stray):,} byte(s) were written outside the outputs, the first {self._locate(first)}."
+            count, first = np.count_nonzero(is_stray), self._locate(int(offsets[is_stray][0]))
+            stray = f"{count:,} byte(s) were written outside the outputs, the first {first}."
         return stray, changed
 
     def _locate(self, offset: int) -> str:
@@ -103,4 +103,5 @@ class Arena:
             return f"{slot.start - offset} byte(s) before {slot.name}"
         if offset >= slot.start + slot.size:
             return f"{offset - slot.start - slot.size} byte(s) past the end of {slot.name}"
-        return f"in a gap of {slot.name}'s view, at element {(offset - slot.start) // slot.spec.dtype.size} of its storage"
+        element = (offset - slot.start) // slot.spec.dtype.size
+        return f"in a gap of {slot.name}'s view, at element {element} of its storage"

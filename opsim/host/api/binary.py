@@ -1,14 +1,40 @@
 """The family of broadcasting operators, where either operand may be a scalar."""
 
 from opsim.dtypes import FLOAT32, FLOAT64, HALVES, NUMERIC, STANDARD, DType, quantize
-from opsim.host.api.checks import check_broadcast, check_cast, check_dtype, check_promoted, check_shape
+from opsim.host.api.checks import (
+    check_broadcast,
+    check_cast,
+    check_contiguous,
+    check_dtype,
+    check_promoted,
+    check_shape,
+)
+from opsim.host.routing.arithmetic import ADD, MUL, POW
 from opsim.host.routing.movement import load
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
+from opsim.nn.registry import implements
 from opsim.promotion import promote, promote_with_scalar
+from opsim.runtime.errors import InvalidParam
 
 Operand = Tensor | Scalar
+_BY_NAME = {route.kernel: route for route in (ADD, MUL, POW)}
+_MIXED_PAIRS = [{FLOAT32, half} for half in HALVES]
 _FLOAT32_EPSILON = 2.0**-23
+
+
+@implements(*_BY_NAME)
+def launch_by_name(plan: Plan, first: Tensor, second: Tensor, out: Tensor) -> None:
+    """On the AI Core, with no casts or copies around it."""
+    route = _BY_NAME[plan.signature.name]
+    check_contiguous(first, second, out)
+    check_broadcast(first, second, out)
+    dtypes = {first.dtype, second.dtype}
+    is_mixed = route is not POW and dtypes in _MIXED_PAIRS and out.dtype is FLOAT32
+    if not route.runs_on_core(plan, out.dtype) or not (is_mixed or dtypes == {out.dtype}):
+        raise InvalidParam(f"{route.kernel} has no form ({first.dtype}, {second.dtype}) -> {out.dtype}.")
+    if out.size:
+        route.queue(plan, (first, second), (out,), {})
 
 
 def check_tensors(first: Tensor, second: Tensor, out: Tensor) -> DType:
@@ -46,11 +72,11 @@ def widen_for_scalars(plan: Plan, dtype: DType, *scalars: Scalar) -> DType:
 
 
 def equals(scalar: Scalar, number: float, dtype: DType) -> bool:
-    """Whether a computation in `dtype` cannot tell the scalar from `number`."""
+    """Whether a computation in `dtype` cannot tell the scalar from `number`. A complex one never counts."""
     value = scalar.value
     if scalar.dtype is FLOAT64 and dtype in (FLOAT32, *HALVES):
         value = quantize(value, FLOAT32)
-    return bool(value == number)
+    return bool(value == number) and scalar.dtype.kind != "complex"
 
 
 def as_tensor(plan: Plan, operand: Operand, dtype: DType) -> Tensor:
@@ -61,12 +87,10 @@ def as_tensor(plan: Plan, operand: Operand, dtype: DType) -> Tensor:
 
 def as_kernel_inputs(plan: Plan, first: Operand, second: Operand, dtype: DType) -> tuple[Tensor, Tensor]:
     """Add and Mul take a 16-bit tensor beside a float32 one as it is, without a Cast."""
-    is_mixed = dtype is FLOAT32 and (first.dtype in HALVES or second.dtype in HALVES)
     if (
-        is_mixed
-        and isinstance(first, Tensor)
+        isinstance(first, Tensor)
         and isinstance(second, Tensor)
-        and dtype in (first.dtype, second.dtype)
+        and {first.dtype, second.dtype} in _MIXED_PAIRS
     ):
         return load(plan, first), load(plan, second)
     return as_tensor(plan, first, dtype), as_tensor(plan, second, dtype)

@@ -87,6 +87,12 @@ def check_shape(tensor: Tensor, expected: Shape) -> None:
         )
 
 
+def check_contiguous(*tensors: Tensor) -> None:
+    for tensor in tensors:
+        if not tensor.is_contiguous:
+            raise InvalidParam(f"{tensor.name} must be contiguous.")
+
+
 def check_broadcast(first: Tensor, second: Tensor, out: Tensor) -> None:
     shape = broadcast(first.shape, second.shape)
     if shape is None:

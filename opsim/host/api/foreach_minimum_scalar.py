@@ -1,7 +1,7 @@
 """out[i] = min(x[i], scalar) for every tensor of a list."""
 
 from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT32, FLOAT64, INT32, INT64, DType
-from opsim.host.api.checks import check_dtype, check_same_dtype, check_shape, check_soc
+from opsim.host.api.checks import check_contiguous, check_dtype, check_same_dtype, check_shape, check_soc
 from opsim.host.routing.movement import load
 from opsim.host.routing.route import Route
 from opsim.host.tiling.foreach import tile_foreach
@@ -56,8 +56,7 @@ def _check_lists(x: list[Tensor], out: list[Tensor]) -> None:
         check_same_dtype(x[0], source)
         check_same_dtype(source, target)
         check_shape(target, source.shape)
-        if not target.is_contiguous:
-            raise InvalidParam(f"{target.name} must be contiguous.")
+        check_contiguous(target)
 
 
 def _queue(plan: Plan, x: list[Tensor], scalar: Tensor, out: list[Tensor]) -> None:

@@ -75,7 +75,7 @@ function detail(each) {
     "First phase": each.status,
     "Kernels": each.kernels,
     "Tolerance": each.tolerance,
-    "Compared": each.errors && `${each.checked.toLocaleString("en")} elements${each.isWeak ? "; weak, since zeros would pass too" : ""}`,
+    "Compared": each.errors && `${each.checked.toLocaleString("en")} elements${each.isWeak ? "; weak, since an idle kernel could pass too" : ""}`,
     "Worst error": each.errors && `${absolute} absolute, ${relative} relative, ${ulp} ULP`,
   };
   const listed = Object.entries(facts).filter(([, value]) => value);
