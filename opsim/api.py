@@ -6,17 +6,17 @@ from opsim import arrays
 from opsim.dtypes import DType
 from opsim.formats import Format
 from opsim.nn import entry_points, executor_calls, object_calls
-from opsim.runtime import device_calls, enums, errors, machine, memory_calls, stream_calls
+from opsim.runtime import data_calls, device_calls, enums, errors, machine, memory_calls, stream_calls
 from opsim.status import Status, status_name
 
-_CALL_MODULES = (device_calls, errors, executor_calls, memory_calls, object_calls, stream_calls)
+_CALL_MODULES = (data_calls, device_calls, errors, executor_calls, memory_calls, object_calls, stream_calls)
 
 PUBLIC: dict[str, Any] = {
     **{
         name: value
         for module in _CALL_MODULES
         for name, value in vars(module).items()
-        if name.startswith("acl")
+        if name.startswith("acl") and "_" not in name
     },
     **entry_points.python_functions(),
     **{name: member for enum in (Status, *enums.ALL) for name, member in enum.__members__.items()},

@@ -1,6 +1,7 @@
 """Every entry point's parameters, declared once. The API, case validation and the docs derive from these."""
 
 import enum
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +42,7 @@ class Signature:
 
     name: str
     params: tuple[Param, ...]
+    header: str  # of the C API, under aclnnop/
 
     @cached_property
     def inputs(self) -> tuple[Param, ...]:
@@ -63,7 +65,9 @@ class Signature:
 SIGNATURES: dict[str, Signature] = {}
 
 
-def declare(name: str, parameters: str, *, writes: str = "out", updates: str = "") -> Signature:
+def declare(
+    name: str, parameters: str, *, writes: str = "out", updates: str = "", header: str = ""
+) -> Signature:
     """Add a signature from its C parameter list. `updates` names the operand of an in-place form."""
     written = (updates or writes).split()
     params = []
@@ -72,29 +76,32 @@ def declare(name: str, parameters: str, *, writes: str = "out", updates: str = "
         is_written = param_name in written
         kind = ParamKind(c_type.removeprefix("const "))
         params.append(Param(param_name, kind, c_type, bool(updates) or not is_written, is_written))
-    SIGNATURES[name] = Signature(name, tuple(params))
+    words = re.findall("[A-Z][a-z0-9]*", name.replace("Inplace", ""))
+    SIGNATURES[name] = Signature(name, tuple(params), f"aclnn_{header or '_'.join(words).lower()}.h")
     return SIGNATURES[name]
 
 
 _IN, _OUT, _SCALAR, _LIST = "const aclTensor*", "aclTensor*", "const aclScalar*", "aclTensorList*"
 
 declare("aclnnAdd", f"{_IN} self, {_IN} other, {_SCALAR} alpha, {_OUT} out")
-declare("aclnnAdds", f"{_IN} self, {_SCALAR} other, {_SCALAR} alpha, {_OUT} out")
+declare("aclnnAdds", f"{_IN} self, {_SCALAR} other, {_SCALAR} alpha, {_OUT} out", header="add")
 declare("aclnnAddV3", f"{_SCALAR} self, {_IN} other, {_SCALAR} alpha, {_OUT} out")
 declare("aclnnInplaceAdd", f"{_IN} selfRef, {_IN} other, {_SCALAR} alpha", updates="selfRef")
-declare("aclnnInplaceAdds", f"{_IN} selfRef, {_SCALAR} other, {_SCALAR} alpha", updates="selfRef")
+declare(
+    "aclnnInplaceAdds", f"{_IN} selfRef, {_SCALAR} other, {_SCALAR} alpha", updates="selfRef", header="add"
+)
 declare("aclnnInplaceAddV3", f"{_SCALAR} selfRef, {_IN} other, {_SCALAR} alpha", updates="other")
 
 declare("aclnnMul", f"{_IN} self, {_IN} other, {_OUT} out")
-declare("aclnnMuls", f"{_IN} self, {_SCALAR} other, {_OUT} out")
+declare("aclnnMuls", f"{_IN} self, {_SCALAR} other, {_OUT} out", header="mul")
 declare("aclnnInplaceMul", f"{_OUT} selfRef, {_IN} other", updates="selfRef")
-declare("aclnnInplaceMuls", f"{_OUT} selfRef, {_SCALAR} other", updates="selfRef")
+declare("aclnnInplaceMuls", f"{_OUT} selfRef, {_SCALAR} other", updates="selfRef", header="mul")
 
 declare("aclnnPowTensorTensor", f"{_IN} self, {_IN} exponent, {_OUT} out")
-declare("aclnnPowTensorScalar", f"{_IN} self, {_SCALAR} exponent, {_IN} out")
-declare("aclnnPowScalarTensor", f"{_SCALAR} self, {_IN} exponent, {_IN} out")
+declare("aclnnPowTensorScalar", f"{_IN} self, {_SCALAR} exponent, {_IN} out", header="pow")
+declare("aclnnPowScalarTensor", f"{_SCALAR} self, {_IN} exponent, {_IN} out", header="pow")
 declare("aclnnInplacePowTensorTensor", f"{_IN} self, {_IN} exponent", updates="self")
-declare("aclnnInplacePowTensorScalar", f"{_IN} self, {_SCALAR} exponent", updates="self")
+declare("aclnnInplacePowTensorScalar", f"{_IN} self, {_SCALAR} exponent", updates="self", header="pow")
 
 declare("aclnnSign", f"{_IN} self, {_OUT} result", writes="result")
 for _name in ("Exp2", "Sin", "Sqrt", "Square", "Tanh", "Trunc"):
@@ -104,7 +111,9 @@ for _name in ("Exp2", "Sin", "Tanh", "Trunc"):
 declare("aclnnInplaceSqrt", f"{_OUT} self", updates="self")
 
 declare("aclnnCumsum", f"{_IN} self, int64_t dim, aclDataType dtype, {_OUT} out")
-declare("aclnnCumsumV2", f"{_IN} self, int64_t dim, bool exclusive, bool reverse, {_OUT} out")
+declare(
+    "aclnnCumsumV2", f"{_IN} self, int64_t dim, bool exclusive, bool reverse, {_OUT} out", header="cumsum"
+)
 declare(
     "aclnnReduceLogSum",
     f"{_IN} data, const aclIntArray* axes, bool keepDims, bool noopWithEmptyAxes, {_OUT} reduce",

@@ -8,15 +8,15 @@ import numpy as np
 
 from opsim.dtypes import Array
 from opsim.shapes import Shape
-from opsim_cases.expected import PRECISIONS, Oracle, widen
+from opsim_cases.expected import Oracle, widen
 from opsim_cases.record import Call, Numerics, Piece, Record
+from opsim_harness.acceptance import NO_ERROR, Acceptance, Measured, like, unjudged_in
 from opsim_harness.statistics import Statistics, largest
 from opsim_harness.tolerance import Limits
 from opsim_oracles.reference import Reference
 from opsim_reports.model import UNBOUNDED
 
 WORST_KEPT = 5
-_NO_ERROR = 1e-300  # the bound of an exact result; not 0, so that ratios stay numbers
 
 
 class Miss(NamedTuple):
@@ -25,14 +25,6 @@ class Miss(NamedTuple):
     position: Shape
     expected: Any
     bound: float
-
-
-class _Measured(NamedTuple):
-    value: Array
-    size: Array
-    error: Array
-    bound: Array
-    allowance: Any  # the oracle's part of the bound
 
 
 class Comparison:
@@ -58,6 +50,7 @@ class Comparison:
         self.worst: list[Miss] = []
         self._outputs, self._signed_zero = outputs, signed_zero
         self._oracle = Oracle(record, call, numerics, limits.unit, limits.may_flush)
+        self._rule = Acceptance(limits, self._oracle.arithmetic, signed_zero)
         compare = self._compare_integers if limits.precision is None else self._compare_floats
         for piece in record.pieces(call, operands):
             actual = outputs[piece.output]
@@ -73,7 +66,7 @@ class Comparison:
         # A bool is compared as its byte, since numpy would take any non-zero byte for true.
         got = actual.view(np.uint8) if actual.dtype.kind == "b" else actual
         wide = self._oracle.wide(piece.operands)
-        expected = _like(wide.value.astype(actual.dtype, copy=False), got)
+        expected = like(wide.value.astype(actual.dtype, copy=False), got)
         wrong = got != expected
         if wide.unjudged is not None:
             wrong &= ~wide.unjudged
@@ -81,7 +74,7 @@ class Comparison:
             wrong &= got != other.value.astype(actual.dtype)
             if other.unjudged is not None:
                 wrong &= ~other.unjudged
-        unjudged = 0 if wide.unjudged is None else int(np.count_nonzero(_like(wide.unjudged, got)))
+        unjudged = 0 if wide.unjudged is None else int(np.count_nonzero(like(wide.unjudged, got)))
         self.statistics.add_integers(got, expected, wrong, unjudged)
         if self._is_detailed or (self.statistics.failed and wrong.any()):
             self._keep_worst(piece, wrong, np.where(wrong, UNBOUNDED, 0), expected, np.zeros(got.shape))
@@ -91,7 +84,7 @@ class Comparison:
         got = widen(actual, np.complex128 if actual.dtype.kind == "c" else np.float64)
         if got.dtype.kind == "c" and wide.value.dtype.kind != "c":
             got = np.where(got.imag == 0, got.real, np.where(np.isnan(wide.value), 0, np.nan))
-        measured = self._measure(got, wide)
+        measured = self._rule.measure(got, wide)
         ratio = measured.error / measured.bound
         worst = largest(ratio)
         is_plain = not (self._signed_zero or self._is_detailed) and (
@@ -102,15 +95,15 @@ class Comparison:
         else:
             self._compare_carefully(piece, got, wide, measured)
 
-    def _compare_carefully(self, piece: Piece, got: Array, wide: Reference, measured: _Measured) -> None:
+    def _compare_carefully(self, piece: Piece, got: Array, wide: Reference, measured: Measured) -> None:
         """For a piece with special values, unjudged elements, or errors past the wide answer's bound."""
-        value, size, error, bound = (np.array(_like(array, got)) for array in measured[:4])
-        unjudged = _unjudged(wide, measured, got)
-        accepted = self._accepts(got, measured) | unjudged
+        value, size, error, bound = (np.array(like(array, got)) for array in measured[:4])
+        unjudged = unjudged_in(wide, measured, got)
+        accepted = self._rule.accepts(got, measured) | unjudged
         for other in () if accepted.all() else self._oracle.others(piece.operands, wide):
-            candidate = self._measure(got, other)
-            undecided = ~accepted & _unjudged(other, candidate, got)
-            better = ~accepted & self._accepts(got, candidate)
+            candidate = self._rule.measure(got, other)
+            undecided = ~accepted & unjudged_in(other, candidate, got)
+            better = ~accepted & self._rule.accepts(got, candidate)
             for array, replacement in zip((value, size, error, bound), candidate):
                 np.copyto(array, replacement, where=better)
             unjudged |= undecided & ~better
@@ -118,7 +111,7 @@ class Comparison:
             if accepted.all():
                 break
         is_number = np.isfinite(error) & ~unjudged
-        bound[np.isnan(bound)] = _NO_ERROR
+        bound[np.isnan(bound)] = NO_ERROR
         ratio = np.minimum(
             np.where(is_number & (accepted | (error > bound)), error / bound, np.inf), UNBOUNDED
         )
@@ -135,45 +128,6 @@ class Comparison:
         )
         if self._is_detailed or not accepted.all():
             self._keep_worst(piece, ~accepted, np.where(is_number | ~accepted, ratio, 0), value, bound)
-
-    def _measure(self, got: Array, reference: Reference) -> _Measured:
-        limits, value = self.limits, _like(reference.value, got)
-        if value.dtype.kind in "biu":
-            value = value.astype(np.float64)
-        if reference.is_exact and limits.honours_exact:
-            value = PRECISIONS[limits.dtype].round(value)
-            floor = limits.row.atol if limits.may_flush else _NO_ERROR
-            return _Measured(value, np.abs(value), np.abs(got - value), np.full(got.shape, floor), 0.0)
-        size = np.abs(value)
-        allowance: Any = 0.0
-        bound = size * limits.row.rtol
-        if limits.oracle_terms:
-            allowance = reference.slack
-            if reference.slack_below is not None:
-                allowance = np.where(got < value, reference.slack_below, allowance)
-            if not isinstance(reference.magnitude, float) or reference.magnitude:
-                growth = self._oracle.arithmetic.growth(reference.roundings) * reference.magnitude
-                allowance = growth if type(allowance) is float and not allowance else growth + allowance
-            if type(allowance) is not float or allowance:
-                bound += allowance
-        bound += limits.row.atol or _NO_ERROR
-        return _Measured(value, size, np.abs(got - value), bound, allowance)
-
-    def _accepts(self, got: Array, measured: _Measured) -> Array:
-        value, size, error, bound, allowance = measured
-        is_finite = np.isfinite(value)
-        accepted = (is_finite & np.isfinite(got) & (error <= bound)) | (got == value)
-        # Infinity is right for a finite value that the allowed error could push past the largest number.
-        reach = size * min(self.limits.row.rtol, 2e-6) + allowance
-        if got.dtype.kind == "c":
-            return np.asarray(
-                accepted | (~np.isfinite(got) & (~is_finite | (size + reach >= self.limits.overflow_point)))
-            )
-        accepted |= np.isnan(got) & np.isnan(value)
-        accepted |= np.isinf(got) & is_finite & (np.sign(got) * value + reach >= self.limits.overflow_point)
-        if self._signed_zero:
-            accepted &= ~((value == 0) & (got == 0) & (np.signbit(value) != np.signbit(got)))
-        return np.asarray(accepted)
 
     def _keep_worst(self, piece: Piece, wrong: Array, ratio: Array, expected: Array, bound: Array) -> None:
         shape = self._outputs[piece.output].shape
@@ -196,15 +150,3 @@ class Comparison:
             scores[flat] = -1
         self.worst.sort(key=lambda miss: -miss.ratio)
         del self.worst[WORST_KEPT:]
-
-
-def _like(values: Array, got: Array) -> Array:
-    """An oracle may drop or keep axes of length 1 as it likes."""
-    if values.shape == got.shape:
-        return values
-    return values.reshape(got.shape) if values.size == got.size else np.broadcast_to(values, got.shape)
-
-
-def _unjudged(reference: Reference, measured: _Measured, got: Array) -> Array:
-    unbounded: Array = np.isinf(measured.bound) & np.isfinite(measured.value) & np.isfinite(got)
-    return unbounded if reference.unjudged is None else unbounded | _like(reference.unjudged, got)

@@ -40,14 +40,28 @@ class Recorder:
         threading.settrace(None)
         self._seen: dict[str, set[object]] = {}
         self._count = 0
+        self._lock = threading.Lock()
 
     def run(self, host_code: Callable[[], Any]) -> Any:
+        with self._lock:
+            try:
+                return self._trace(host_code)
+            finally:
+                self._send_news()
+
+    def footprint(self, host_code: Callable[[], Any]) -> frozenset[object]:
+        """A token for each arc that this code takes. Nothing is recorded."""
+        for arcs in self._tracer.data.values():
+            arcs.clear()
+        self._trace(host_code)
+        return frozenset((path, arc) for path, arcs in self._tracer.data.items() for arc in arcs)
+
+    def _trace(self, host_code: Callable[[], Any]) -> Any:
         sys.settrace(self._tracer)
         try:
             return host_code()
         finally:
             sys.settrace(None)
-            self._send_news()
 
     def _send_news(self) -> None:
         traced = self._tracer.data
@@ -62,6 +76,11 @@ class Recorder:
             data = self._coverage.get_data()  # this empties the tracer's sets
             self._count = 0
             self._send({path: set(data.arcs(path) or ()) for path in grown})
+
+
+def merge_arcs(known: Arcs, more: Arcs) -> None:
+    for path, arcs in more.items():
+        known.setdefault(path, set()).update(arcs)
 
 
 def analyse(arcs: Arcs, apis: Iterable[str]) -> list[SourceCoverage]:

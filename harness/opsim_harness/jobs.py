@@ -9,7 +9,7 @@ from opsim_cases.model import Case, tensors_in
 from opsim_cases.probes import probe_id
 from opsim_cases.record import Call, Numerics, Record, Unsupported, records
 from opsim_harness.selection import Selected, main_dtype
-from opsim_harness.tolerance import load_table
+from opsim_harness.tolerance import Limits, Table, load_table
 from opsim_reports.model import Result, Settings, Verdict
 
 _LARGEST_ADDRESSABLE = 1 << 58
@@ -26,6 +26,11 @@ class Job:
     numerics: Numerics | None = None
     probe: str | None = None
     is_probe: bool = False
+
+    def limits(self, table: Table) -> Limits:
+        assert self.numerics is not None
+        out = next(tensors_in(*self.call.outputs))
+        return table.limits(self.case.api, self.numerics.compute, self.numerics.result, out.dtype)
 
     def result(self, settings: Settings, verdict: Verdict, reason: str | None, message: str) -> Result:
         result = new_result(Selected(self.case, self.source), settings, verdict, reason, message)

@@ -40,14 +40,15 @@ class Judge:
         self.settings, self.backend, self._is_detailed = settings, backend, is_detailed
         self._table = load_table(settings.tolerance, settings.tolerance_text)
 
-    def try_job(self, job: Job) -> Trial:
+    def try_job(self, job: Job, given: Sequence[Any] | None = None) -> Trial:
+        """`given` replaces the inputs that the case would draw."""
         case = job.case
         result = job.result(self.settings, "pass", None, "")
         with np.errstate(all="ignore"):
             is_launched = case.compares_values and job.broken_rule is None
-            operands = (
-                draw_operands(job.record, job.call, case.id, self.settings.seed) if is_launched else None
-            )
+            operands = None
+            if is_launched:
+                operands = given or draw_operands(job.record, job.call, case.id, self.settings.seed)
             outcome = self.backend.execute(job.call, operands, SENTINEL, case.null)
             trial = Trial(result, outcome, operands or ())
             finding = self.check_statuses(job, outcome)
@@ -133,9 +134,7 @@ class Judge:
     def _compare(self, job: Job, trial: Trial, table: Table, is_detailed: bool = False) -> Comparison:
         numerics, call = job.numerics, job.call
         assert numerics is not None
-        limits = table.limits(
-            job.case.api, numerics.compute, numerics.result, next(tensors_in(*call.outputs)).dtype
-        )
+        limits = job.limits(table)
         signed_zero = job.case.expect.signed_zero
         return Comparison(
             job.record,
@@ -152,9 +151,8 @@ class Judge:
         first, failing = trial.outcome, comparison.failing
         if not failing:
             return None
-        if not differences(
-            first.outputs, initial_outputs(job.call, trial.operands, first.outputs, SENTINEL), failing
-        ).any():
+        before = first.initial_outputs or initial_outputs(job.call, trial.operands, first.outputs, SENTINEL)
+        if not differences(first.outputs, before, failing).any():
             return "fail", "unwritten", "Every failing element still holds what it held before the launch."
         if not first.workspace_size:
             return None

@@ -26,6 +26,10 @@ _CONTEXT = multiprocessing.get_context("fork")
 _DECODER = msgspec.json.Decoder(list[Result])
 
 
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+
+
 class _Handle:
     def __init__(self, assignment: Assignment) -> None:
         self.whiteboard = Whiteboard()
@@ -124,7 +128,7 @@ class Pool:
     def _mourn(self, worker: _Handle) -> Iterator[Event]:
         worker.process.join(_GRACE_SECONDS)
         code, activity = worker.process.exitcode or 0, worker.whiteboard.read()
-        cause = signal.Signals(-code).name if -code in set(signal.Signals) else f"exit status {code}"
+        cause = signal_name(-code) if code < 0 else f"exit status {code}"
         if activity.job in worker.unreported:
             place = f"in {activity.call}" if activity.call else "outside any device call"
             yield from self._blame(worker, activity, "crash", cause, f"The worker died of {cause} {place}.")

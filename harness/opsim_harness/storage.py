@@ -73,9 +73,17 @@ class OutputFolder:
             self._digests.setdefault(name, []).append(digest)
         self._save()
         for name, content in contents.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self.path / name, content)
         self._digests |= {name: [digest] for name, digest in digests.items()}
         self._save()
+
+    def link(self, targets: Mapping[str, str]) -> None:
+        for name, target in targets.items():
+            path = self.path / name
+            if not path.is_symlink() or os.readlink(path) != target:
+                self._claim([name])
+                path.symlink_to(target)
 
     def create(self, name: str) -> BinaryIO:
         """A new file to append to, which `adopt` seals."""

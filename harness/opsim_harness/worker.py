@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, NoReturn
 import msgspec
 
 from opsim_harness.backends.simulator import HostRunner, Simulator
+from opsim_harness.host_coverage import Recorder
 from opsim_harness.jobs import Job
 from opsim_harness.judge import Judge, Trial
 from opsim_harness.precheck import run_probe
@@ -129,8 +130,6 @@ class _Worker:
         self._outbox = _Outbox(connection)
         run_host: HostRunner = operator.call
         if assignment.measures_coverage:
-            from opsim_harness.host_coverage import Recorder
-
             run_host = Recorder(partial(self._outbox.send, "arcs")).run
         backend = Simulator(assignment.settings, whiteboard.write, run_host)
         self._judge = Judge(assignment.settings, backend, is_detailed=assignment.inspect is not None)

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from opsim.status import Status
 Effect = Callable[[KernelFunction, Launch], None]
 Stage = Literal["lookup", "allocation", "launch", "delivery", "execution"]
 _BLOCK_BYTES = 32
+CALLER: ContextVar[int] = ContextVar("caller", default=0)  # the C program that this thread serves, if any
 
 
 class FaultKind(NamedTuple):
@@ -64,8 +66,7 @@ def _wedge(run: KernelFunction, launch: Launch) -> None:
 @fault("crash")
 def _crash(run: KernelFunction, launch: Launch) -> None:
     """The process dies of SIGSEGV."""
-    signal.signal(signal.SIGSEGV, signal.SIG_DFL)
-    os.kill(os.getpid(), signal.SIGSEGV)
+    os.kill(CALLER.get() or os.getpid(), signal.SIGSEGV)
 
 
 @fault("device-exception")

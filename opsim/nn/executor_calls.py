@@ -3,7 +3,7 @@
 from opsim.nn.executor import Executor
 from opsim.nn.object_calls import live_object
 from opsim.nn.objects import Tensor, TensorList
-from opsim.nn.plan import Operand
+from opsim.nn.plan import Operand, flatten
 from opsim.runtime.calls import acl_call, integer, live
 from opsim.runtime.errors import AclError, InvalidParam
 from opsim.runtime.machine import Machine
@@ -30,18 +30,18 @@ def aclDestroyAclOpExecutor(state: Machine, executor: Executor) -> None:
 
 @acl_call()
 def aclSetInputTensorAddr(state: Machine, executor: Executor, index: int, tensor: Tensor, addr: int) -> None:
-    _rebind(_flatten(_executor(executor).plan.inputs), index, tensor, addr)
+    _rebind(flatten(_executor(executor).plan.inputs), index, tensor, addr)
 
 
 @acl_call()
 def aclSetOutputTensorAddr(state: Machine, executor: Executor, index: int, tensor: Tensor, addr: int) -> None:
-    _rebind(_flatten(_executor(executor).plan.outputs), index, tensor, addr)
+    _rebind(flatten(_executor(executor).plan.outputs), index, tensor, addr)
 
 
 @acl_call()
 def aclSetTensorAddr(state: Machine, executor: Executor, index: int, tensor: Tensor, addr: int) -> None:
     """`index` counts the input tensors, then the outputs."""
-    _rebind(_flatten(_executor(executor).plan.inputs + executor.plan.outputs), index, tensor, addr)
+    _rebind(flatten(_executor(executor).plan.inputs + executor.plan.outputs), index, tensor, addr)
 
 
 @acl_call()
@@ -67,10 +67,6 @@ def aclSetDynamicTensorAddr(
     )
 
 
-def _flatten(operands: list[Operand]) -> list[Tensor]:
-    return [tensor for item in operands for tensor in (item if isinstance(item, list) else [item])]
-
-
 def _position(name: str, index: object, count: int) -> int:
     position = integer(name, index, 0, _INVALID)
     if position >= count:
@@ -86,5 +82,5 @@ def _rebind(bound: list[Tensor], index: int, tensor: Tensor, address: int) -> No
 
 def _rebind_entry(operands: list[Operand], index: int, entry: int, tensors: TensorList, address: int) -> None:
     items = live_object("tensors", tensors, TensorList).items
-    bound = _flatten([operands[_position("irIndex", index, len(operands))]])
+    bound = flatten([operands[_position("irIndex", index, len(operands))]])
     _rebind(bound, entry, items[_position("relativeIndex", entry, len(items))], address)

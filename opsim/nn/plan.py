@@ -16,6 +16,10 @@ from opsim.status import Status
 Operand = Tensor | list[Tensor]
 
 
+def flatten(operands: list[Operand]) -> list[Tensor]:
+    return [tensor for item in operands for tensor in (item if isinstance(item, list) else [item])]
+
+
 @dataclass(slots=True)
 class Step:
     kernel: Kernel
@@ -53,6 +57,11 @@ class Plan:
     @property
     def outputs(self) -> list[Operand]:
         return [value for param, value in zip(self.signature.params, self.arguments) if param.is_written]
+
+    @property
+    def route(self) -> list[str]:
+        """The kernels that compute, as in `Add:aicore`."""
+        return [f"{step.kernel.name}:{step.engine.label}" for step in self.steps if not step.kernel.is_helper]
 
     @property
     def is_in_place_broadcast(self) -> bool:

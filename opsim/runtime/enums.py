@@ -1,4 +1,4 @@
-"""The runtime's small enums, under their C names."""
+"""The runtime's small enums, under their C names. In C each type's name begins with `aclrt`."""
 
 import enum
 

@@ -19,10 +19,11 @@ _EAGER_FILL_BYTES = 1 << 16
 class Allocation:
     """Bytes whose large fills wait until somebody looks, so an untouched 16 MiB workspace costs nothing."""
 
-    __slots__ = ("_bytes", "_pending_fills", "address", "device", "size")
+    __slots__ = ("_bytes", "_pending_fills", "address", "device", "requested", "size")
 
-    def __init__(self, address: int, size: int, device: int) -> None:
-        self.address, self.size, self.device = address, size, device
+    def __init__(self, address: int, size: int, requested: int, device: int) -> None:
+        """`size` is `requested` and its padding."""
+        self.address, self.size, self.requested, self.device = address, size, requested, device
         # An anonymous mapping commits only the pages that are touched.
         is_large = size > _EAGER_FILL_BYTES
         buffer = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) if is_large else bytearray(size)
@@ -65,12 +66,12 @@ class DeviceMemory:
     def free_bytes(self, device: int) -> int:
         return self.capacity - self._used.get(device, 0)
 
-    def allocate(self, size: int, device: int) -> int:
+    def allocate(self, size: int, requested: int, device: int) -> int:
         available = self.free_bytes(device)
         if size > available:
             raise out_of_memory(f"{size} bytes were asked of device {device}, which has {available} free.")
         try:
-            allocation = Allocation(self._next_address, size, device)
+            allocation = Allocation(self._next_address, size, requested, device)
         except OSError as error:
             raise out_of_memory(f"The host cannot back {size} bytes of simulated memory: {error}.") from error
         self._next_address += round_up(size, _ALIGNMENT) + _ALIGNMENT
@@ -97,13 +98,28 @@ class DeviceMemory:
         allocation, start = self.locate(address, count)
         allocation.fill(start, start + count, byte)
 
-    def locate(self, address: int, count: int) -> tuple[Allocation, int]:
-        """The allocation that holds all of the range, and the range's offset in it."""
+    @property
+    def allocations(self) -> list[Allocation]:
+        return list(self._allocations.values())
+
+    def is_device_address(self, address: int) -> bool:
+        """Whether it lies among the addresses issued so far, live or not."""
+        return _FIRST_ADDRESS <= address < self._next_address
+
+    def find(self, address: int) -> Allocation | None:
         position = bisect.bisect_right(self._starts, address)
         allocation = self._allocations[self._starts[position - 1]] if position else None
-        if allocation is None or address >= allocation.address + allocation.size:
-            was_issued = _FIRST_ADDRESS <= address < self._next_address
-            cause = "was freed, or lies outside its allocation" if was_issued else "is not device memory"
+        return allocation if allocation and address < allocation.address + allocation.size else None
+
+    def locate(self, address: int, count: int) -> tuple[Allocation, int]:
+        """The allocation that holds all of the range, and the range's offset in it."""
+        allocation = self.find(address)
+        if allocation is None:
+            cause = (
+                "was freed, or lies outside its allocation"
+                if self.is_device_address(address)
+                else "is not device memory"
+            )
             raise AclError(Status.ACL_ERROR_RT_PARAM_INVALID, f"Address {address:#x} {cause}.")
         start = address - allocation.address
         if start + count > allocation.size:

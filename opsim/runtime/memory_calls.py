@@ -1,5 +1,6 @@
 """Allocation, copy and fill. A device pointer is an int; a host pointer is any contiguous buffer."""
 
+import abc
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,20 @@ from opsim.runtime.streams import Stream
 from opsim.shapes import round_up
 from opsim.status import Status
 
-Pointer = int | Array  # an address on the device, or bytes on the host
+
+class ForeignMemory(abc.ABC):
+    """Host memory of another process."""
+
+    is_pinned: bool
+
+    @abc.abstractmethod
+    def read_into(self, target: Array) -> None: ...
+
+    @abc.abstractmethod
+    def write(self, source: Array) -> None: ...
+
+
+Pointer = int | Array | ForeignMemory  # an int is a device address
 _BLOCK = 32
 _HOST_ALIGNMENT = 64
 _UNPADDED = (MemMallocPolicy.ACL_MEM_MALLOC_HUGE1G_ONLY, MemMallocPolicy.ACL_MEM_MALLOC_HUGE1G_ONLY_P2P)
@@ -37,7 +51,7 @@ def _allocate(state: Machine, size: int, padding: int) -> int:
     device = state.context().device
     if any(fault.fails_allocations for fault in state.faults):
         raise out_of_memory(f"{size} bytes could not be allocated (injected fault).")
-    return state.memory.allocate(padded_size, device)
+    return state.memory.allocate(padded_size, size, device)
 
 
 @acl_call()
@@ -68,7 +82,7 @@ def aclrtMallocHost(state: Machine, size: int) -> Array:
 @acl_call()
 def aclrtFreeHost(state: Machine, hostPtr: Array) -> None:
     buffer = _pointer(state, "hostPtr", hostPtr, 0)
-    if isinstance(buffer, int) or state.pinned.pop(buffer.ctypes.data, None) is None:
+    if not isinstance(buffer, np.ndarray) or state.pinned.pop(buffer.ctypes.data, None) is None:
         raise rt_invalid_param("hostPtr is not live memory from aclrtMallocHost.")
 
 
@@ -130,6 +144,8 @@ def _fill_target(state: Machine, pointer: Any, max_count: int, count: int) -> Po
 
 
 def _pointer(state: Machine, name: str, pointer: Any, count: int, is_written: bool = False) -> Pointer:
+    if isinstance(pointer, ForeignMemory):
+        return pointer
     if isinstance(pointer, int | np.integer) and pointer:
         state.memory.locate(int(pointer), count)
         return int(pointer)
@@ -147,18 +163,27 @@ def _pointer(state: Machine, name: str, pointer: Any, count: int, is_written: bo
     return buffer[:count]
 
 
-def _is_pinned(state: Machine, buffer: Array) -> bool:
+def _is_pinned(state: Machine, buffer: Array | ForeignMemory) -> bool:
+    if isinstance(buffer, ForeignMemory):
+        return buffer.is_pinned
     return any(np.may_share_memory(buffer, pinned) for pinned in state.pinned.values())
 
 
 def _copy(state: Machine, dst: Pointer, src: Pointer, count: int) -> None:
     source = state.memory.access(src, count) if isinstance(src, int) else src
     target = state.memory.access(dst, count, will_overwrite=True) if isinstance(dst, int) else dst
-    target[...] = source
+    if not isinstance(source, np.ndarray):
+        staged = target if isinstance(target, np.ndarray) else np.empty(count, np.uint8)
+        source.read_into(staged)
+        source = staged
+    if not isinstance(target, np.ndarray):
+        target.write(source)
+    elif target is not source:
+        target[...] = source
 
 
 def _fill(state: Machine, target: Pointer, value: int, count: int) -> None:
     if isinstance(target, int):
         state.memory.fill(target, count, value & 0xFF)
     else:
-        target.fill(value & 0xFF)
+        _copy(state, target, np.full(count, value & 0xFF, np.uint8), count)

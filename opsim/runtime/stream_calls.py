@@ -83,6 +83,12 @@ def aclrtSynchronizeDevice(state: Machine) -> None:
         _synchronize(state, stream, -1)
 
 
+@acl_call()
+def aclrtSynchronizeDeviceWithTimeout(state: Machine, timeout: int) -> None:
+    for stream in list(state.context().streams):
+        _synchronize(state, stream, _timeout(timeout))
+
+
 def _timeout(timeout: object) -> int:
     milliseconds = integer("timeout", timeout)
     if milliseconds == 0 or not -1 <= milliseconds < 2**31:

@@ -80,6 +80,8 @@ def _parts(digest: Digest) -> Iterator[str]:
     yield f"{escape(text.device_line(summary.settings))} {escape(text.settings_line(summary.settings))}"
     yield "\n".join(f"- {'✅' if check.passed else '❌'} {escape(check.text)}" for check in summary.gate)
     yield table(["Verified", "Status only", "Skipped", "Failed"], count_rows(digest), left=0)
+    if summary.warnings:
+        yield _list([f"⚠️ {escape(warning)}" for warning in summary.warnings])
     causes = [cause for cause in digest.causes if not cause.is_known]
     for cause in causes[:_MOST_CAUSES]:
         first = cause.results[0]

@@ -194,6 +194,8 @@ class Summary(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
     started: str
     scope: list[str] = []  # the sources, as rows name them; empty for every built-in suite
+    program: str | None = None  # the source file, if the run was an `exec`
+    warnings: list[str] = []
     seconds: float = 0.0
     selected: int = 0
     is_complete: bool = False

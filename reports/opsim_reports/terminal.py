@@ -47,6 +47,8 @@ class Terminal:
     def summary(self, digest: Digest) -> None:
         self._coverage(digest)
         self._skips(digest)
+        if digest.summary.warnings:
+            self.say("".join(f"\nWARNING {warning}" for warning in digest.summary.warnings), "yellow")
         self._failures(digest)
         if digest.comparison:
             self.comparison(digest.comparison)

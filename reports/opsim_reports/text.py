@@ -87,6 +87,8 @@ def settings_line(settings: Settings) -> str:
 
 
 def replay_command(run: Run, case_id: str) -> str:
+    if run.summary.program:
+        return shlex.join(["opsim-test", "exec", run.summary.program, "--verify"])
     folder = [] if run.folder == DEFAULT_FOLDER else ["--out", run.folder]
     words = [*folder, "--", case_id] if case_id.startswith("-") else [case_id, *folder]
     return shlex.join(["opsim-test", "replay", *words])

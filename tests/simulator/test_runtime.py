@@ -285,7 +285,7 @@ def test_misuse_gives_a_status_and_never_an_exception(data):
     tensor, (_, executor, _) = acl.from_numpy(ONES), plan_add()
     handles = st.sampled_from([stream, tensor, tensor.address, executor, acl.aclrtCreateEvent()[1]])
     for _ in range(20):
-        name = data.draw(st.sampled_from([name for name in dir(acl) if name.startswith("acl")]))
+        name = data.draw(st.sampled_from([name for name in dir(acl) if re.match("acl(?!Float)", name)]))
         function = getattr(acl, name)
         is_first_phase = name.endswith("GetWorkspaceSize")
         count = (

@@ -21,6 +21,7 @@ class Outcome:
     message: str = ""  # from aclGetRecentErrMsg
     workspace_size: int = 0
     outputs: Sequence[Array] = ()  # tensor lists are flattened
+    initial_outputs: Sequence[Array] = ()  # only where they did not start as the fill
     stray_write: str | None = None
     changed_input: str | None = None
     # Only a simulator can show these, and only reports read them.

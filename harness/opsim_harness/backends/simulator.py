@@ -27,10 +27,7 @@ class _SimulatorDriver(Driver):
         first_phase = super().plan
         executor = self._run_host(lambda: first_phase(api, arguments, nulls, outcome))
         if executor is not None:
-            steps = outcome.steps = executor.plan.steps
-            outcome.kernels = [
-                f"{step.kernel.name}:{step.engine.label}" for step in steps if not step.kernel.is_helper
-            ]
+            outcome.steps, outcome.kernels = executor.plan.steps, executor.plan.route
         return executor
 
 

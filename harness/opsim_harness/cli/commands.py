@@ -1,30 +1,23 @@
 """The commands. Each imports what it needs when it runs, and returns the exit status."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from opsim.socs import DEFAULT_SOC, SOCS
+from opsim.socs import SOCS
 from opsim_cases.errors import InputError
-from opsim_harness.cli.config import FILE_GATES, apply_config, configured_out
-from opsim_harness.cli.options import PATH, PERCENT, SOC, SkipLimit, settings_from, settings_options
-
-_DEFAULT_OUT = Path("opsim-report")
-_keyword = click.option(
-    "-k", "--keyword", metavar="EXPR", help="Select by id, as in: 'bf16 and not broadcast'."
-)
-_strict = click.option(
-    "--strict-baseline", is_flag=True, help="Also fail on baseline entries that are now fixed."
-)
-_config = click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    callback=apply_config,
-    is_eager=True,
-    expose_value=False,
-    help="Read [tool.opsim] here, not in the nearest pyproject.toml.",
+from opsim_harness.cli.config import configured_out
+from opsim_harness.cli.options import (
+    BASELINE,
+    COVERAGE_GATES,
+    DEFAULT_OUT,
+    DEVICE,
+    JUDGING,
+    PATH,
+    request_from,
+    settings_from,
+    takes,
 )
 
 
@@ -38,105 +31,40 @@ def cli() -> None:
 
 
 @cli.command()
-@click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]...")
-@_keyword
-@settings_options
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Worker processes.  [default: the cores, up to 16]",
+@takes(
+    f"sources keyword {DEVICE} {JUDGING} jobs {COVERAGE_GATES} "
+    f"{BASELINE} max-skips maxfail out verbose config"
 )
-@click.option("--no-cov", is_flag=True, help="Do not measure the host files' coverage.")
-@click.option(
-    "--baseline", type=PATH, metavar="FILE", help="Let its known failures through, and fail on regressions."
-)
-@_strict
-@click.option(
-    "--allow-mismatch", is_flag=True, help="Use a baseline of another SoC, back end, seed or tolerance."
-)
-@click.option("--min-line", type=PERCENT, metavar="P", help="Fail under this percentage of lines.")
-@click.option("--min-branch", type=PERCENT, metavar="P", help="The same for branches executed.")
-@click.option("--min-taken", type=PERCENT, metavar="P", help="The same for branches taken.")
-@click.option("--max-skips", type=SkipLimit(), multiple=True, help="Fail past this many skips. Repeatable.")
-@click.option("--maxfail", type=click.IntRange(1), metavar="N", help="Stop after this many failures.")
-@click.option(
-    "--out",
-    type=PATH,
-    default=_DEFAULT_OUT,
-    metavar="DIR",
-    show_default=True,
-    help="For results and reports.",
-)
-@click.option("-v", "--verbose", is_flag=True, help="Print each case's start and verdict.")
-@_config
-@click.pass_context
-def run(context: click.Context, /, **options: Any) -> int:
+def run(**options: Any) -> int:
     """Run suites and case files; with none named, every built-in suite."""
-    from opsim_harness.gates import CoverageFloor, Gates
-    from opsim_harness.runner import INTERRUPTED, Request, Runner
-    from opsim_reports.model import Settings
-    from opsim_reports.terminal import Terminal
+    from opsim_harness import runner
 
-    settings = settings_from(Settings(), options)
-    gates = Gates(
-        CoverageFloor(options["min_line"], options["min_branch"], options["min_taken"]),
-        {pattern: CoverageFloor(*limits) for pattern, limits in context.meta.get(FILE_GATES, {}).items()},
-        dict(options["max_skips"]),
-        options["strict_baseline"],
-    )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    request = Request(
-        options["out"],
-        options["jobs"] or min(cores, 16),
-        not options["no_cov"],
-        options["verbose"],
-        options["maxfail"],
-        gates,
-        options["baseline"],
-        options["allow_mismatch"],
-    )
-    runner = Runner(settings, request, Terminal())
-    summary = runner.run()
-    return 130 if runner.stopped_by == INTERRUPTED else int(not summary.passed)
+    return runner.run(settings_from(options), request_from(options))
 
 
 @cli.command("list")
-@click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]...")
-@_keyword
-@click.option(
-    "--soc", type=SOC, default=DEFAULT_SOC.name, metavar="NAME", help="The SoC to generate suites for."
-)
+@takes("sources keyword soc config")
 @click.option("--ids", is_flag=True, help="The ids of every built-in case.")
 @click.option("--matrix", is_flag=True, help="Only the dtypes that each entry point takes on each SoC.")
 @click.option("--faults", is_flag=True, help="The kinds that --fault takes.")
 @click.option("--markdown", is_flag=True, help="Print tables as Markdown.")
-def list_(
-    sources: tuple[str, ...],
-    keyword: str | None,
-    soc: str,
-    ids: bool,
-    matrix: bool,
-    faults: bool,
-    markdown: bool,
-) -> None:
+def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any) -> None:
     """List case ids; with nothing named, the suites and the support matrix."""
     from opsim_harness import listing
     from opsim_harness.selection import select
     from opsim_reports.markdown import table
-    from opsim_reports.model import Settings
     from opsim_reports.terminal import Terminal
     from opsim_reports.text import printable
 
+    settings = settings_from(options)
     if faults or matrix:
-        tables = [listing.fault_table() if faults else listing.support_matrix(sources)]
-    elif sources or keyword or ids:
-        selected = select(Settings(soc=soc, sources=sources, keyword=keyword))
+        tables = [listing.fault_table() if faults else listing.support_matrix(settings.sources)]
+    elif settings.sources or settings.keyword or ids:
+        selected = select(settings)
         click.echo("\n".join(printable(each.case.id) for each in selected))
         return
     else:
-        tables = [listing.suite_table(SOCS[soc]), listing.support_matrix()]
+        tables = [listing.suite_table(SOCS[settings.soc]), listing.support_matrix()]
     for header, rows in tables:
         if markdown:
             click.echo(table(header, rows, left=len(header)))
@@ -147,12 +75,11 @@ def list_(
 
 @cli.command()
 @click.argument("case_id", metavar="ID")
-@click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]...")
 @click.option(
-    "--out", type=PATH, metavar="DIR", help=f"The run whose settings to use.  [default: {_DEFAULT_OUT}]"
+    "--out", type=PATH, metavar="DIR", help=f"The run whose settings to use.  [default: {DEFAULT_OUT}]"
 )
 @click.option("--dump", type=PATH, metavar="DIR", help="Save inputs, actual and expected as .npy and .bin.")
-@settings_options
+@takes(f"sources {DEVICE} {JUDGING}")
 def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) -> int:
     """Run one case again under its run's settings, and show its kernels, tiling and worst elements."""
     from opsim_harness.replay import replay as replay_case
@@ -161,10 +88,10 @@ def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) ->
     from opsim_reports.model import Settings
     from opsim_reports.terminal import Terminal
 
-    folder, settings = out or configured_out() or _DEFAULT_OUT, Settings()
+    folder, settings = out or configured_out() or DEFAULT_OUT, Settings()
     if out or (folder / SUMMARY).exists():
         settings = relocate(load_summary(folder).settings, folder, Path())
-    return int(replay_case(case_id, settings_from(settings, options), dump, Terminal()).verdict != "pass")
+    return int(replay_case(case_id, settings_from(options, settings), dump, Terminal()).verdict != "pass")
 
 
 @cli.command()
@@ -195,7 +122,7 @@ def report(folder: Path, competition: bool) -> None:
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="The baseline to write.")
 @click.option("--accept", is_flag=True, help="Update only the rows that -k selects in an existing baseline.")
-@_keyword
+@takes("keyword")
 @click.option("--note", metavar="TEXT", help="Why these failures are known; reports show it.")
 def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note: str | None) -> None:
     """Record a run's verdicts, error levels and coverage."""
@@ -214,7 +141,7 @@ def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note
 @cli.command()
 @click.argument("old", type=PATH)
 @click.argument("new", type=PATH)
-@_strict
+@takes("strict-baseline")
 def diff(old: Path, new: Path, strict_baseline: bool) -> int:
     """Show what changed from OLD to NEW, each a baseline or an output folder. Exits 1 on a regression."""
     from opsim_harness.baseline import load_snapshot

@@ -1,8 +1,9 @@
-"""The options that decide verdicts, which `run` and `replay` share, and their types."""
+"""Every option that more than one command takes, and the Settings and Request that they make."""
 
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,8 +12,10 @@ import click
 
 from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.errors import InputError
+from opsim_harness.cli.config import FILE_GATES, apply_config
 
 if TYPE_CHECKING:
+    from opsim_harness.session import Request
     from opsim_reports.model import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +34,7 @@ class Number(click.FloatRange):
 
 
 PERCENT = Number(0, 100)
+SECONDS = Number(0, 2e6, min_open=True)
 
 
 class SkipLimit(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -49,70 +53,135 @@ class SkipLimit(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         return reason, int(limit)
 
 
-_SETTINGS = [
-    click.option("--backend", type=click.Choice(["sim"]), help="The device to test.  [default: sim]"),
-    click.option(
-        "--soc",
-        type=SOC,
-        metavar="NAME",
-        help=f"{', '.join(SOCS)}. A case's own SoC wins.  [default: {DEFAULT_SOC}]",
-    ),
-    click.option(
-        "--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="Of the input values.  [default: 0]"
-    ),
-    click.option(
+DEFAULT_OUT = Path("opsim-report")
+
+
+def _option(metavar: str | None, text: str, *names: str, **details: Any) -> Callable[[F], F]:
+    return click.option(*names, metavar=metavar, help=text, **details)
+
+
+def _flag(name: str, text: str, *more: str) -> Callable[[F], F]:
+    return click.option(*more, name, is_flag=True, help=text)
+
+
+_OPTIONS: dict[str, Callable[[Any], Any]] = {
+    "sources": click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]..."),
+    "keyword": _option("EXPR", "Select by id, as in: 'bf16 and not broadcast'.", "-k", "--keyword"),
+    "backend": _option(None, "The device to test.  [default: sim]", "--backend", type=click.Choice(["sim"])),
+    "soc": _option("NAME", f"{', '.join(SOCS)}.  [default: {DEFAULT_SOC}]", "--soc", type=SOC),
+    "seed": _option("N", "Of the input values.  [default: 0]", "--seed", type=click.IntRange(0, 2**63 - 1)),
+    "timeout": _option(
+        "SECONDS",
+        "For each sync and any other device call; in exec, for the program.  [default: 60]",
         "--timeout",
-        type=Number(0, 2e6, min_open=True),
-        metavar="SECONDS",
-        help="For each sync, and any other device call.  [default: 60]",
+        type=SECONDS,
     ),
-    click.option(
-        "--tolerance",
-        metavar="NAME|FILE",
-        help="default, report, native, torch, mere-mare, mixed, or a TOML file.  [default: default]",
+    "tolerance": _option(
+        "NAME|FILE", "default, report, native, torch, mere-mare, mixed, or a TOML file.", "--tolerance"
     ),
-    click.option(
+    "fault": _option(
+        "KIND[:KERNEL[:DTYPE]]",
+        "Make the simulator misbehave; see `list --faults`. Repeatable.",
         "--fault",
         "faults",
         multiple=True,
-        metavar="KIND[:KERNEL[:DTYPE]]",
-        help="Make the simulator misbehave; `list --faults` shows the kinds. Repeatable.",
     ),
-    click.option(
+    "binaries": _option(
+        "FILE",
+        "Simulate only the binaries of this binary_info_config.json. Repeatable.",
         "--binaries",
         type=click.Path(),
         multiple=True,
-        metavar="FILE",
-        help="Simulate only the kernel binaries of this binary_info_config.json. Repeatable.",
     ),
-    click.option(
+    "max-elements": _option(
+        "N",
+        "Skip cases with a larger tensor.  [default: 2^26]",
         "--max-elements",
         type=click.IntRange(0, 2**48),
-        metavar="N",
-        help="Skip cases with a larger tensor.  [default: 2^26]",
     ),
-    click.option(
-        "--no-precheck", is_flag=True, help="Judge every case, even if its kernel cannot be reached."
+    "no-precheck": _flag("--no-precheck", "Judge every case, even if its kernel cannot be reached."),
+    "jobs": _option(
+        "N", "Worker processes.  [default: the cores, up to 16]", "-j", "--jobs", type=click.IntRange(1, 1024)
     ),
-]
+    "no-cov": _flag("--no-cov", "Do not measure the host files' coverage."),
+    "baseline": _option(
+        "FILE", "Let its known failures through, and fail on regressions.", "--baseline", type=PATH
+    ),
+    "strict-baseline": _flag("--strict-baseline", "Also fail on baseline entries that are now fixed."),
+    "allow-mismatch": _flag(
+        "--allow-mismatch", "Use a baseline of another SoC, back end, seed or tolerance."
+    ),
+    "min-line": _option("P", "Fail under this percentage of lines.", "--min-line", type=PERCENT),
+    "min-branch": _option("P", "The same for branches executed.", "--min-branch", type=PERCENT),
+    "min-taken": _option("P", "The same for branches taken.", "--min-taken", type=PERCENT),
+    "max-skips": _option(
+        None, "Fail past this many skips. Repeatable.", "--max-skips", type=SkipLimit(), multiple=True
+    ),
+    "maxfail": _option("N", "Stop after this many failures.", "--maxfail", type=click.IntRange(1)),
+    "out": _option("DIR", f"For results and reports.  [default: {DEFAULT_OUT}]", "--out", type=PATH),
+    "verbose": _flag("--verbose", "Print each case's start and verdict.", "-v"),
+    "config": _option(
+        "FILE",
+        "Read [tool.opsim] here, not in the nearest pyproject.toml.",
+        "--config",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        callback=apply_config,
+        is_eager=True,
+        expose_value=False,
+    ),
+}
+DEVICE = "backend soc fault binaries timeout"
+JUDGING = "seed tolerance max-elements no-precheck"
+COVERAGE_GATES = "no-cov min-line min-branch min-taken"
+BASELINE = "baseline strict-baseline allow-mismatch"
 
 
-def settings_options(command: F) -> F:
-    for option in reversed(_SETTINGS):
-        command = option(command)
-    return command
+def takes(names: str) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for name in reversed(names.split()):
+            command = _OPTIONS[name](command)
+        return command
+
+    return decorate
 
 
-def settings_from(base: Settings, options: dict[str, Any]) -> Settings:
-    """`base` with the settings that are given in `options`, which are taken out of it."""
+def request_from(options: dict[str, Any]) -> Request:
+    from opsim_harness.gates import CoverageFloor, Gates
+    from opsim_harness.session import Request
+
+    given = options.get
+    file_gates = click.get_current_context().meta.get(FILE_GATES, {})
+    gates = Gates(
+        CoverageFloor(given("min_line"), given("min_branch"), given("min_taken")),
+        {pattern: CoverageFloor(*limits) for pattern, limits in file_gates.items() if "no_cov" in options},
+        dict(given("max_skips", ())),
+        given("strict_baseline", False),
+    )
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return Request(
+        given("out") or DEFAULT_OUT,
+        given("jobs") or min(cores, 16),
+        not given("no_cov", True),
+        given("verbose", False),
+        given("maxfail"),
+        gates,
+        given("baseline"),
+        given("allow_mismatch", False),
+    )
+
+
+def settings_from(options: dict[str, Any], base: Settings | None = None) -> Settings:
+    """`base` with the settings that are given in `options`."""
     import msgspec
 
     from opsim_cases.readers import read_text
     from opsim_harness.tolerance import BUILT_IN
+    from opsim_reports.model import Settings
 
-    values = {name: options.pop(name) for name in base.__struct_fields__ if name in options}
+    base = base or Settings()
+    values = {name: options[name] for name in base.__struct_fields__ if name in options}
     given = {name: value for name, value in values.items() if value not in (None, ())}
-    if options.pop("no_precheck"):
+    if options.get("no_precheck"):
         given["precheck"] = False
     if (tolerance := given.get("tolerance")) is not None:
         if tolerance not in BUILT_IN and not Path(tolerance).is_file():

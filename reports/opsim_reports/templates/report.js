@@ -89,6 +89,7 @@ function detail(each) {
 }
 
 function replayCommand(id) {
+  if (!replay.startsWith("opsim-test replay ID")) return replay;
   const quoted = /^[\w@%+=:,./-]+$/.test(id) ? id : `'${id.replaceAll("'", `'"'"'`)}'`;
   return id.startsWith("-") ? `${replay.replace(" ID", "")} -- ${quoted}` : replay.replace("ID", () => quoted);
 }

@@ -1,0 +1,77 @@
+"""The commands for C and C++ programs."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from opsim_cases.errors import InputError
+from opsim_harness.cli.commands import cli
+from opsim_harness.cli.options import BASELINE, COVERAGE_GATES, PATH, request_from, settings_from, takes
+
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C")
+
+
+class _WithProgramArguments(click.Command):
+    """What follows `--` is the program's."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["arguments"] = args[split + 1 :]
+        return rest
+
+
+@cli.command("exec", cls=_WithProgramArguments)
+@click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    metavar="FILE.cpp... [-- ARGS]",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+)
+@click.option("--verify", is_flag=True, help="Also judge every launch against its oracle.")
+@click.option("--flags", default="", metavar="TEXT", help="For the compiler, as in '-std=c++20 -Iinclude'.")
+@takes(f"soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} out config")
+def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: str, **options: Any) -> int:
+    """Compile a C or C++ aclnn program, run it on the simulator, and report coverage and misuse."""
+    from opsim_harness.programs.execute import execute
+
+    for file in files:
+        if file.suffix not in _SOURCE_SUFFIXES:
+            raise InputError(f"{file} is not a C or C++ source file; the program's own arguments follow --")
+    try:
+        words = shlex.split(flags)
+    except ValueError as error:
+        raise InputError(f"--flags {flags}: {error}") from None
+    return execute(
+        files, words, arguments, verify, settings_from(options), request_from(options), not options["soc"]
+    )
+
+
+@cli.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@takes("config")
+def sdk(folder: Path) -> None:
+    """Write include/ and lib64/ for the simulator, laid out as under ASCEND_HOME_PATH."""
+    from opsim_harness.programs.build import write_sdk
+    from opsim_reports.terminal import Terminal
+
+    write_sdk(folder)
+    home = shlex.quote(str(folder))
+    Terminal().say(f"Wrote {folder}. Build a program against it as against CANN:")
+    Terminal().say(f"g++ test.cpp -I{home}/include -L{home}/lib64 -lascendcl -lnnopbase -lopapi", indent=2)
+
+
+@cli.command()
+@click.option("-o", "--output", type=PATH, required=True, metavar="FILE.cpp", help="The program to write.")
+@click.option("--covering", is_flag=True, help="Keep only a small set of cases with the same host coverage.")
+@takes("sources keyword soc seed timeout tolerance max-elements config")
+def export(output: Path, covering: bool, **options: Any) -> None:
+    """Write cases as one C++ program with their inputs, expected values and bounds."""
+    from opsim_harness.programs.export import export as export_cases
+    from opsim_reports.terminal import Terminal
+
+    for line in export_cases(settings_from(options), output, covering, options["max_elements"] is not None):
+        Terminal().say(line)

@@ -1,0 +1,100 @@
+"""`exec --verify`: judging a program's own launches, on the values that it really passed."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opsim.nn.executor import view
+from opsim.nn.objects import Scalar, Tensor
+from opsim.nn.plan import Plan, flatten
+from opsim.runtime.errors import AclError
+from opsim.runtime.machine import Machine
+from opsim.runtime.streams import Task
+from opsim_cases.model import Argument, Case, NullPointer, ScalarSpec, TensorSpec
+from opsim_cases.naming import describe_arguments
+from opsim_cases.record import Call
+from opsim_harness.backends.protocol import Outcome
+from opsim_harness.jobs import Job, prepare
+from opsim_harness.judge import Judge
+from opsim_harness.selection import Selected
+from opsim_reports.model import Result, Settings
+
+
+class _Recording:
+    """A back end that can only say what has already happened."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    def execute(
+        self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
+    ) -> Outcome:
+        return self._outcome
+
+
+class Verifier:
+    def __init__(self, machine: Machine, settings: Settings, source: str) -> None:
+        self.results: list[Result] = []
+        self._memory, self._settings, self._source = machine.memory, settings, source
+        self._launches = 0
+
+    def observe(self, plan: Plan) -> tuple[Task, Task]:
+        self._launches += 1
+        signature = plan.signature
+        args = {param.name: _spec(value) for param, value in zip(signature.params, plan.arguments)}
+        case = Case(
+            f"launch-{self._launches:04}/{signature.name}/{describe_arguments(args)}", signature.name, args
+        )
+        job = prepare(Selected(case, self._source), self._settings)
+        written = flatten(plan.outputs)
+        # A repeatable executor may be pointed elsewhere before this launch runs.
+        addresses = {tensor: tensor.address for tensor in flatten(plan.inputs) + written}
+        outcome = Outcome(0, 0, kernels=plan.route)
+        operands: list[Any] = []
+
+        def snapshot(value: Any) -> Any:
+            if isinstance(value, Tensor):
+                return view(self._memory, value, addresses[value]).copy()
+            if isinstance(value, Scalar):
+                return np.array(value.value, value.dtype.numpy)
+            return [snapshot(item) for item in value] if isinstance(value, list) else value
+
+        def before() -> None:
+            # Memory that cannot be reached is reported as misuse, and fails the kernel too.
+            with contextlib.suppress(AclError):
+                if isinstance(job, Job):
+                    outcome.initial_outputs = snapshot(written)
+                    operands.extend(
+                        [
+                            snapshot(value)
+                            for param, value in zip(signature.params, plan.arguments)
+                            if param.is_read
+                        ]
+                    )
+
+        def after() -> None:
+            if isinstance(job, Result):
+                self.results.append(job)
+                return
+            with contextlib.suppress(AclError):
+                outcome.outputs = snapshot(written)
+                if operands:
+                    self.results.append(
+                        Judge(self._settings, _Recording(outcome)).try_job(job, operands).result
+                    )
+                    return
+            self.results.append(
+                job.result(self._settings, "error", None, "Its tensors do not lie in live device memory.")
+            )
+
+        return before, after
+
+
+def _spec(value: Any) -> Argument:
+    if isinstance(value, Tensor):
+        return TensorSpec(value.dtype, value.shape, format=value.format)
+    if isinstance(value, Scalar):
+        return ScalarSpec(value.dtype, value.value)
+    return tuple(map(_spec, value)) if isinstance(value, list) else value

@@ -1,0 +1,96 @@
+"""One thread of a C program, seen from the simulator: its memory, and the socket on which it waits."""
+
+import enum
+import os
+import socket
+import struct
+
+import numpy as np
+
+from opsim.dtypes import Array
+from opsim.runtime.calls import rt_invalid_param
+from opsim.runtime.errors import AclError
+from opsim.runtime.memory_calls import ForeignMemory
+
+_REPLY = struct.Struct("qq")
+_LONGEST_PATH = 4096
+
+
+class Reply(enum.IntEnum):
+    """As in glue.c."""
+
+    RETURN = 0
+    ALLOCATE = 1
+    NEW_ARRAY = 2
+    FREE = 3
+
+
+class Caller:
+    def __init__(self, pid: int, channel: int, memory: int) -> None:
+        self.pid = pid
+        self.channel = socket.socket(fileno=channel)
+        # A file, so that it closes only once no queued copy needs it.
+        self._memory = open(memory, "r+b", buffering=0)  # noqa: SIM115
+        self._texts: dict[str, int] = {}
+
+    def reply(self, kind: Reply, word: int) -> None:
+        self.channel.send(_REPLY.pack(kind, word))
+
+    def ask(self, kind: Reply, word: int) -> int:
+        self.reply(kind, word)
+        return int.from_bytes(self.channel.recv(8), "little")
+
+    def read(self, address: int, count: int) -> bytes:
+        try:
+            content = os.pread(self._memory.fileno(), count, address) if count else b""
+        except (OSError, OverflowError, MemoryError):
+            content = b""
+        if len(content) != count:
+            raise _unreachable(address, count)
+        return content
+
+    def read_text(self, address: int) -> str:
+        try:
+            return os.fsdecode(os.pread(self._memory.fileno(), _LONGEST_PATH, address).partition(b"\0")[0])
+        except (OSError, OverflowError):
+            raise _unreachable(address, 1) from None
+
+    def transfer(self, address: int, buffer: "Array | bytes", is_write: bool) -> None:
+        move, rest = os.pwritev if is_write else os.preadv, memoryview(buffer)  # type: ignore[arg-type, unused-ignore]
+        count = len(rest)
+        try:
+            while rest and (moved := move(self._memory.fileno(), [rest], address + count - len(rest))):
+                rest = rest[moved:]
+        except (OSError, OverflowError):
+            pass
+        if rest:
+            raise _unreachable(address, count)
+
+    def lend_text(self, purpose: str, text: str) -> int:
+        """A C string that stays valid until the next one for the same purpose."""
+        if purpose in self._texts:
+            self.ask(Reply.FREE, self._texts.pop(purpose))
+        content = text.encode(errors="replace") + b"\0"
+        address = self._texts[purpose] = self.ask(Reply.ALLOCATE, len(content))
+        self.transfer(address, content, is_write=True)
+        return address
+
+
+class HostPointer(ForeignMemory):
+    def __init__(self, caller: Caller, address: int, is_pinned: bool) -> None:
+        self._caller, self.address, self.is_pinned = caller, address, is_pinned
+
+    def read_into(self, target: Array) -> None:
+        self._caller.transfer(self.address, target, is_write=False)
+
+    def write(self, source: Array) -> None:
+        self._caller.transfer(self.address, np.ascontiguousarray(source), is_write=True)
+
+
+class BadHostPointer(AclError):
+    pass
+
+
+def _unreachable(address: int, count: int) -> AclError:
+    message = f"The program has no {count} byte(s) of host memory at {address:#x}."
+    return BadHostPointer(rt_invalid_param(message).status, message)

@@ -1,0 +1,239 @@
+"""Serving a C program: each call is unpacked, checked for misuse, and made on the simulator."""
+
+import contextlib
+import operator
+import socket
+import struct
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opsim.api import PUBLIC
+from opsim.cfront.handles import Handles
+from opsim.cfront.misuse import Misuse, MisuseChecker, copy_uses
+from opsim.cfront.program import BadHostPointer, Caller, HostPointer, Reply
+from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes
+from opsim.dtypes import BY_CODE, DType
+from opsim.faults.catalogue import CALLER
+from opsim.nn.executor import Executor
+from opsim.nn.plan import Plan
+from opsim.runtime.calls import invalid_param, rt_invalid_param
+from opsim.runtime.errors import AclError, report
+from opsim.runtime.machine import Machine
+from opsim.runtime.memory import out_of_memory
+from opsim.runtime.streams import Task
+from opsim.signatures import SIGNATURES
+from opsim.status import Status
+
+_NAME_BYTES, _LONGEST_REQUEST = 128, 1024
+_LONGEST_ARRAY = 1 << 24
+_FIRST_PHASE = "GetWorkspaceSize"
+_INPUTS = (Role.VALUE, Role.ANY_MEMORY, Role.TEXT, Role.SCALAR_DATA, Role.ARRAY)
+_WORD, _REAL = struct.Struct("q"), struct.Struct("d")
+
+
+class Server:
+    def __init__(
+        self,
+        machine: Machine,
+        announce: Callable[[Misuse], None],
+        run_host: Callable[[Callable[[], Any]], Any] = operator.call,
+        observe: Callable[[Plan], tuple[Task, Task]] | None = None,
+    ) -> None:
+        """`observe` gives tasks to run just before and just after each launch."""
+        self.checker = MisuseChecker(machine, announce)
+        self.apis: set[str] = set()
+        self.call_in_progress: str | None = None
+        self._machine, self._run_host, self._observe = machine, run_host, observe
+        self._prototypes = {name.encode(): prototype for name, prototype in all_prototypes().items()}
+        self._handles = Handles()
+        self._pinned: dict[int, int] = {}  # address to size
+
+    def accept(self, control: socket.socket) -> None:
+        """Serve each thread of the program from a thread of ours, until the program has ended."""
+        while True:
+            pid, descriptors, _, _ = socket.recv_fds(control, _WORD.size, 2)
+            if not pid:
+                return
+            caller = Caller(*_WORD.unpack(pid), *descriptors)
+            threading.Thread(target=self._serve, args=(caller,), daemon=True).start()
+
+    def finish(self, check_leaks: bool) -> None:
+        """Let queued work run, as a device would have."""
+        with self._machine.lock:
+            for context in self._machine.contexts if self._observe else ():
+                for stream in context.streams:
+                    stream.advance()
+            if check_leaks:
+                self.checker.check_leaks(self._handles.live(), len(self._pinned))
+
+    def _serve(self, caller: Caller) -> None:
+        CALLER.set(caller.pid)
+        with caller.channel, contextlib.suppress(ConnectionError):
+            while request := caller.channel.recv(_LONGEST_REQUEST):
+                words = memoryview(request)[_NAME_BYTES:].cast("q").tolist()
+                with self._machine.lock:
+                    answer = self._answer(caller, request[:_NAME_BYTES].rstrip(b"\0"), words)
+                caller.reply(Reply.RETURN, answer)
+
+    def _answer(self, caller: Caller, name: bytes, words: list[int]) -> int:
+        prototype = self._prototypes.get(name)
+        if prototype is None:
+            message = f"This opsim has no {name.decode()}; run `opsim-test sdk` again."
+            return report(AclError(Status.ACL_ERROR_API_NOT_SUPPORT, message), name.decode())
+        self.call_in_progress = prototype.name
+        try:
+            return self._call(caller, prototype, words)
+        except AclError as error:
+            if isinstance(error, BadHostPointer):
+                self.checker.note("bad-host-pointer", prototype.name, error.message.rstrip("."))
+            status = report(error, prototype.name)
+            return 0 if prototype.returns.code == "P" else status
+        finally:
+            self.call_in_progress = None
+
+    def _call(self, caller: Caller, prototype: Prototype, words: list[int]) -> int:
+        name, pairs = prototype.name, list(zip(prototype.params, words))
+        inputs = [
+            (param, self._decode(caller, pairs, at))
+            for at, (param, _) in enumerate(pairs)
+            if param.role in _INPUTS
+        ]
+        args = [value for _, value in inputs]
+        self.checker.check_call(
+            name, args, [value for param, value in inputs if param.is_handle and param.role is Role.VALUE]
+        )
+        targets = [
+            (at, param) for at, (param, _) in enumerate(pairs) if param.role in (Role.OUT, Role.OUT_ARRAY)
+        ]
+        nulls = dict.fromkeys(param.name for at, param in targets if not words[at])
+        if name.endswith(_FIRST_PHASE):
+            self.apis.add(name.removesuffix(_FIRST_PHASE))
+            result = self._run_host(partial(self._function(caller, name), *args, **nulls))
+        elif nulls:
+            status = (
+                Status.ACL_ERROR_INVALID_PARAM
+                if prototype.returns.base == "aclError"
+                else Status.ACLNN_ERR_PARAM_NULLPTR
+            )
+            raise AclError(status, f"{next(iter(nulls))} must not be null.")
+        else:
+            result = self._function(caller, name)(*args)
+        if not targets:
+            return self._encode(caller, prototype.returns, result)
+        for (at, param), value in zip(targets, () if result[0] else result[1:]):
+            if param.role is Role.OUT_ARRAY:
+                caller.transfer(words[at + 1], _WORD.pack(len(value)), is_write=True)
+                address = caller.ask(Reply.NEW_ARRAY, _WORD.size * max(len(value), 1))
+                caller.transfer(address, struct.pack(f"{len(value)}q", *value), is_write=True)
+                content = _WORD.pack(address)
+            else:
+                content = struct.pack(param.code, self._handles.word(value) if param.is_handle else value)
+            caller.transfer(words[at], content, is_write=True)
+        return int(result[0])
+
+    def _function(self, caller: Caller, name: str) -> Callable[..., Any]:
+        if name.removesuffix(_FIRST_PHASE) in SIGNATURES and name not in PUBLIC:
+            raise AclError(
+                Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, f"{name} has no simulated kernel.", "EZ1009"
+            )
+        if name in SIGNATURES:
+            return partial(self._launch, name)
+        if name in ("aclrtMemcpyAsync", "aclrtMemsetAsync"):
+            return partial(self._queue_copy, name)
+        if name in ("aclrtMallocHost", "aclrtFreeHost"):
+            return partial(self._allocate_host if name == "aclrtMallocHost" else self._free_host, caller)
+        function: Callable[..., Any] = PUBLIC[name]
+        return function
+
+    def _decode(self, caller: Caller, pairs: list[tuple[CParam, int]], position: int) -> Any:
+        param, word = pairs[position]
+        if param.role is Role.VALUE:
+            if param.code in "fd":
+                return _REAL.unpack(_WORD.pack(word))[0]
+            return (
+                self._handles.find(word) if param.is_handle else word % 2**64 if param.code in "PQ" else word
+            )
+        if param.role is Role.ARRAY:
+            # An array with no count of its own, such as the strides, shares the first one.
+            counts = [
+                count for each, count in pairs[position + 1 : position + 2] + pairs if each.role is Role.COUNT
+            ]
+            return self._read_array(caller, param, word, counts[0])
+        if not word:
+            return None
+        if param.role is Role.TEXT:
+            return caller.read_text(word)
+        if param.role is Role.SCALAR_DATA:
+            dtype = BY_CODE.get(pairs[position + 1][1], DType.UNDEFINED)
+            return np.frombuffer(caller.read(word, dtype.size), dtype.numpy)
+        if self._machine.memory.is_device_address(word):
+            return word
+        return HostPointer(
+            caller, word, any(0 <= word - start < size for start, size in self._pinned.items())
+        )
+
+    def _read_array(self, caller: Caller, param: CParam, address: int, count: int) -> list[Any] | None:
+        if not address:
+            if count and param.name == "storageDims":
+                raise invalid_param(f"{param.name} is null, but its count is {count}.")
+            return None if count else []
+        if not 0 <= count <= _LONGEST_ARRAY:
+            raise invalid_param(f"{param.name} cannot hold {count} items.")
+        items = struct.unpack(
+            f"{count}{param.code}", caller.read(address, count * struct.calcsize(param.code))
+        )
+        return list(map(self._handles.find, items) if param.is_handle else items)
+
+    def _encode(self, caller: Caller, returns: CParam, value: Any) -> int:
+        if returns.is_handle:
+            return self._handles.word(value)
+        if returns.role is Role.TEXT:
+            return 0 if value is None else caller.lend_text(returns.name, value)
+        return int(_WORD.unpack(_REAL.pack(value))[0] if returns.code == "f" else value)
+
+    def _launch(self, name: str, workspace: int, size: int, executor: Any, stream: Any) -> int:
+        is_live = isinstance(executor, Executor) and not executor.is_destroyed
+        uses = self.checker.check_launch(name, workspace, size, executor) if is_live else []
+        try:
+            queue = self._machine.stream(stream)
+        except AclError:
+            return int(PUBLIC[name](workspace, size, executor, stream))
+        position = len(queue.tasks)
+        status = int(PUBLIC[name](workspace, size, executor, stream))
+        if not status:
+            if self._observe:
+                before, after = self._observe(executor.plan)
+                queue.tasks.insert(position, before)
+                queue.tasks.append(after)
+            self.checker.track(queue, uses)
+        return status
+
+    def _queue_copy(self, name: str, *args: Any) -> int:
+        status = int(PUBLIC[name](*args))
+        if not status and args[3]:
+            self.checker.track(self._machine.stream(args[-1]), copy_uses(name, args))
+        return status
+
+    def _allocate_host(self, caller: Caller, size: int) -> tuple[int, int]:
+        if not size:
+            raise invalid_param("size must be at least 1, not 0.")
+        address = caller.ask(Reply.ALLOCATE, size) if size < 2**63 else 0
+        if not address:
+            raise out_of_memory(f"{size} bytes of host memory could not be allocated.")
+        self._pinned[address] = size
+        return 0, address
+
+    def _free_host(self, caller: Caller, address: int) -> int:
+        if not address:
+            raise invalid_param("hostPtr must not be null.")
+        if self._pinned.pop(address, None) is None:
+            self.checker.note(
+                "double-free", "aclrtFreeHost", f"{address:#x} is not live memory from aclrtMallocHost"
+            )
+            raise rt_invalid_param("hostPtr is not live memory from aclrtMallocHost.")
+        caller.ask(Reply.FREE, address)
+        return 0

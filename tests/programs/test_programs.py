@@ -1,0 +1,146 @@
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from support import add_case, program
+
+HERE = Path(__file__).parent
+MISUSE = HERE / "misuse.cpp"
+
+
+@pytest.fixture(autouse=True)
+def compiler(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    return program("g++")
+
+
+def test_a_correct_program_passes_and_verify_judges_its_launches(cli):
+    done = cli("exec", MISUSE, "--verify")
+    assert (done.code, done.summary["verified"], done.summary["warnings"]) == (0, 1, [])
+    assert done.output.startswith("root of 9: 3\n")
+    assert cli("exec", MISUSE, "--fault", "no-output").code == 0
+    done = cli("exec", MISUSE, "--fault", "no-output", "--verify")
+    assert (done.code, ("fail", "unwritten") in done.outcomes) == (1, True)
+    assert cli("exec", MISUSE, "--min-line", 100).code == 1
+
+
+@pytest.mark.parametrize(
+    ("mistake", "call"),
+    [
+        ("freed-before-sync", "aclrtFree"),
+        ("read-before-sync", "aclrtMemcpy"),
+        ("buffer-too-small", "aclnnSqrt"),
+        ("copy-past-allocation", "aclrtMemcpy"),
+        ("workspace", "aclnnSqrt"),
+        ("host-pointer", "aclnnSqrt"),
+        ("executor-reused", "aclnnSqrt"),
+        ("double-free", "aclrtFree"),
+    ],
+)
+def test_each_misuse_fails_and_names_its_call(cli, mistake, call):
+    done = cli("exec", MISUSE, "--", mistake)
+    assert (done.code, done.outcomes) == (1, {("pass", None), ("error", mistake)})
+    assert done.rows[f"misuse.cpp/{mistake}/{call}"]["message"].startswith(f"{call}: ")
+
+
+@pytest.mark.parametrize(("mistake", "words"), [("leak", "never freed"), ("unlaunched", "never launched")])
+def test_leaks_only_warn(cli, mistake, words):
+    done = cli("exec", MISUSE, "--", mistake)
+    assert (done.code, words in done.output) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "outcome"),
+    [
+        (("--", "abort"), 134, ("crash", "SIGABRT")),
+        (("--", "exit"), 7, ("fail", "status")),
+        (("--timeout", 2, "--", "spin"), 1, ("timeout", "program")),
+        (("--timeout", 2, "--fault", "hang"), 1, ("timeout", "aclrtSynchronizeStream")),
+        (("--fault", "crash"), 139, ("crash", "SIGSEGV")),
+    ],
+)
+def test_coverage_and_reports_survive_the_program(cli, arguments, code, outcome):
+    coverage = cli("exec", MISUSE).summary["coverage"]
+    done = cli("exec", MISUSE, *arguments)
+    assert (done.code, done.outcomes, done.summary["coverage"]) == (code, {outcome}, coverage)
+    assert (done.folder / "index.html").exists()
+
+
+def test_a_c_program_links_against_the_sdk_and_runs_by_itself(cli, tmp_path):
+    assert cli("sdk", "home").code == cli("sdk", "home").code == 0
+    build = [
+        "-std=c99",
+        "-Ihome/include",
+        "-Lhome/lib64",
+        "-lascendcl",
+        "-lnnopbase",
+        "-lcust_opapi",
+        "-pthread",
+    ]
+    subprocess.run([program("gcc"), HERE / "runtime.c", *build, "-o", "runtime"], cwd=tmp_path, check=True)
+    done = subprocess.run(
+        [tmp_path / "runtime"], capture_output=True, text=True, env=os.environ | {"OPSIM_SOC": "ascend910b"}
+    )
+    facts, status, message, scope = done.stdout.splitlines()
+    assert (done.returncode, facts, status, scope) == (0, "Ascend910B1 42 1.5 2 2", "161001", "per thread")
+    assert (
+        "AclNN_Parameter_Error(EZ1001): Expected a proper Tensor but got null for argument self." in message
+    )
+    assert "opsim: warning: aclrtMalloc: 1 allocation(s)" in done.stderr
+
+
+def test_what_is_missing_is_named(cli, tmp_path, monkeypatch):
+    (tmp_path / "conv.cpp").write_text('#include "aclnnop/aclnn_convolution.h"\n')
+    done = cli("exec", "conv.cpp")
+    assert (done.code, "opsim does not simulate aclnn_convolution.h" in done.output) == (2, True)
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert "no no-such-compiler was found" in cli("exec", MISUSE).output
+
+
+def test_concurrent_first_builds_share_one_cache(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "fresh"))
+    with ThreadPoolExecutor() as pool:
+        assert set(pool.map(lambda number: cli("exec", MISUSE, "--out", f"out{number}").code, range(3))) == {
+            0
+        }
+    assert sorted(path.name.split("-")[0] for path in (tmp_path / "fresh/opsim").iterdir()) == [
+        "program",
+        "sdk",
+    ]
+
+
+def test_an_exported_suite_passes_and_fails_under_a_fault(cli):
+    assert (
+        cli("export", "-k", "special-values or scenario or stepped-all or refused", "-o", "test.cpp").code
+        == 0
+    )
+    done = cli("exec", "test.cpp")
+    assert (done.code, "[FAIL]" in done.output, done.summary["warnings"]) == (0, False, [])
+    for fault, words in (
+        ("truncating-cast", "within"),
+        ("overrun", "outside the output"),
+        ("drop-tail", "expected 0x"),
+    ):
+        done = cli("exec", "test.cpp", "--fault", fault)
+        assert (done.code, words in done.output) == (1, True)
+
+
+def test_a_covering_export_keeps_the_coverage(cli):
+    cli("export", "cumsum", "-k", "not exact", "-o", "all.cpp", "--max-elements", 600)
+    exported = cli(
+        "export", "cumsum", "-k", "not exact", "-o", "few.cpp", "--max-elements", 600, "--covering"
+    )
+    assert "--copy-dt-needed-entries" in exported.output
+    everything, few = cli("exec", "all.cpp", "--out", "all"), cli("exec", "few.cpp", "--out", "few")
+    assert few.summary["coverage"] == everything.summary["coverage"]
+    assert 0 < few.output.count("[PASS]") < everything.output.count("[PASS]") / 10
+
+
+def test_ids_stay_text_in_an_export_and_other_files_are_kept(cli, case_file):
+    name = '"); abort(); /* ??/ \\ %s 加法'
+    assert cli("export", case_file(add_case(name)), "-o", "test.cpp").code == 0
+    assert f"[PASS] {name}\n" in cli("exec", "test.cpp").output
+    assert cli("export", "cases.jsonl", "-o", "cases.jsonl").code == 2
