@@ -1,6 +1,7 @@
 """The simulated chips."""
 
 import enum
+import re
 from dataclasses import dataclass
 
 
@@ -43,6 +44,21 @@ ASCEND910 = Soc("ascend910", "Ascend910A", Arch.DAV_1001, 32, 32, 262144, 2048)
 
 SOCS = {soc.name: soc for soc in (ASCEND910_93, ASCEND910B, ASCEND950, ASCEND310P, ASCEND310B, ASCEND910)}
 DEFAULT_SOC = ASCEND910_93
+
+
+def soc_of_chip(full_name: str) -> Soc | None:
+    """From a name that aclrtGetSocName gives. A bare Ascend910B is a chip of the first generation."""
+    patterns = {
+        "910_93": ASCEND910_93,
+        r"910b\d": ASCEND910B,
+        "950|910_95": ASCEND950,
+        "310p": ASCEND310P,
+        "310b": ASCEND310B,
+        "910": ASCEND910,
+    }
+    return next(
+        (soc for pattern, soc in patterns.items() if re.match(f"(?i)ascend({pattern})", full_name)), None
+    )
 
 
 def soc_named(name: str) -> Soc:

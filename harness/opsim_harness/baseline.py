@@ -15,7 +15,6 @@ from opsim_reports.model import Accuracy, Coverage, FileCoverage, Row, Run
 
 T = TypeVar("T")
 BASELINE_FORMAT = 1
-DATA_KEY = "input data"  # among the versions: that of the way in which values are drawn
 
 
 class Kind(msgspec.Struct):

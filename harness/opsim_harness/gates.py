@@ -62,7 +62,7 @@ def check_run(
         checks.append(
             GateCheck(number <= limit, f"{text.count(number, 'case')} skipped{kind}; the limit is {limit:,}.")
         )
-    return checks + list(_check_coverage(gates, summary.coverage))
+    return checks + check_coverage(gates, summary.coverage)
 
 
 def _proves_something(result: Result) -> bool:
@@ -104,6 +104,10 @@ def check_verdicts(rows: Sequence[Row], comparison: Comparison | None, is_strict
             )
         )
     return checks
+
+
+def check_coverage(gates: Gates, coverage: Coverage) -> list[GateCheck]:
+    return [GateCheck(check.passed, check.text, True) for check in _check_coverage(gates, coverage)]
 
 
 def _check_coverage(gates: Gates, coverage: Coverage) -> Iterator[GateCheck]:

@@ -8,6 +8,7 @@ from opsim_cases.contract import bind, violation
 from opsim_cases.model import Case, tensors_in
 from opsim_cases.probes import probe_id
 from opsim_cases.record import Call, Numerics, Record, Unsupported, records
+from opsim_harness.backends.protocol import Target
 from opsim_harness.selection import Selected, main_dtype
 from opsim_harness.tolerance import Limits, Table, load_table
 from opsim_reports.model import Result, Settings, Verdict
@@ -24,7 +25,7 @@ class Job:
     elements: int
     broken_rule: str | None  # of the contract; the device should refuse such a call
     numerics: Numerics | None = None
-    probe: str | None = None
+    kind: str | None = None  # the id of its probe, shared by all calls that need the same binaries
     is_probe: bool = False
 
     def limits(self, table: Table) -> Limits:
@@ -38,19 +39,19 @@ class Job:
         return result
 
 
-def prepare(selected: Selected, settings: Settings) -> Job | Result:
+def prepare(selected: Selected, target: Target) -> Job | Result:
     """A job, or the result of a case that needs no device. Nothing is allocated."""
-    case = selected.case
+    case, settings = selected.case, target.settings
     if case.disabled:
         return new_result(selected, settings, "skip", "disabled", case.disabled)
     if case.unsupported:
         return new_result(selected, settings, "skip", "unsupported", case.unsupported)
     if case.broken:
         return new_result(selected, settings, "error", None, case.broken)
-    if case.expect.is_overlooked and settings.backend != "sim":
-        return new_result(selected, settings, "skip", "unsupported", "CANN itself does not enforce this rule")
     record = records()[case.api]
     call = bind(record, case, SOCS[case.soc or settings.soc])
+    if obstacle := target.obstacle(case, call):
+        return new_result(selected, settings, "skip", *obstacle)
     broken = violation(record, call)
     if isinstance(broken, Unsupported) and not case.expect.status:
         return new_result(selected, settings, "skip", "unsupported", str(broken))
@@ -61,7 +62,7 @@ def prepare(selected: Selected, settings: Settings) -> Job | Result:
     job = Job(case, selected.source, record, call, elements, str(broken) if broken else None)
     if broken is None and not case.expect.status and not _is_empty(call):
         job.numerics = record.numerics(call)
-        job.probe = probe_id(call, job.numerics) if settings.precheck else None
+        job.kind = probe_id(call, job.numerics)
     return job
 
 

@@ -64,8 +64,11 @@ class Judge:
     def check_statuses(self, job: Job, outcome: Outcome) -> Finding | None:
         api, expect = job.case.api, job.case.expect
         detail = f"\n{outcome.message}" if outcome.message else ""
+        if outcome.skip:
+            return "skip", *outcome.skip
         if outcome.failed_call:
-            returned = f"{outcome.failed_call} returned {describe_status(outcome.failed_status)}"
+            how = f"returned {describe_status(outcome.failed_status)}" if outcome.failed_status else "failed"
+            returned = f"{outcome.failed_call} {how}"
             if outcome.failed_status == Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT:
                 return (
                     "timeout",

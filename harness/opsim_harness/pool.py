@@ -1,7 +1,7 @@
 """Workers that are replaced when they hang or die. Only the job at fault is lost."""
 
-import multiprocessing
-import signal
+import contextlib
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,30 +11,32 @@ from typing import Any
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_harness.worker import Activity, Assignment, Whiteboard, serve
+from opsim_harness.backends.isolation import CONTEXT, signal_name
+from opsim_harness.counters import DUMP_SIGNAL, FATAL_SIGNALS
+from opsim_harness.health import Health
+from opsim_harness.traces import Traces
+from opsim_harness.worker import NO_JOB, Activity, Assignment, Post, Whiteboard, serve
 from opsim_reports.model import Result, Verdict
 
-# A kind and its content: "result" (job number, Result), "started" job number, "arcs", "inspected" or "tick".
+# A kind and its content: "result" (job number, Result), "started" job number, "retired" text,
+# "arcs", "inspected" or "tick".
 Event = tuple[str, Any]
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 2.0
+_START_SECONDS = 30.0  # loading a runtime may take far longer than any one call
+_DUMP_SECONDS = 10.0
 _SLOWEST_ELEMENTS_PER_SECOND = 1e6  # copies and simulated kernels of large tensors are not hangs
+_STARTING_CALLS = ("dlopen", "aclInit", "aclrtSetDevice")
 _BATCH_JOBS, _BATCH_ELEMENTS = 256, 1 << 21
-_MOST_FAILED_STARTS = 3
-# Forked workers start in milliseconds, with the jobs and every import in place.
-_CONTEXT = multiprocessing.get_context("fork")
 _DECODER = msgspec.json.Decoder(list[Result])
 
 
-def signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
-
-
 class _Handle:
-    def __init__(self, assignment: Assignment) -> None:
-        self.whiteboard = Whiteboard()
-        self.connection, theirs = _CONTEXT.Pipe()
-        self.process = _CONTEXT.Process(target=serve, args=(assignment, theirs, self.whiteboard), daemon=True)
+    def __init__(self, assignment: Assignment, post: Post) -> None:
+        self.post = post
+        self._saves_counters = assignment.counter_folder is not None
+        self.connection, theirs = CONTEXT.Pipe()
+        self.process = CONTEXT.Process(target=serve, args=(assignment, post, theirs), daemon=True)
         self.process.start()
         theirs.close()
         self.unreported: deque[int] = deque()
@@ -42,12 +44,23 @@ class _Handle:
         self._stuck_seconds = 0.0
 
     def stuck_for(self, elapsed: float) -> tuple[Activity, float]:
-        activity = self.whiteboard.read()
+        activity = self.post.whiteboard.read()
         self._stuck_seconds = self._stuck_seconds + elapsed if activity == self._last_seen else 0.0
         self._last_seen = activity
         return activity, self._stuck_seconds
 
-    def stop(self) -> None:
+    def cause_of_death(self) -> str:
+        self.process.join(_GRACE_SECONDS)
+        code = self.process.exitcode or 0
+        is_signal = code < 0 or (self._saves_counters and code in FATAL_SIGNALS)
+        return signal_name(abs(code)) if is_signal else f"exit status {code}"
+
+    def stop(self, is_leaving: bool) -> None:
+        """Never waits long: a process stuck in a driver may be impossible to kill."""
+        if self._saves_counters and not is_leaving and self.process.is_alive():
+            os.kill(self.process.pid or 0, DUMP_SIGNAL)
+        if self._saves_counters or is_leaving:
+            self.process.join(_DUMP_SECONDS if self._saves_counters else _GRACE_SECONDS)
         self.process.kill()
         self.process.join(_GRACE_SECONDS)
         self.connection.close()
@@ -56,23 +69,28 @@ class _Handle:
 class Pool:
     def __init__(self, assignment: Assignment, size: int) -> None:
         self._assignment, self._size = assignment, size
+        self._settings = assignment.target.settings
+        self._health = Health(assignment.target, assignment.jobs)
         self._workers: list[_Handle] = []
         self._queue: deque[int] = deque()
-        self._failed_starts = 0
 
     def __enter__(self) -> "Pool":
         return self
 
     def __exit__(self, *exception: object) -> None:
         for worker in self._workers:
-            worker.stop()
+            with contextlib.suppress(OSError):
+                worker.connection.send([])
+        for worker in self._workers:
+            worker.stop(is_leaving=not worker.unreported)
 
-    def run(self, numbers: Iterable[int], should_stop: Callable[[], bool] = lambda: False) -> Iterator[Event]:
+    def run(self, numbers: Iterable[int], should_stop: Callable[[], bool]) -> Iterator[Event]:
         self._queue.extend(numbers)
         checked_at = time.monotonic()
         while not should_stop() and (self._queue or any(worker.unreported for worker in self._workers)):
-            self._dispatch()
-            ready = wait([worker.connection for worker in self._workers], _TICK_SECONDS)
+            yield from self._dispatch()
+            busy = any(worker.unreported for worker in self._workers)
+            ready = wait([worker.connection for worker in self._workers], _TICK_SECONDS if busy else 0)
             for worker in [each for each in self._workers if each.connection in ready]:
                 yield from self._receive(worker)
             now = time.monotonic()
@@ -81,73 +99,99 @@ class Pool:
                 yield from self._watch(min(now - checked_at, 5 * _TICK_SECONDS))
                 checked_at = now
                 yield "tick", None
+            while self._health.news:
+                yield "retired", self._health.news.pop(0)
 
-    def _dispatch(self) -> None:
+    def _dispatch(self) -> Iterator[Event]:
+        jobs = self._assignment.jobs
         while self._queue:
-            worker = next((each for each in self._workers if not each.unreported), None)
-            if worker is None:
-                if len(self._workers) >= self._size:
-                    return
-                worker = _Handle(self._assignment)
-                self._workers.append(worker)
+            worker = self._idle_worker() if self._health.devices else None
+            if worker is None and self._health.devices:
+                return
             # Batches shrink toward the end, so that the workers finish together.
+            batch: list[int] = []
             most, elements = min(_BATCH_JOBS, len(self._queue) // (2 * self._size) + 1), 0
-            while self._queue and len(worker.unreported) < most and elements < _BATCH_ELEMENTS:
-                worker.unreported.append(self._queue.popleft())
-                elements += self._assignment.jobs[worker.unreported[-1]].elements
-            try:
-                worker.connection.send(list(worker.unreported))
-            except OSError:
-                self._retire(worker)
+            while self._queue and len(batch) < most and elements < _BATCH_ELEMENTS:
+                number = self._queue.popleft()
+                if why_not := self._health.rules_out(jobs[number]):
+                    yield (
+                        "result",
+                        (number, jobs[number].result(self._settings, "skip", "probe-failed", why_not)),
+                    )
+                else:
+                    batch.append(number)
+                    elements += jobs[number].elements
+            if worker is not None and batch:
+                worker.unreported += batch
+                # If it has died, that shows as the end of its messages.
+                with contextlib.suppress(OSError):
+                    worker.connection.send(batch)
+
+    def _idle_worker(self) -> _Handle | None:
+        usable = [worker for worker in self._workers if worker.post.device in self._health.devices]
+        idle = next((worker for worker in usable if not worker.unreported), None)
+        if idle is not None or len(usable) >= self._health.most_workers(self._size):
+            return idle
+        device = min(
+            self._health.devices, key=lambda device: sum(each.post.device == device for each in usable)
+        )
+        traces = None if self._assignment.target.is_simulated else Traces(self._assignment.log_folder)
+        post = Post(device, Whiteboard(), traces, self._health.take_suspicion(device), self._health.canary)
+        self._workers.append(_Handle(self._assignment, post))
+        return self._workers[-1]
 
     def _receive(self, worker: _Handle) -> Iterator[Event]:
         try:
             kind, content = worker.connection.recv()
         except (EOFError, OSError):
-            yield from self._mourn(worker)
-            return
-        if not kind.endswith("results"):
-            yield kind, content
-            return
-        for result in _DECODER.decode(content):
-            yield "result", (worker.unreported.popleft(), result)
-        if kind == "last-results":
-            self._retire(worker)
-
-    def _watch(self, elapsed: float) -> Iterator[Event]:
-        timeout = self._assignment.settings.timeout
-        for worker in list(self._workers):
-            activity, seconds = worker.stuck_for(elapsed)
-            if not activity.call or activity.job not in worker.unreported or worker.connection.poll():
-                continue
-            elements = self._assignment.jobs[activity.job].elements
-            if seconds > timeout + _GRACE_SECONDS + elements / _SLOWEST_ELEMENTS_PER_SECOND:
-                message = f"{activity.call} did not return within {timeout:g} s, so its worker was killed."
-                yield from self._blame(worker, activity, "timeout", activity.call, message)
-
-    def _mourn(self, worker: _Handle) -> Iterator[Event]:
-        worker.process.join(_GRACE_SECONDS)
-        code, activity = worker.process.exitcode or 0, worker.whiteboard.read()
-        cause = signal_name(-code) if code < 0 else f"exit status {code}"
-        if activity.job in worker.unreported:
+            cause, activity = worker.cause_of_death(), worker.post.whiteboard.read()
             place = f"in {activity.call}" if activity.call else "outside any device call"
             yield from self._blame(worker, activity, "crash", cause, f"The worker died of {cause} {place}.")
             return
-        self._retire(worker)
-        self._failed_starts += activity.job < 0
-        if self._failed_starts >= _MOST_FAILED_STARTS:
-            raise InputError(f"workers keep dying before their first case ({cause})")
+        if kind == "unhealthy":
+            self._replace(worker, is_leaving=True)
+            self._health.retire(worker.post.device, content)
+        elif kind.endswith("results"):
+            for result in _DECODER.decode(content):
+                yield self._result(worker, worker.unreported.popleft(), result)
+            if kind == "last-results":
+                self._replace(worker, is_leaving=True)
+        else:
+            yield kind, content
+
+    def _watch(self, elapsed: float) -> Iterator[Event]:
+        timeout = self._settings.timeout
+        for worker in list(self._workers):
+            activity, seconds = worker.stuck_for(elapsed)
+            if not activity.call or worker.connection.poll():
+                continue
+            elements = 0 if activity.job == NO_JOB else self._assignment.jobs[activity.job].elements
+            grace = _START_SECONDS if activity.call in _STARTING_CALLS else _GRACE_SECONDS
+            if seconds > timeout + grace + elements / _SLOWEST_ELEMENTS_PER_SECOND:
+                message = f"{activity.call} did not return within {timeout:g} s, so its worker was killed."
+                yield from self._blame(worker, activity, "timeout", activity.call, message)
 
     def _blame(
         self, worker: _Handle, activity: Activity, verdict: Verdict, reason: str, message: str
     ) -> Iterator[Event]:
-        worker.unreported.remove(activity.job)
-        self._retire(worker)
-        job = self._assignment.jobs[activity.job]
-        yield "result", (activity.job, job.result(self._assignment.settings, verdict, reason, message))
+        if worker.post.traces:
+            message += worker.post.traces.describe(activity.began, message)
+        if activity.job in worker.unreported:
+            worker.unreported.remove(activity.job)
+            job = self._assignment.jobs[activity.job]
+            yield self._result(worker, activity.job, job.result(self._settings, verdict, reason, message))
+        self._replace(worker, is_leaving=False)
+        if activity.job == NO_JOB:
+            if self._assignment.target.is_simulated:
+                raise InputError(f"a worker could not start: {message}")
+            self._health.retire(worker.post.device, message)
 
-    def _retire(self, worker: _Handle) -> None:
+    def _result(self, worker: _Handle, number: int, result: Result) -> Event:
+        self._health.note(worker.post.device, number, result)
+        return "result", (number, result)
+
+    def _replace(self, worker: _Handle, is_leaving: bool) -> None:
         """Whatever it had not reported goes back to the head of the queue."""
-        worker.stop()
+        worker.stop(is_leaving)
         self._workers.remove(worker)
         self._queue.extendleft(reversed(worker.unreported))

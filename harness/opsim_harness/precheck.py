@@ -7,6 +7,7 @@ import numpy as np
 from opsim.status import Status, describe_status
 from opsim_cases.contract import bind
 from opsim_cases.data import draw_operands
+from opsim_cases.model import tensors_in
 from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
 from opsim_harness.backends.protocol import Outcome
 from opsim_harness.jobs import Job
@@ -24,7 +25,7 @@ def probe_for(job: Job, side: int = SMALL_SIDE) -> Job:
         case=case,
         call=call,
         numerics=job.record.numerics(call),
-        probe=None,
+        elements=max(tensor.size for tensor in tensors_in(*case.args.values())),
         is_probe=True,
         broken_rule=None,
     )
@@ -51,7 +52,7 @@ def run_probe(judge: Judge, probe: Job) -> Trial:
 
 def skip_for(job: Job, probe: Result, settings: Settings) -> Result | None:
     """The result of a case whose probe says that it should not run."""
-    if probe.verdict == "skip":
+    if probe.verdict == "skip" and probe.reason != "unsupported":
         return job.result(settings, "skip", probe.reason, probe.message)
     if probe.verdict in ("timeout", "crash"):
         return job.result(settings, "skip", "probe-failed", f"{probe.id} ended as {probe.verdict}")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from opsim_cases.probes import PROBE_PREFIX
-from opsim_harness.baseline import DATA_KEY, Header, Snapshot, note_of
+from opsim_harness.baseline import Header, Snapshot, note_of
+from opsim_harness.environment import DATA_KEY
 from opsim_harness.selection import FILE_PREFIX
 from opsim_reports import text
 from opsim_reports.digest import tabulate, tally

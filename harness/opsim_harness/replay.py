@@ -2,6 +2,7 @@
 
 import io
 import reprlib
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from opsim_cases.errors import InputError
 from opsim_cases.model import ScalarSpec, TensorSpec, tensors_in
 from opsim_cases.naming import number_text
 from opsim_cases.readers.native import suggest
-from opsim_harness.environment import check_settings
+from opsim_harness.backends.protocol import Target
 from opsim_harness.explain import output_names
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.judge import Trial
@@ -26,7 +27,7 @@ from opsim_harness.selection import select
 from opsim_harness.storage import OutputFolder
 from opsim_harness.worker import Assignment
 from opsim_reports import text
-from opsim_reports.model import Result, Settings
+from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
 
 
@@ -37,10 +38,9 @@ class Evidence(NamedTuple):
     files: dict[str, bytes]
 
 
-def replay(case_id: str, settings: Settings, dump: Path | None, terminal: Terminal) -> Result:
-    check_settings(settings)
-    job = _find(case_id, settings)
-    terminal.heading(settings)
+def replay(case_id: str, target: Target, dump: Path | None, terminal: Terminal) -> Result:
+    job = _find(case_id, target)
+    terminal.heading(target.settings)
     terminal.say(f"\n{text.printable(case_id)}", "bold")
     if isinstance(job, Result):
         _show_result(terminal, job)
@@ -50,13 +50,13 @@ def replay(case_id: str, settings: Settings, dump: Path | None, terminal: Termin
         terminal.say(f"{name}: {_describe(argument)}", indent=4)
     evidence = None
     results: list[Result] = []
-    for kind, content in run_jobs(
-        Assignment([job], settings, None, inspect=partial(_inspect, dump is not None)), 1
-    ):
-        if kind == "inspected":
-            evidence = content
-        elif kind == "result":
-            results.append(content)
+    with tempfile.TemporaryDirectory() as logs:
+        assignment = Assignment([job], target, Path(logs), inspect=partial(_inspect, dump is not None))
+        for kind, content in run_jobs(assignment, 1):
+            if kind == "inspected":
+                evidence = content
+            elif kind == "result":
+                results.append(content)
     if evidence is not None:
         _show_evidence(terminal, evidence, results[-1])
     for result in results:
@@ -68,14 +68,15 @@ def replay(case_id: str, settings: Settings, dump: Path | None, terminal: Termin
     return results[-1]
 
 
-def _find(case_id: str, settings: Settings) -> Job | Result:
+def _find(case_id: str, target: Target) -> Job | Result:
+    settings = target.settings
     selected = select(msgspec.structs.replace(settings, keyword=None))
     for each in selected:
         if each.case.id == case_id:
-            return prepare(each, settings)
+            return prepare(each, target)
     for each in selected:
-        job = prepare(each, settings) if f"/{each.case.api}/" in case_id else None
-        if isinstance(job, Job) and job.probe == case_id:
+        job = prepare(each, target) if f"/{each.case.api}/" in case_id else None
+        if isinstance(job, Job) and job.kind == case_id:
             return probe_for(job)
     hint = suggest(
         case_id,

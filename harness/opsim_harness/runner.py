@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from opsim_cases.probes import PROBE_PREFIX
+from opsim_harness.backends.protocol import Target
 from opsim_harness.host_coverage import merge_arcs
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.pool import Event
@@ -13,20 +14,29 @@ from opsim_harness.schedule import run_jobs
 from opsim_harness.selection import scope, select
 from opsim_harness.session import Request, Session
 from opsim_harness.worker import Assignment
-from opsim_reports.model import Result, Settings
+from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
 
 
-def run(settings: Settings, request: Request) -> int:
-    session = Session(settings, request, Terminal(), scope(settings))
+def run(target: Target, request: Request) -> int:
+    settings = target.settings
+    session = Session(target, request, Terminal(), scope(settings))
     selected = select(settings)
-    prepared = [prepare(each, settings) for each in selected]
+    prepared = [prepare(each, target) for each in selected]
+    apis = {each.case.api for each in selected}
     session.run.summary.selected = len(selected)
     with session:
         session.terminal.heading(settings)
+        session.terminal.providers(
+            {
+                api: path
+                for api, path in target.providers.items()
+                if api in apis or not api.startswith("aclnn")
+            }
+        )
         done = _collect(session, prepared)
         value_cases = sum(each.case.compares_values for each in selected)
-        session.conclude({each.case.api for each in selected}, value_cases, len(selected) - done)
+        session.conclude(apis, value_cases, len(selected) - done)
     return session.exit_status
 
 
@@ -35,10 +45,10 @@ def _collect(session: Session, prepared: Sequence[Job | Result]) -> int:
     request = session.request
     jobs = [each for each in prepared if isinstance(each, Job)]
     assignment = Assignment(
-        jobs, session.settings, session.logs, request.measures_coverage, request.is_verbose
+        jobs, session.target, session.logs, session.traces_host_files, session.counters, request.is_verbose
     )
     settled: Iterator[Event] = (("result", each) for each in prepared if isinstance(each, Result))
-    events = run_jobs(assignment, request.workers, lambda: session.stopped_by is not None)
+    events = run_jobs(assignment, request.workers_for(session.target), session.should_stop)
     with (
         Progress(session.terminal, len(prepared), request.is_verbose) as progress,
         contextlib.closing(events),
@@ -51,6 +61,8 @@ def _collect(session: Session, prepared: Sequence[Job | Result]) -> int:
                     session.stopped_by = f"--maxfail {request.max_failures} stopped it"
             elif kind == "arcs":
                 merge_arcs(session.arcs, content)
+            elif kind == "retired":
+                session.run.summary.warnings.append(content)
             elif kind == "started":
                 progress.started(content.case.id)
             elif kind == "tick":

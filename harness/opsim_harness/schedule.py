@@ -1,7 +1,9 @@
 """The order of a run: the pre-check's probes, then the cases that they let through."""
 
 import gc
-from collections.abc import Callable, Generator, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 from opsim_harness.jobs import Job
 from opsim_harness.pool import Event, Pool
@@ -17,7 +19,8 @@ def run_jobs(
 
     A probe has a result of its own only if it hangs or crashes.
     """
-    cases, probes = assignment.jobs, _probes(assignment.jobs)
+    cases, settings = assignment.jobs, assignment.target.settings
+    probes = _probes(cases) if settings.precheck else []
     jobs = [*cases, *probes]
     probed: dict[str | None, Result] = {}
     # Workers share these pages with their parent for as long as no collection walks them.
@@ -28,11 +31,11 @@ def run_jobs(
                 result = probed[content[1].id] = content[1]
                 if result.verdict in ("timeout", "crash"):
                     yield kind, result
-            elif kind in ("arcs", "tick"):
+            elif kind in ("arcs", "tick", "retired"):
                 yield kind, content
         runnable = []
         for number, job in enumerate(() if should_stop() else cases):
-            skipped = skip_for(job, probed[job.probe], assignment.settings) if job.probe else None
+            skipped = skip_for(job, probed[job.kind], settings) if job.kind in probed else None
             if skipped is None:
                 runnable.append(number)
             else:
@@ -44,6 +47,11 @@ def run_jobs(
 def _probes(jobs: Sequence[Job]) -> list[Job]:
     first_of_kind: dict[str, Job] = {}
     for job in jobs:
-        if job.probe:
-            first_of_kind.setdefault(job.probe, job)
-    return [probe_for(job) for job in first_of_kind.values()]
+        if job.kind and not job.is_probe:
+            first_of_kind.setdefault(job.kind, job)
+    # Dtypes take turns, so that a few hangs in a row say something about the device and not about one dtype.
+    turns: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
+    ordered = sorted(
+        first_of_kind.values(), key=lambda job: next(turns[job.numerics and job.numerics.compute])
+    )
+    return [probe_for(job) for job in ordered]

@@ -99,4 +99,5 @@ def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
         return f"./{moved}" if moved in suites() else moved
 
     sources = tuple(name if name in suites() else move(name) for name in settings.sources)
-    return msgspec.structs.replace(settings, sources=sources, binaries=tuple(map(move, settings.binaries)))
+    paths = {name: tuple(map(move, getattr(settings, name))) for name in ("binaries", "libraries")}
+    return msgspec.structs.replace(settings, sources=sources, **paths)

@@ -1,7 +1,9 @@
 """What every command that produces results shares: the output folder, the gate and the reports."""
 
 import contextlib
+import os
 import signal
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -13,18 +15,21 @@ import msgspec
 
 from opsim_cases.errors import InputError
 from opsim_harness import publish
+from opsim_harness.backends.protocol import Target
 from opsim_harness.baseline import Snapshot, load_snapshot, snapshot_of
-from opsim_harness.environment import check_settings, versions
+from opsim_harness.environment import versions
 from opsim_harness.gates import Gates, check_run
+from opsim_harness.gcov import Gcov
 from opsim_harness.host_coverage import analyse
 from opsim_harness.regression import compare_snapshots, mismatches
 from opsim_harness.selection import relocate
 from opsim_harness.storage import LOGS, RESULTS, OutputFolder
 from opsim_reports.digest import Digest, tally
-from opsim_reports.model import VERDICTS, Coverage, GateCheck, Result, Run, Settings, Summary
+from opsim_reports.model import VERDICTS, Coverage, GateCheck, Result, Run, Summary
 from opsim_reports.terminal import Terminal
 
 INTERRUPTED = "it was interrupted"
+_MOST_WORKERS = 16
 
 
 @dataclass
@@ -32,32 +37,45 @@ class Request:
     """How to run, as opposed to Settings, which decide the verdicts."""
 
     out: Path
-    workers: int = 1
+    workers: int | None = None
     measures_coverage: bool = True
     is_verbose: bool = False
     max_failures: int | None = None
     gates: Gates = field(default_factory=Gates)
     baseline: Path | None = None
     allows_mismatch: bool = False
+    gcov_build: Path | None = None
+    gcov_tool: str = "gcov"
+    max_seconds: float | None = None
+
+    def workers_for(self, target: Target) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.workers or len(target.devices) or min(cores, _MOST_WORKERS)
 
 
 class Session:
     """Creating one refuses what can be refused. Only entering it touches the output folder."""
 
-    def __init__(self, settings: Settings, request: Request, terminal: Terminal, scope: list[str]) -> None:
+    def __init__(self, target: Target, request: Request, terminal: Terminal, scope: list[str]) -> None:
         self._began = time.monotonic()
-        self.settings, self.request, self.terminal = settings, request, terminal
+        settings = target.settings
+        self.target, self.settings, self.request, self.terminal = target, settings, request, terminal
         self.stopped_by: str | None = None
         self.arcs: dict[str, set[tuple[int, int]]] = {}
         self.logs = (request.out / LOGS).resolve()
-        check_settings(settings)
-        if request.gates.needs_coverage and not request.measures_coverage:
+        if request.gcov_build and (settings.backend != "acl" or not request.measures_coverage):
+            raise InputError("--gcov needs --backend acl, and cannot go with --no-cov")
+        self._gcov = Gcov(request.gcov_build, request.gcov_tool) if request.gcov_build else None
+        self.counters: Path | None = None
+        self.traces_host_files = request.measures_coverage and target.is_simulated
+        if request.gates.needs_coverage and not (self.traces_host_files or self._gcov):
             raise InputError("a coverage gate is set, but this run collects no coverage")
         if request.gates.strict_baseline and request.baseline is None:
             raise InputError("--strict-baseline needs --baseline")
         summary = Summary(
             settings=relocate(settings, Path(), request.out),
-            versions=versions(),
+            versions=versions(target),
+            providers=target.providers,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             scope=scope,
             gate=[GateCheck(False, "The run did not finish.")],
@@ -80,6 +98,8 @@ class Session:
             publish.store(self._folder, self.run)
             self._earlier_logs = self._folder.logs()
             self._file = stack.enter_context(self._folder.create(RESULTS))
+            if self._gcov:
+                self.counters = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             self._stack = stack.pop_all()
         return self
 
@@ -89,6 +109,12 @@ class Session:
     def add(self, result: Result) -> None:
         self.run.results.append(result)
         self._file.write(self._encoder.encode(result) + b"\n")
+
+    def should_stop(self) -> bool:
+        limit = self.request.max_seconds
+        if self.stopped_by is None and limit is not None and time.monotonic() - self._began > limit:
+            self.stopped_by = f"--max-time {limit:g} stopped it"
+        return self.stopped_by is not None
 
     def flush(self) -> None:
         self._file.flush()
@@ -105,19 +131,31 @@ class Session:
             total.status_only,
             not unfinished,
         )
-        if self.request.measures_coverage:
-            run.sources = analyse(self.arcs, apis)
-            summary.coverage = Coverage([source.summarise() for source in run.sources])
+        problem = None
+        try:
+            run.sources = (
+                self._gcov.analyse(self.counters)
+                if self._gcov
+                else analyse(self.arcs, apis)
+                if self.traces_host_files
+                else []
+            )
+        except InputError as error:
+            problem = error  # the results are still worth their reports
+        summary.coverage = Coverage([source.summarise() for source in run.sources], self.target.is_simulated)
         if self._baseline is not None:
             summary.comparison = compare_snapshots(self._baseline, snapshot_of(run))
         stop = f"{self.stopped_by}, with {unfinished:,} left to run" if unfinished else None
         summary.gate = check_run(self.request.gates, summary, run.results, value_cases, stop)
+        summary.gate += [GateCheck(False, f"{problem}.")] if problem else []
         summary.passed = all(check.passed for check in summary.gate)
         summary.seconds = round(time.monotonic() - self._began, 2)
         publish.store(self._folder, run)
         digest = Digest(run)
         publish.render(self._folder, digest)
         self.terminal.summary(digest)
+        if problem and self.stopped_by != INTERRUPTED:
+            raise problem
 
     def _interrupt(self, number: int, frame: object) -> None:
         self.stopped_by = INTERRUPTED

@@ -48,6 +48,8 @@ class OutputFolder:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"{path} is in use by another opsim-test; choose another with --out") from None
+        # A worker that cannot be killed must not hold the lock for ever.
+        os.register_at_fork(after_in_child=self._unlock)
         manifest = path / _MANIFEST
         self._digests = (
             _decode(manifest, _Manifest, "opsim's list of its files").sha256 if manifest.exists() else {}
@@ -57,7 +59,12 @@ class OutputFolder:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        os.close(self._lock)
+        self._unlock()
+
+    def _unlock(self) -> None:
+        if self._lock >= 0:
+            os.close(self._lock)
+        self._lock = -1
 
     def clear(self, names: Iterable[str]) -> None:
         """Remove an earlier run, so that none of its reports can be taken for this one's."""

@@ -4,10 +4,9 @@ import mmap
 import multiprocessing
 import operator
 import os
-import resource
-import signal
 import struct
 import threading
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,75 +16,93 @@ from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 
-from opsim_harness.backends.simulator import HostRunner, Simulator
+from opsim_cases.errors import InputError
+from opsim_harness import counters
+from opsim_harness.backends.isolation import detach
+from opsim_harness.backends.protocol import HostRunner, Target
 from opsim_harness.host_coverage import Recorder
 from opsim_harness.jobs import Job
 from opsim_harness.judge import Judge, Trial
 from opsim_harness.precheck import run_probe
-from opsim_reports.model import Result, Settings
+from opsim_harness.traces import Traces
+from opsim_reports.model import Result
 
+NO_JOB = -1
 _SEND_EVERY_SECONDS = 0.05
 
 
 class Activity(NamedTuple):
     job: int
     serial: int  # changes with every call, so that the parent can tell a stuck call from many quick ones
+    began: float  # the job did
     call: str  # empty while the harness itself works
 
 
 class Whiteboard:
     """Memory that outlives its worker: the job and the device call in progress."""
 
-    _LAYOUT = struct.Struct("qq96s")
+    _LAYOUT = struct.Struct("qqd96s")
 
     def __init__(self) -> None:
         self._memory = mmap.mmap(-1, self._LAYOUT.size)
-        self.job, self._serial = -1, 0
+        self._serial = 0
+        self.begin(NO_JOB)
+
+    def begin(self, job: int) -> None:
+        self._job, self.began = job, time.time()
         self.write(None)
 
     def write(self, call: str | None) -> None:
         self._serial += 1
-        self._LAYOUT.pack_into(self._memory, 0, self.job, self._serial, call.encode() if call else b"")
+        self._LAYOUT.pack_into(
+            self._memory, 0, self._job, self._serial, self.began, call.encode() if call else b""
+        )
 
     def read(self) -> Activity:
-        job, serial, call = self._LAYOUT.unpack_from(self._memory)
-        return Activity(job, serial, call.rstrip(b"\0").decode(errors="replace"))
+        job, serial, began, call = self._LAYOUT.unpack_from(self._memory)
+        return Activity(job, serial, began, call.rstrip(b"\0").decode(errors="replace"))
 
 
 class Assignment(NamedTuple):
     jobs: Sequence[Job]
-    settings: Settings
-    log_folder: Path | None
-    measures_coverage: bool = False
+    target: Target
+    log_folder: Path
+    measures_coverage: bool = False  # of the simulator's host files
+    counter_folder: Path | None = None  # for gcov's counters
     is_verbose: bool = False
     inspect: Callable[[Job, Trial], Any] | None = None  # runs in the worker; its answer goes to the parent
 
 
-def serve(assignment: Assignment, connection: Connection, whiteboard: Whiteboard) -> NoReturn:
+class Post(NamedTuple):
+    """What one worker is given besides the assignment."""
+
+    device: str
+    whiteboard: Whiteboard
+    traces: Traces | None
+    is_after_hang: bool
+    canary: int | None  # a job that has passed, and should again on a healthy device
+
+
+def serve(assignment: Assignment, post: Post, connection: Connection) -> NoReturn:
     """Messages to the parent are `(kind, content)`; from it come lists of job numbers."""
-    status = 1
+    status = 0
     try:
-        _isolate(assignment.log_folder)
-        _Worker(assignment, connection, whiteboard).serve()
-        status = 0
-    except (EOFError, BrokenPipeError, ConnectionResetError):
-        status = 0
+        detach(post.traces.descriptor if post.traces else None)
+        os.environ["ASCEND_PROCESS_LOG_PATH"] = str(assignment.log_folder)
+        if post.traces:
+            counters.unbuffer_c_stdout()
+        if assignment.counter_folder:
+            counters.save_counters_in(assignment.counter_folder)
+        _Worker(assignment, post, connection).serve()
+    except (EOFError, ConnectionError):
+        pass
+    except InputError as error:
+        connection.send(("unhealthy", str(error)))
     except BaseException:
+        status = 1
         traceback.print_exc()
     finally:
-        os._exit(status)
-
-
-def _isolate(log_folder: Path | None) -> None:
-    # The parent alone answers Ctrl-C.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if log_folder is None:
-        os.environ.setdefault("ASCEND_GLOBAL_LOG_LEVEL", "4")
-        os.environ["ASCEND_LOG_PRINT_TO_STDOUT"] = "1"
-    else:
-        os.environ["ASCEND_PROCESS_LOG_PATH"] = str(log_folder)
+        counters.leave(status, assignment.counter_folder is not None)
 
 
 class _Outbox:
@@ -125,43 +142,63 @@ class _Outbox:
 
 
 class _Worker:
-    def __init__(self, assignment: Assignment, connection: Connection, whiteboard: Whiteboard) -> None:
-        self._assignment, self._connection, self._whiteboard = assignment, connection, whiteboard
+    def __init__(self, assignment: Assignment, post: Post, connection: Connection) -> None:
+        self._assignment, self._post, self._connection = assignment, post, connection
         self._outbox = _Outbox(connection)
         run_host: HostRunner = operator.call
         if assignment.measures_coverage:
             run_host = Recorder(partial(self._outbox.send, "arcs")).run
-        backend = Simulator(assignment.settings, whiteboard.write, run_host)
-        self._judge = Judge(assignment.settings, backend, is_detailed=assignment.inspect is not None)
+        self._settings = assignment.target.settings
+        self._backend = assignment.target.open(post.device, post.whiteboard.write, run_host)
+        self._judge = Judge(self._settings, self._backend, is_detailed=assignment.inspect is not None)
 
     def serve(self) -> None:
+        if self._post.is_after_hang:
+            self._check_health()
+        self._post.whiteboard.write(None)
         while batch := self._connection.recv():
             for number in batch:
                 if self._assignment.is_verbose:
                     self._outbox.flush()
                     self._outbox.send("started", number)
-                self._whiteboard.job = number
-                self._whiteboard.write(None)
+                self._post.whiteboard.begin(number)
                 result = self._run(self._assignment.jobs[number])
                 if result.verdict == "timeout":
                     # The device is still busy with it, so this process is of no more use.
                     self._outbox.flush("last-results", result)
                     return
                 self._outbox.add(result)
+                if self._post.traces:
+                    self._outbox.flush()  # a real device should not have to run a case twice
             self._outbox.flush()
+        self._backend.close()
+
+    def _check_health(self) -> None:
+        problem = self._backend.check_health()
+        if problem is None and self._post.canary is not None:
+            result = self._judge.try_job(self._assignment.jobs[self._post.canary]).result
+            if result.verdict == "timeout" or result.reason == "device-error":
+                problem = f"{result.id} passed before, but now: {result.message}"
+        if problem is not None:
+            raise InputError(problem)
 
     def _run(self, job: Job) -> Result:
+        traces = self._post.traces
+        if traces:
+            traces.forget()
         try:
             trial = run_probe(self._judge, job) if job.is_probe else self._judge.try_job(job)
             if self._assignment.inspect:
                 self._outbox.send("inspected", self._assignment.inspect(job, trial))
         except MemoryError:
             message = f"The host has too little memory for {job.elements:,} elements; lower --max-elements."
-            return job.result(self._assignment.settings, "error", None, message)
+            return job.result(self._settings, "error", None, message)
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            message = f"opsim itself failed at {Path(frame.filename).name}:{frame.lineno}: {error!r}"
-            return job.result(self._assignment.settings, "error", None, message)
+            message = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}"
+            return job.result(self._settings, "error", None, message)
         finally:
-            self._whiteboard.write(None)
+            self._post.whiteboard.write(None)
+        if traces and trial.result.is_failing:
+            trial.result.message += traces.describe(self._post.whiteboard.began, trial.result.message)
         return trial.result

@@ -47,10 +47,15 @@ def power(arithmetic: Arithmetic, base: Values, exponent: Values) -> Reference:
     reference = Reference(value, magnitude, 8, unjudged=unjudged)
     if arithmetic.narrow:
         reference.slack = arithmetic.slack(np.abs(exponent) * size, 0) + arithmetic.slack(magnitude, 1)
+    if base.dtype.kind == "c":
+        # ISO C leaves a complex 0 to the power 0 open: numpy gives 1, while glibc gives NaN.
+        reference.alternative = np.where((base == 0) & (exponent == 0), np.nan, value)
     if np.ndim(exponent) == 0 and base.dtype.kind == "f" and abs(exponent) == 0.5:
         # A square root differs from pow at -0 and at -inf.
         root = np.sqrt(base) if exponent > 0 else 1 / np.sqrt(base)
-        reference.alternative = np.where((base == 0) | np.isinf(base), root, value)
+        differs = (base == 0) | np.isinf(base)
+        reference.value = np.where(differs, np.abs(base) ** exponent, value)
+        reference.alternative = np.where(differs, root, value)
     return reference
 
 

@@ -62,9 +62,11 @@ def addmm(
     scaled = arithmetic.step("scaled", alpha * arithmetic.step("product", left @ right))
     terms = np.abs(left) @ np.abs(right)
     slack = slack + arithmetic.slack(np.abs(scaled), 4, "scaled")
+    # A GEMM may start its accumulator from the bias, which then takes part in every rounding.
+    accumulated = abs(alpha) * terms + np.abs(shifted)
+    slack = slack + arithmetic.growth(arithmetic.sum_roundings(depth, accumulated)) * accumulated
     slack = slack + abs(alpha) * (
         arithmetic.slack(np.abs(scaled / alpha), "product")
-        + arithmetic.growth(arithmetic.sum_roundings(depth, terms)) * terms
         + arithmetic.slack(terms, 1, 2)
         + arithmetic.flushed_terms(depth)
     )

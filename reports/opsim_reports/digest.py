@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from opsim_reports.model import FAILING, Accuracy, FileCoverage, Result, Row, Run, Tally
+from opsim_reports.model import COVERAGE_TITLES, FAILING, Accuracy, FileCoverage, Result, Row, Run, Tally
 from opsim_reports.text import count, fraction, points
 
 Cells = dict[str, dict[str, Tally]]
@@ -109,8 +109,18 @@ class Digest:
     def coverage_lines(self) -> list[tuple[FileCoverage, FileCoverage | None]]:
         """Each file, then the total, beside the baseline's."""
         coverage, old = self.summary.coverage, self.comparison and self.comparison.coverage_before
-        before = {file.path: file for file in (*old.files, old.total)} if old else {}
+        before = (
+            {file.path: file for file in (*old.files, old.total)}
+            if old and old.is_simulated == coverage.is_simulated
+            else {}
+        )
         return [(file, before.get(file.path)) for file in (*coverage.files, coverage.total) if coverage.files]
+
+    @property
+    def coverage_header(self) -> list[str]:
+        coverage = self.summary.coverage
+        kind = "Simulated host file" if coverage.is_simulated else "Host file"
+        return [kind, *COVERAGE_TITLES[: len(coverage.total.figures)]]
 
     def coverage_rows(self) -> list[list[str]]:
         """The coverage table as text."""

@@ -102,10 +102,12 @@ def _parts(digest: Digest) -> Iterator[str]:
             for reason, messages in digest.skips.items()
         ]
         yield table(["Reason", "Meaning", "Cases"], rows, left=2)
+    if summary.providers:
+        rows = [[path, ", ".join(names)] for path, names in text.by_provider(summary.providers).items()]
+        yield table(["Library", "Supplies"], rows, left=2)
     if coverage := digest.coverage_rows():
-        title = "Simulated host file" if summary.coverage.is_simulated else "Host file"
         yield "### Coverage"
-        yield table([title, "Lines", "Branches executed", "Taken at least once"], coverage[-_MOST_ROWS:])
+        yield table(digest.coverage_header, coverage[-_MOST_ROWS:])
     if accuracy := accuracy_rows(digest):
         header = ["Entry point", "dtype", "Absolute", "Relative", "ULP", "Bound used"]
         yield f"<details><summary>Worst errors</summary>\n\n{table(header, accuracy, left=2)}\n\n</details>"

@@ -11,6 +11,7 @@ FAILING = ("fail", "timeout", "crash", "error")
 SKIP_REASONS = ("unsupported", "missing-binary", "no-output", "probe-failed", "too-large", "disabled")
 ULP_EDGES = (0, 0.5, 1, 2, 4, 16, 256)  # a histogram counts errors up to each edge, then the rest
 UNBOUNDED = 1e30  # stands for a ratio or an error that is infinite, which JSON cannot hold
+COVERAGE_TITLES = ("Lines", "Branches executed", "Taken at least once", "Taken, without exception arcs")
 Pair = tuple[int, int]  # part, total
 
 
@@ -95,21 +96,25 @@ class Settings(msgspec.Struct, frozen=True):
     tolerance_text: str | None = None  # of a user's file
     faults: tuple[str, ...] = ()
     binaries: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
     max_elements: int = 1 << 26
     precheck: bool = True
 
 
-class FileCoverage(msgspec.Struct):
+class FileCoverage(msgspec.Struct, omit_defaults=True):
     """With gcov's meanings: a branch is executed if its line ran, and taken if control went that way."""
 
     path: str
     lines: Pair
     branches: Pair
     taken: Pair
+    taken_without_exceptions: Pair | None = None  # C++ only: leaving out the arcs that the compiler adds
 
     @property
-    def figures(self) -> tuple[Pair, Pair, Pair]:
-        return self.lines, self.branches, self.taken
+    def figures(self) -> tuple[Pair, ...]:
+        """In the order of COVERAGE_TITLES."""
+        return self.lines, self.branches, self.taken, *filter(None, [self.taken_without_exceptions])
 
 
 class Coverage(msgspec.Struct):
@@ -123,7 +128,9 @@ class Coverage(msgspec.Struct):
         def add(pairs: list[Pair]) -> Pair:
             return sum(part for part, _ in pairs), sum(total for _, total in pairs)
 
-        return FileCoverage("Total", *(add([file.figures[kind] for file in self.files]) for kind in range(3)))
+        lines, branches, taken = (add([file.figures[kind] for file in self.files]) for kind in range(3))
+        plain = [file.taken_without_exceptions for file in self.files if file.taken_without_exceptions]
+        return FileCoverage("Total", lines, branches, taken, add(plain) if plain else None)
 
 
 class SourceCoverage(msgspec.Struct):
@@ -133,8 +140,11 @@ class SourceCoverage(msgspec.Struct):
     text: str
     lines: dict[int, bool]  # whether each executable line ran
     branches: dict[int, Pair]  # of each branching line, the ways taken and the ways there are
+    measured: FileCoverage | None = None  # gcov's own figures
 
     def summarise(self) -> FileCoverage:
+        if self.measured:
+            return self.measured
         total = sum(ways for _, ways in self.branches.values())
         executed = sum(ways for line, (_, ways) in self.branches.items() if self.lines.get(line))
         taken = sum(ways for ways, _ in self.branches.values())
@@ -143,9 +153,10 @@ class SourceCoverage(msgspec.Struct):
         )
 
 
-class GateCheck(msgspec.Struct):
+class GateCheck(msgspec.Struct, omit_defaults=True):
     passed: bool
     text: str
+    is_about_coverage: bool = False
 
 
 class Tally(msgspec.Struct):
@@ -194,6 +205,7 @@ class Summary(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
     started: str
     scope: list[str] = []  # the sources, as rows name them; empty for every built-in suite
+    providers: dict[str, str] = {}  # the library behind each function
     program: str | None = None  # the source file, if the run was an `exec`
     warnings: list[str] = []
     seconds: float = 0.0

@@ -40,6 +40,10 @@ class Terminal:
         self.say(text.device_line(settings), "bold")
         self.say(text.settings_line(settings))
 
+    def providers(self, providers: dict[str, str]) -> None:
+        for path, names in text.by_provider(providers).items():
+            self.say(f"{path} supplies {', '.join(names)}", indent=2)
+
     def verdict(self, result: Result) -> None:
         label = result.verdict.upper() + (f" {result.reason}" if result.reason else "")
         self.say(f"{label}  {text.printable(result.id)}", VERDICT_STYLES.get(result.verdict, "red"))
@@ -88,8 +92,7 @@ class Terminal:
     def _coverage(self, digest: Digest) -> None:
         if rows := digest.coverage_rows():
             self.say()
-            title = "Simulated host file" if digest.summary.coverage.is_simulated else "Host file"
-            self.table([title, "Lines", "Branches executed", "Taken at least once"], rows)
+            self.table(digest.coverage_header, rows)
 
     def _skips(self, digest: Digest) -> None:
         for reason, messages in digest.skips.items():

@@ -11,9 +11,9 @@ DEFAULT_FOLDER = "opsim-report"
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 SKIP_ADVICE = {
-    "missing-binary": "The device has no kernel binary for these dtypes; install the matching ops package.",
+    "missing-binary": "The entry point, or its kernel for these dtypes, is missing; install its ops package.",
     "no-output": "Launches succeed but write nothing. A binary may be missing, or the tiling may be wrong.",
-    "probe-failed": "The pre-check's small call hung or crashed, so the cases like it were not run.",
+    "probe-failed": "Calls like these hung or crashed, or no healthy device was left.",
     "too-large": "Past --max-elements.",
     "unsupported": "Outside what the operator, the SoC or the back end offers.",
     "disabled": "Parked in the case file.",
@@ -72,7 +72,11 @@ def count(number: int, noun: str) -> str:
 def device_line(settings: Settings) -> str:
     if settings.backend == "sim":
         return f"Back end: sim, SoC {settings.soc}. Only the simulator ran; no NPU was involved."
-    return f"Back end: {settings.backend}, SoC {settings.soc}."
+    if settings.backend == "none":
+        return "No back end: opsim ran no case."
+    devices = f" ({', '.join(settings.devices)})" if settings.devices else ""
+    whose = "SoC" if settings.backend == "acl" else "judged by the contract of SoC"
+    return f"Back end: {settings.backend}{devices}, {whose} {settings.soc}."
 
 
 def settings_line(settings: Settings) -> str:
@@ -128,3 +132,10 @@ def was(now: float, before: float | None, show: Callable[[float], str]) -> str:
 
 # The worst errors in Accuracy, and how each is shown.
 ERROR_FORMATS = {"abs": figure, "rel": figure, "ulp": figure, "bound": bound_used}
+
+
+def by_provider(providers: dict[str, str]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for name, path in providers.items():
+        grouped.setdefault(path, []).append(name)
+    return grouped

@@ -6,7 +6,7 @@ import pytest
 
 from opsim.socs import SOCS
 from opsim_cases.expected import PRECISIONS
-from opsim_harness.backends.simulator import Simulator
+from opsim_harness.backends.simulator import Simulator, SimulatorTarget
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.precheck import probe_for
 from opsim_harness.selection import select
@@ -24,13 +24,13 @@ def test_probe_classes_and_narrow_steps_match_the_simulator_s_plans(soc):
     def binaries(job):
         return [(s.kernel.name, s.engine, {*s.dtypes}) for s in steps(job) if not s.kernel.is_helper][:3]
 
-    probes = {}
-    jobs = [job for each in select(settings) if isinstance(job := prepare(each, settings), Job) and job.probe]
+    probes, target = {}, SimulatorTarget(settings)
+    jobs = [job for each in select(settings) if isinstance(job := prepare(each, target), Job) and job.kind]
     assert len(jobs) > 10_000
     for job in jobs:
-        if job.probe not in probes:
-            probes[job.probe] = binaries(probe_for(job))
-        assert {repr(each) for each in binaries(job)} == {repr(each) for each in probes[job.probe]}, (
+        if job.kind not in probes:
+            probes[job.kind] = binaries(probe_for(job))
+        assert {repr(each) for each in binaries(job)} == {repr(each) for each in probes[job.kind]}, (
             job.case.id
         )
         numerics = job.numerics

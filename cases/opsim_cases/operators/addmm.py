@@ -91,7 +91,8 @@ class Addmm(Record):
         if product_use == "x" and bias_use != "0":
             narrow["scaled"] = result
         route = f"beta={bias_use},alpha={product_use},math={math_type}"
-        return Numerics(route, FLOAT32, result, narrow, quantum(left, right))
+        grain = min(quantum(left, right), math.inf if bias_use == "0" else quantum(bias))
+        return Numerics(route, FLOAT32, result, narrow, 0.0 if "x" in (bias_use, product_use) else grain)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         return addmm(arithmetic, *operands[:5])
@@ -240,7 +241,7 @@ class _AddmmSuite(Suite):
             factors = (
                 (left.but(**_SIGNS), right.but(**fine)) if beta else (left.but(**fine), right.but(**_SIGNS))
             )
-            self.valid(_API, "exact", bias, *factors, *rest)
+            self.valid(_API, "exact", bias.but(**fine), *factors, *rest)
         for dtype in self.dtypes(_API):
             self.valid(_API, "long", *self.inputs(dtype, (16, 4099, 16), range=(0, 1)))
 

@@ -1,23 +1,26 @@
 """Running a call through CANN's own functions, as a test program would."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from opsim.dtypes import Array
 from opsim.signatures import Param, ParamKind
-from opsim.status import Status
+from opsim.status import Status, describe_status
 from opsim_cases.model import NullPointer
 from opsim_cases.record import Call
 from opsim_harness.backends.arena import GUARD_BYTES, Arena, Slot
-from opsim_harness.backends.protocol import Outcome, Watch
+from opsim_harness.backends.protocol import Backend, MissingFunction, Outcome, Watch
 
-SYNC = "aclrtSynchronizeStreamWithTimeout"
+_TIMED_SYNC = "aclrtSynchronizeStreamWithTimeout"
 _TO_DEVICE, _TO_HOST = 1, 2
 _READ_BACK_BYTES = 1 << 20
 _SMALLEST_BUFFER, _LARGEST_KEPT_BUFFER = 1 << 20, 64 << 20
 _MOST_CHANGES_DESCRIBED = 1 << 20
+
+
+_Cleanup = list[tuple[str, Any]]  # functions to call afterwards, each with its handle
 
 
 class _RuntimeFailure(Exception):
@@ -25,36 +28,60 @@ class _RuntimeFailure(Exception):
         self.function, self.status = function, status
 
 
-class Driver:
+class Driver(Backend):
     """`acl` has CANN's functions in the form in which `import opsim` offers them."""
 
     def __init__(self, acl: Any, timeout: float, watch: Watch, device: int = 0) -> None:
         self._acl, self._watch, self._device = acl, watch, device
         self._timeout_ms = min(max(round(timeout * 1000), 1), 2**31 - 1)
         self._stream: Any = None
+        self._is_device_set = False
         self._buffers: dict[str, tuple[int, int]] = {}  # kept between cases: address and size
 
     def execute(
         self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
     ) -> Outcome:
         outcome = Outcome()
-        cleanup: list[tuple[Callable[[Any], Any], Any]] = []
+        cleanup: _Cleanup = []
         try:
             self._execute(call, operands, fill, null, outcome, cleanup)
         except _RuntimeFailure as failure:
             outcome.failed_call, outcome.failed_status = failure.function, failure.status
+        except MissingFunction as missing:
+            outcome.skip = "missing-binary", f"no library exports {missing}"
         if outcome.status or outcome.launch_status or outcome.failed_call:
-            outcome.message = (self._acl.aclGetRecentErrMsg() or "").strip()
+            outcome.message = (self._optional("aclGetRecentErrMsg") or "").strip()
         # After a timeout the device may still be using all of it; the worker ends instead.
         if outcome.failed_status != Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT:
-            self._watch("aclDestroyTensor")
             for destroy, handle in cleanup:
-                destroy(handle)
-            if outcome.failed_call == SYNC:
-                self._acl.aclrtDestroyStreamForce(self._stream)
+                self._optional(destroy, handle)
+            if outcome.failed_call and outcome.failed_call.startswith("aclrtSynchronize"):
+                # A stream that has faulted is not used again.
+                self._optional("aclrtDestroyStreamForce", self._stream)
                 self._stream = None
         self._watch(None)
         return outcome
+
+    def check_health(self) -> str | None:
+        try:
+            self._connect()
+            address = self._buffer("tensors", GUARD_BYTES, [])
+            self._fill(address, GUARD_BYTES, 1)
+            self._synchronize(self._stream)
+            return (
+                None if self._download(address, GUARD_BYTES).min() == 1 else "its memory does not read back"
+            )
+        except _RuntimeFailure as failure:
+            return f"{failure.function} returned {describe_status(failure.status)}"
+
+    def close(self) -> None:
+        for address, _ in self._buffers.values():
+            self._optional("aclrtFree", address)
+        if self._stream is not None:
+            self._optional("aclrtDestroyStream", self._stream)
+        if self._is_device_set:
+            self._optional("aclrtResetDevice", self._device)
+        self._optional("aclFinalize")
 
     def plan(self, api: str, arguments: list[Any], nulls: dict[str, None], outcome: Outcome) -> Any:
         """The first phase. Returns the executor."""
@@ -69,17 +96,16 @@ class Driver:
         fill: int,
         null: NullPointer | None,
         outcome: Outcome,
-        cleanup: list[tuple[Callable[[Any], Any], Any]],
+        cleanup: _Cleanup,
     ) -> None:
         api, arena = call.signature.name, Arena(call)
-        if self._stream is None:
-            self._call("aclrtSetDevice", self._device)
-            self._stream = self._call("aclrtCreateStream")
+        self._connect()
         base = self._buffer("tensors", arena.size, cleanup)
         image = None if operands is None else arena.image(operands, fill)
         if image is not None:
             self._call("aclrtMemcpy", base, arena.size, image, arena.size, _TO_DEVICE)
         args = call.args
+        self._watch("aclCreateTensor")
         arguments = [
             self._handle(param, args[param.name], arena, base, cleanup) for param in call.signature.params
         ]
@@ -90,7 +116,7 @@ class Driver:
         if outcome.status:
             return
         if null == "launch.executor" or (image is None and null != "launch.workspace"):
-            cleanup.append((self._acl.aclDestroyAclOpExecutor, executor))
+            cleanup.append(("aclDestroyAclOpExecutor", executor))
             if null != "launch.executor":
                 return
             executor = None
@@ -99,14 +125,14 @@ class Driver:
             size = size or GUARD_BYTES
         elif size:
             guarded = self._buffer("workspace", size + 2 * GUARD_BYTES, cleanup)
-            self._call("aclrtMemset", guarded, size + 2 * GUARD_BYTES, fill, size + 2 * GUARD_BYTES)
+            self._fill(guarded, size + 2 * GUARD_BYTES, fill)
             workspace = guarded + GUARD_BYTES
         stream = None if null == "launch.stream" else self._stream
         self._watch(api)
         outcome.launch_status = getattr(self._acl, api)(workspace, size, executor, stream)
         if outcome.launch_status:
             return
-        self._call(SYNC, stream, self._timeout_ms)
+        self._synchronize(stream)
         if image is not None:
             self._read_back(arena, base, image, outcome)
             if workspace is not None and not outcome.stray_write:
@@ -118,21 +144,21 @@ class Driver:
         argument: Any,
         arena: Arena,
         base: int,
-        cleanup: list[tuple[Callable[[Any], Any], Any]],
+        cleanup: _Cleanup,
     ) -> Any:
         acl, kind = self._acl, param.kind
         if argument is None:
             return None
         if kind is ParamKind.TENSOR:
-            cleanup.append((acl.aclDestroyTensor, self._tensor(arena.slots[param.name], base)))
+            cleanup.append(("aclDestroyTensor", self._tensor(arena.slots[param.name], base)))
         elif kind is ParamKind.SCALAR:
-            cleanup.append((acl.aclDestroyScalar, acl.aclCreateScalar(argument.value, argument.dtype.code)))
+            cleanup.append(("aclDestroyScalar", acl.aclCreateScalar(argument.value, argument.dtype.code)))
         elif kind is ParamKind.TENSOR_LIST:
             slots = (arena.slots.get(f"{param.name}[{index}]") for index in range(len(argument)))
             tensors = [slot and self._tensor(slot, base) for slot in slots]
-            cleanup.append((acl.aclDestroyTensorList, acl.aclCreateTensorList(tensors)))
+            cleanup.append(("aclDestroyTensorList", acl.aclCreateTensorList(tensors)))
         elif kind is ParamKind.INT_ARRAY:
-            cleanup.append((acl.aclDestroyIntArray, acl.aclCreateIntArray(argument)))
+            cleanup.append(("aclDestroyIntArray", acl.aclCreateIntArray(argument)))
         else:
             return argument.code if kind is ParamKind.DTYPE else argument
         return cleanup[-1][1]
@@ -142,16 +168,16 @@ class Driver:
         return self._acl.aclCreateTensor(
             spec.shape,
             spec.dtype.code,
-            spec.strides,
+            spec.view_strides,
             spec.offset,
             spec.format.code,
             spec.storage,
             base + slot.start,
         )
 
-    def _buffer(self, purpose: str, size: int, cleanup: list[tuple[Callable[[Any], Any], Any]]) -> int:
+    def _buffer(self, purpose: str, size: int, cleanup: _Cleanup) -> int:
         if size > _LARGEST_KEPT_BUFFER:
-            cleanup.append((self._acl.aclrtFree, self._call("aclrtMalloc", size, 0)))
+            cleanup.append(("aclrtFree", self._call("aclrtMalloc", size, 0)))
             return int(cleanup[-1][1])
         if self._buffers.get(purpose, (0, 0))[1] < size:
             if purpose in self._buffers:
@@ -189,6 +215,31 @@ class Driver:
                     f"Bytes were written {where} the {size:,}-byte workspace that the first phase asked for."
                 )
         return None
+
+    def _connect(self) -> None:
+        if not self._is_device_set:
+            self._call("aclrtSetDevice", self._device)
+            self._is_device_set = True
+        if self._stream is None:
+            self._stream = self._call("aclrtCreateStream")
+
+    def _synchronize(self, stream: Any) -> None:
+        """Older toolkits have no timed sync; the parent's watch on this process then sets the limit."""
+        if hasattr(self._acl, _TIMED_SYNC):
+            self._call(_TIMED_SYNC, stream, self._timeout_ms)
+        else:
+            self._call("aclrtSynchronizeStream", stream)
+
+    def _fill(self, address: int, size: int, byte: int) -> None:
+        if hasattr(self._acl, "aclrtMemset"):
+            self._call("aclrtMemset", address, size, byte, size)
+        else:
+            self._call("aclrtMemcpy", address, size, np.full(size, byte, np.uint8), size, _TO_DEVICE)
+
+    def _optional(self, function: str, *arguments: Any) -> Any:
+        """For calls that no verdict depends on, and that a small library may lack."""
+        self._watch(function)
+        return getattr(self._acl, function)(*arguments) if hasattr(self._acl, function) else None
 
     def _download(self, address: int, size: int) -> Array:
         host = np.empty(size, np.uint8)

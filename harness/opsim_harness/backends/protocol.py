@@ -1,21 +1,30 @@
 """What the judge asks of a back end."""
 
+import abc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from opsim.dtypes import Array
-from opsim_cases.model import NullPointer
+from opsim_cases.model import Case, NullPointer
 from opsim_cases.record import Call
+from opsim_reports.model import Settings
 
 # Told the name of each device call before it is made, and None once the device has answered.
 Watch = Callable[[str | None], None]
+# Runs the host code of a first phase, and may measure it.
+HostRunner = Callable[[Callable[[], Any]], Any]
+
+
+class MissingFunction(AttributeError):
+    """A library lacks a function that a case needs."""
 
 
 @dataclass(slots=True)
 class Outcome:
     status: int | None = None  # of the first phase; None if it was never called
     launch_status: int | None = None
+    skip: tuple[str, str] | None = None  # a reason and a message, if the back end cannot make the call
     failed_call: str | None = None  # a runtime call that returned `failed_status`
     failed_status: int = 0
     message: str = ""  # from aclGetRecentErrMsg
@@ -29,7 +38,10 @@ class Outcome:
     steps: Sequence[object] = ()
 
 
-class Backend(Protocol):
+class Backend(abc.ABC):
+    """One device, opened in a worker."""
+
+    @abc.abstractmethod
     def execute(
         self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
     ) -> Outcome:
@@ -37,3 +49,29 @@ class Backend(Protocol):
 
         With no operands the call is expected to be refused, and no kernel's result is wanted.
         """
+
+    def check_health(self) -> str | None:
+        """What is wrong with the device, if anything."""
+        return None
+
+    def close(self) -> None:
+        return None
+
+
+class Target(abc.ABC):
+    """A back end as the main process knows it."""
+
+    is_simulated = False
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings  # with the SoC that the device reports
+        self.devices: list[str] = []  # each wants a worker of its own; none for a back end on the CPU
+        self.versions: dict[str, str] = {}
+        self.providers: dict[str, str] = {}  # the file behind each function
+
+    @abc.abstractmethod
+    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+        """The reason and the message for skipping a case that cannot run here."""
+
+    @abc.abstractmethod
+    def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend: ...

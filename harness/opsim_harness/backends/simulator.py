@@ -1,20 +1,23 @@
 """The built-in simulator as a back end."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import opsim
 from opsim.api import PUBLIC
+from opsim.faults.selection import parse_fault
 from opsim.runtime import machine
+from opsim.runtime.binaries import Binaries
 from opsim.socs import Soc
-from opsim_cases.model import NullPointer
+from opsim_cases.errors import InputError
+from opsim_cases.model import Case, NullPointer
 from opsim_cases.record import Call
 from opsim_harness.backends.driver import Driver
-from opsim_harness.backends.protocol import Outcome, Watch
+from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
 from opsim_reports.model import Settings
-
-# Runs the host code of a first phase, and may measure it.
-HostRunner = Callable[[Callable[[], Any]], Any]
 
 
 class _SimulatorDriver(Driver):
@@ -31,7 +34,7 @@ class _SimulatorDriver(Driver):
         return executor
 
 
-class Simulator:
+class Simulator(Backend):
     """One simulated machine for each SoC that the cases name."""
 
     def __init__(self, settings: Settings, watch: Watch, run_host: HostRunner) -> None:
@@ -46,3 +49,27 @@ class Simulator:
         driver = self._drivers[call.soc]
         machine.use(driver.machine)
         return driver.execute(call, operands, fill, null)
+
+
+class SimulatorTarget(Target):
+    is_simulated = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if settings.devices:
+            raise InputError("--device needs a back end other than sim")
+        try:
+            for fault in settings.faults:
+                parse_fault(fault)
+            Binaries([Path(path) for path in settings.binaries])
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        # The simulator's source stands where a real back end's libraries would.
+        sources = b"".join(path.read_bytes() for path in sorted(Path(opsim.__file__).parent.rglob("*.py")))
+        self.versions = {"simulator": f"sha256 {hashlib.sha256(sources).hexdigest()[:12]}"}
+
+    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+        return None if case.api in PUBLIC else ("unsupported", f"{case.api} has no simulated kernel")
+
+    def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
+        return Simulator(self.settings, watch, run_host)

@@ -1,5 +1,6 @@
 """`opsim-test`. Only click loads before a command runs, so that `--help` is quick."""
 
+import contextlib
 import gc
 import os
 import sys
@@ -21,7 +22,11 @@ def main() -> NoReturn:
     gc.set_threshold(200_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(_run())
+    status = _run()
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    # Not sys.exit, which would wait for any worker that cannot be killed.
+    os._exit(status)
 
 
 def _run() -> int:

@@ -18,6 +18,7 @@ from opsim_harness.cli.options import (
     request_from,
     settings_from,
     takes,
+    target_from,
 )
 
 
@@ -32,14 +33,14 @@ def cli() -> None:
 
 @cli.command()
 @takes(
-    f"sources keyword {DEVICE} {JUDGING} jobs {COVERAGE_GATES} "
-    f"{BASELINE} max-skips maxfail out verbose config"
+    f"sources keyword {DEVICE} {JUDGING} jobs gcov gcov-tool {COVERAGE_GATES} "
+    f"{BASELINE} max-skips maxfail max-time out verbose config"
 )
 def run(**options: Any) -> int:
     """Run suites and case files; with none named, every built-in suite."""
     from opsim_harness import runner
 
-    return runner.run(settings_from(options), request_from(options))
+    return runner.run(target_from(options), request_from(options))
 
 
 @cli.command("list")
@@ -85,13 +86,12 @@ def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) ->
     from opsim_harness.replay import replay as replay_case
     from opsim_harness.selection import relocate
     from opsim_harness.storage import SUMMARY, load_summary
-    from opsim_reports.model import Settings
     from opsim_reports.terminal import Terminal
 
-    folder, settings = out or configured_out() or DEFAULT_OUT, Settings()
+    folder, settings = out or configured_out() or DEFAULT_OUT, None
     if out or (folder / SUMMARY).exists():
         settings = relocate(load_summary(folder).settings, folder, Path())
-    return int(replay_case(case_id, settings_from(options, settings), dump, Terminal()).verdict != "pass")
+    return int(replay_case(case_id, target_from(options, settings), dump, Terminal()).verdict != "pass")
 
 
 @cli.command()
@@ -99,23 +99,28 @@ def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) ->
 @click.option(
     "--competition", is_flag=True, help="Also write competition.md, the contest's report to fill in."
 )
-def report(folder: Path, competition: bool) -> None:
-    """Render the reports again from a run's stored results."""
-    from opsim_harness import publish
-    from opsim_harness.storage import OutputFolder, load_run
-    from opsim_reports.competition import render
-    from opsim_reports.digest import Digest
+@takes("gcov gcov-tool min-line min-branch min-taken")
+def report(folder: Path, competition: bool, **options: Any) -> int:
+    """Render the reports again from a run's stored results; with --gcov, from your own .gcda files."""
+    from opsim_harness.rendering import render_again
+
+    return render_again(folder, competition, request_from(options))
+
+
+@cli.command()
+@takes(f"sources {DEVICE} jobs config")
+def doctor(**options: Any) -> int:
+    """Say what is installed, and probe which kernels can be reached. Exits 1 if there is a gap."""
+    from opsim_harness.backends.libraries import installed_libraries
+    from opsim_harness.doctor import examine
     from opsim_reports.terminal import Terminal
 
-    digest, terminal = Digest(load_run(folder)), Terminal()
-    with OutputFolder(folder) as output:
-        publish.render(output, digest)
-        if competition:
-            output.write({"competition.md": render(digest).encode()})
-    terminal.heading(digest.summary.settings)
-    terminal.summary(digest)
-    if competition:
-        terminal.say(f"Contest report: {folder / 'competition.md'}")
+    if not (options["backend"] or options["faults"] or options["binaries"]) and (
+        options["libraries"] or installed_libraries()
+    ):
+        options["backend"] = "acl"
+    target = target_from(options | {"timeout": options["timeout"] or 10.0})
+    return examine(target, request_from(options).workers_for(target), Terminal())
 
 
 @cli.command()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +14,7 @@ from opsim_cases.errors import InputError
 from opsim_harness.cli.config import FILE_GATES, apply_config
 
 if TYPE_CHECKING:
+    from opsim_harness.backends.protocol import Target
     from opsim_harness.session import Request
     from opsim_reports.model import Settings
 
@@ -67,7 +67,32 @@ def _flag(name: str, text: str, *more: str) -> Callable[[F], F]:
 _OPTIONS: dict[str, Callable[[Any], Any]] = {
     "sources": click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]..."),
     "keyword": _option("EXPR", "Select by id, as in: 'bf16 and not broadcast'.", "-k", "--keyword"),
-    "backend": _option(None, "The device to test.  [default: sim]", "--backend", type=click.Choice(["sim"])),
+    "backend": _option("NAME", "sim, acl, torch or MODULE:NAME.  [default: sim]", "--backend"),
+    "lib": _option(
+        "PATH",
+        "For acl: use exactly these libraries. Repeatable.",
+        "--lib",
+        "libraries",
+        type=click.Path(exists=True, dir_okay=False),
+        multiple=True,
+    ),
+    "device": _option(
+        "ID",
+        "A number for acl; cpu, cuda or npu for torch. Repeatable.",
+        "--device",
+        "devices",
+        multiple=True,
+    ),
+    "gcov": _option(
+        "BUILD_DIR",
+        "Measure the C++ host files of this --coverage build.",
+        "--gcov",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+    ),
+    "gcov-tool": _option(
+        "COMMAND", "The gcov of the compiler that built them.  [default: gcov]", "--gcov-tool"
+    ),
+    "max-time": _option("SECONDS", "Stop then, with the reports written.", "--max-time", type=SECONDS),
     "soc": _option("NAME", f"{', '.join(SOCS)}.  [default: {DEFAULT_SOC}]", "--soc", type=SOC),
     "seed": _option("N", "Of the input values.  [default: 0]", "--seed", type=click.IntRange(0, 2**63 - 1)),
     "timeout": _option(
@@ -101,7 +126,11 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     ),
     "no-precheck": _flag("--no-precheck", "Judge every case, even if its kernel cannot be reached."),
     "jobs": _option(
-        "N", "Worker processes.  [default: the cores, up to 16]", "-j", "--jobs", type=click.IntRange(1, 1024)
+        "N",
+        "Worker processes.  [default: one a device, or a core]",
+        "-j",
+        "--jobs",
+        type=click.IntRange(1, 1024),
     ),
     "no-cov": _flag("--no-cov", "Do not measure the host files' coverage."),
     "baseline": _option(
@@ -130,7 +159,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
         expose_value=False,
     ),
 }
-DEVICE = "backend soc fault binaries timeout"
+DEVICE = "backend lib device soc fault binaries timeout"
 JUDGING = "seed tolerance max-elements no-precheck"
 COVERAGE_GATES = "no-cov min-line min-branch min-taken"
 BASELINE = "baseline strict-baseline allow-mismatch"
@@ -153,21 +182,29 @@ def request_from(options: dict[str, Any]) -> Request:
     file_gates = click.get_current_context().meta.get(FILE_GATES, {})
     gates = Gates(
         CoverageFloor(given("min_line"), given("min_branch"), given("min_taken")),
-        {pattern: CoverageFloor(*limits) for pattern, limits in file_gates.items() if "no_cov" in options},
+        {pattern: CoverageFloor(*limits) for pattern, limits in file_gates.items() if "min_line" in options},
         dict(given("max_skips", ())),
         given("strict_baseline", False),
     )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return Request(
         given("out") or DEFAULT_OUT,
-        given("jobs") or min(cores, 16),
+        given("jobs"),
         not given("no_cov", True),
         given("verbose", False),
         given("maxfail"),
         gates,
         given("baseline"),
         given("allow_mismatch", False),
+        given("gcov"),
+        given("gcov_tool") or "gcov",
+        given("max_time"),
     )
+
+
+def target_from(options: dict[str, Any], base: Settings | None = None) -> Target:
+    from opsim_harness.backends import find_target
+
+    return find_target(settings_from(options, base), is_soc_given=bool(options.get("soc") or base))
 
 
 def settings_from(options: dict[str, Any], base: Settings | None = None) -> Settings:
@@ -175,16 +212,20 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
     import msgspec
 
     from opsim_cases.readers import read_text
-    from opsim_harness.tolerance import BUILT_IN
+    from opsim_harness.tolerance import BUILT_IN, load_table
     from opsim_reports.model import Settings
 
     base = base or Settings()
     values = {name: options[name] for name in base.__struct_fields__ if name in options}
     given = {name: value for name, value in values.items() if value not in (None, ())}
+    if given.get("backend", base.backend) != base.backend:
+        given = dict.fromkeys(("libraries", "devices", "faults", "binaries"), ()) | given
     if options.get("no_precheck"):
         given["precheck"] = False
     if (tolerance := given.get("tolerance")) is not None:
         if tolerance not in BUILT_IN and not Path(tolerance).is_file():
             raise InputError(f"--tolerance {tolerance}: no such file, and not one of {', '.join(BUILT_IN)}")
         given["tolerance_text"] = None if tolerance in BUILT_IN else read_text(Path(tolerance))
-    return msgspec.structs.replace(base, **given)
+    settings = msgspec.structs.replace(base, **given)
+    load_table(settings.tolerance, settings.tolerance_text)
+    return settings

@@ -46,7 +46,7 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
                 is_same = (rows[:, :-1].view(np.int64) == best[:, :-1].view(np.int64)).all(axis=1)
                 # An answer that the oracle's own allowance already reaches needs no row.
                 allowance = best[:, -1] - limits.row.rtol * np.abs(best[:, :-1]).sum(axis=1) - limits.row.atol
-                is_same |= (np.abs(rows[:, :-1] - best[:, :-1]).sum(axis=1) < allowance) & (best[:, -1] > 0)
+                is_same |= (np.abs(rows[:, :-1] - best[:, :-1]).sum(axis=1) < allowance) & (best[:, 0] != 0)
                 is_new = (~is_same | (rows[:, -1] == UNJUDGED)) & (best[:, -1] != UNJUDGED)
                 others[piece.output].append(np.column_stack([where.reshape(-1), rows])[is_new])
     return [Answers(first, np.concatenate(more)) for first, more in zip(firsts, others)]

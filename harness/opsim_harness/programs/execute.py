@@ -18,8 +18,9 @@ from opsim.cfront.server import Server
 from opsim.runtime import machine
 from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.record import records
+from opsim_harness.backends import find_target
+from opsim_harness.backends.isolation import signal_name
 from opsim_harness.host_coverage import Recorder, merge_arcs
-from opsim_harness.pool import signal_name
 from opsim_harness.programs.build import compile_program
 from opsim_harness.programs.verify import Verifier
 from opsim_harness.selection import FILE_PREFIX
@@ -45,12 +46,13 @@ def execute(
     binary = compile_program(sources, flags)
     if may_choose_soc:
         settings = msgspec.structs.replace(settings, soc=_soc_for(binary))
-    session = Session(settings, request, terminal, scope=[FILE_PREFIX + name])
+    target = find_target(settings)
+    session = Session(target, request, terminal, scope=[FILE_PREFIX + name])
     session.run.summary.program = name
     with session:
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(session.logs)
         state = machine.configure(settings.soc, faults=settings.faults, binaries=settings.binaries)
-        verifier = Verifier(state, settings, FILE_PREFIX + name)
+        verifier = Verifier(state, target, FILE_PREFIX + name)
         run_host = (
             Recorder(partial(merge_arcs, session.arcs)).run if request.measures_coverage else operator.call
         )

@@ -17,8 +17,7 @@ from opsim.signatures import Param, ParamKind
 from opsim_cases.data import draw_operands, strided_view
 from opsim_cases.errors import InputError
 from opsim_cases.model import TensorSpec
-from opsim_harness.backends.simulator import Simulator
-from opsim_harness.environment import check_settings
+from opsim_harness.backends.simulator import Simulator, SimulatorTarget
 from opsim_harness.host_coverage import Recorder
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.judge import SENTINEL
@@ -37,7 +36,7 @@ _LARGEST_FROM_SUITE, _LARGEST_CHOSEN = 4200, 1 << 22
 
 def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bool) -> list[str]:
     """Returns what to tell the user."""
-    check_settings(settings)
+    target = SimulatorTarget(settings)
     if path.exists() and path.stat().st_size and not path.read_bytes().startswith(_MARK.encode()):
         raise InputError(f"{path} was not written by opsim; move it away, or choose another name")
     table = load_table(settings.tolerance, settings.tolerance_text)
@@ -50,7 +49,7 @@ def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bo
         )
     selected, jobs, left_out = select(settings), [], Counter[str]()
     for each in selected:
-        job = prepare(each, settings)
+        job = prepare(each, target)
         is_chosen = is_covering or each.source.startswith(FILE_PREFIX) or len(selected) < 100
         largest = (
             settings.max_elements if has_size_limit else _LARGEST_CHOSEN if is_chosen else _LARGEST_FROM_SUITE
@@ -168,7 +167,8 @@ def _argument(param: Param, argument: Any, operand: Any) -> str:
         return _tensor(param, argument, operand)
     if param.kind is ParamKind.TENSOR_LIST:
         entries = zip(argument, operand or [None] * len(argument))
-        return f"t.list({{{', '.join(_tensor(param, spec, values) if spec else 'nullptr' for spec, values in entries)}}})"
+        tensors = (_tensor(param, spec, values) if spec else "nullptr" for spec, values in entries)
+        return f"t.list({{{', '.join(tensors)}}})"
     if param.kind is ParamKind.SCALAR:
         data = _blob(np.array(argument.value, argument.dtype.numpy))
         return f"t.scalar({argument.dtype.c_name}, {data}) /* {argument.value} */"

@@ -15,14 +15,14 @@ from opsim.runtime.streams import Task
 from opsim_cases.model import Argument, Case, NullPointer, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
 from opsim_cases.record import Call
-from opsim_harness.backends.protocol import Outcome
+from opsim_harness.backends.protocol import Backend, Outcome, Target
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.judge import Judge
 from opsim_harness.selection import Selected
-from opsim_reports.model import Result, Settings
+from opsim_reports.model import Result
 
 
-class _Recording:
+class _Recording(Backend):
     """A back end that can only say what has already happened."""
 
     def __init__(self, outcome: Outcome) -> None:
@@ -35,9 +35,14 @@ class _Recording:
 
 
 class Verifier:
-    def __init__(self, machine: Machine, settings: Settings, source: str) -> None:
+    def __init__(self, machine: Machine, target: Target, source: str) -> None:
         self.results: list[Result] = []
-        self._memory, self._settings, self._source = machine.memory, settings, source
+        self._memory, self._target, self._settings, self._source = (
+            machine.memory,
+            target,
+            target.settings,
+            source,
+        )
         self._launches = 0
 
     def observe(self, plan: Plan) -> tuple[Task, Task]:
@@ -47,7 +52,7 @@ class Verifier:
         case = Case(
             f"launch-{self._launches:04}/{signature.name}/{describe_arguments(args)}", signature.name, args
         )
-        job = prepare(Selected(case, self._source), self._settings)
+        job = prepare(Selected(case, self._source), self._target)
         written = flatten(plan.outputs)
         # A repeatable executor may be pointed elsewhere before this launch runs.
         addresses = {tensor: tensor.address for tensor in flatten(plan.inputs) + written}

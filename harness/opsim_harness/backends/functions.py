@@ -1,0 +1,129 @@
+"""`--backend MODULE:NAME`: a user's own functions from arrays to arrays."""
+
+import importlib
+import runpy
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsim.dtypes import Array, convert
+from opsim_cases.errors import InputError
+from opsim_cases.model import Case, NullPointer, tensors_in
+from opsim_cases.record import Call
+from opsim_harness.backends.isolation import isolated
+from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
+from opsim_reports.model import Settings
+
+Functions = Mapping[str, Callable[..., Any]]
+
+
+class FunctionBackend(Backend):
+    def __init__(self, functions: Functions, watch: Watch) -> None:
+        self._functions, self._watch = functions, watch
+
+    def apply(self, call: Call, operands: list[Any]) -> Any:
+        """Scalars arrive as numpy scalars of their dtype, and a dtype as numpy's."""
+        pairs = zip(call.signature.inputs, operands)
+        values = [value if param.holds_tensors else _plain(value) for param, value in pairs]
+        return self._functions[call.signature.name](*values)
+
+    def execute(
+        self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
+    ) -> Outcome:
+        assert operands is not None
+        copies = [_copy(operand) for operand in operands]
+        self._watch(call.signature.name)
+        try:
+            outputs = _as_outputs(call, self.apply(call, copies))
+        except NotImplementedError as error:
+            return Outcome(
+                skip=("unsupported", str(error).partition("\n")[0] or "the back end does not offer it")
+            )
+        except Exception as error:
+            return Outcome(0, failed_call=call.signature.name, message=f"{type(error).__name__}: {error}")
+        finally:
+            self._watch(None)
+        outcome = Outcome(0, 0, outputs=outputs)
+        for param, before, after in zip(call.signature.inputs, operands, copies):
+            if param.holds_tensors and not param.is_written and _bytes(before) != _bytes(after):
+                outcome.changed_input = f"The input {param.name} was changed."
+        return outcome
+
+
+def _plain(value: Any) -> Any:
+    return value[()] if isinstance(value, np.ndarray) else getattr(value, "numpy", value)
+
+
+def _copy(operand: Any) -> Any:
+    if isinstance(operand, list):
+        return [_copy(entry) for entry in operand]
+    return operand.copy("K") if isinstance(operand, np.ndarray) else operand
+
+
+def _bytes(operand: Any) -> Any:
+    return (
+        [entry.tobytes() for entry in operand]
+        if isinstance(operand, list)
+        else operand is not None and operand.tobytes()
+    )
+
+
+def _as_outputs(call: Call, returned: Any) -> list[Array]:
+    specs = list(tensors_in(*call.outputs))
+    arrays = [np.asarray(each) for each in (returned if isinstance(returned, list | tuple) else [returned])]
+    if len(arrays) != len(specs):
+        raise ValueError(f"{len(arrays)} arrays were returned for {len(specs)} outputs")
+    for array, spec in zip(arrays, specs):
+        if array.shape != spec.shape and not array.size == spec.size == 1:
+            raise ValueError(
+                f"an array of shape {list(array.shape)} was returned for an output of {list(spec.shape)}"
+            )
+    return [convert(array, spec.dtype).reshape(spec.shape) for array, spec in zip(arrays, specs)]
+
+
+class ValueTarget(Target):
+    """A back end that computes values, and knows nothing of aclnn's statuses."""
+
+    offered: Sequence[str] = ()
+
+    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+        if case.api not in self.offered:
+            return "unsupported", f"the back end does not offer {case.api}"
+        return (
+            None
+            if case.compares_values and not case.null
+            else ("unsupported", "the case is about aclnn's statuses")
+        )
+
+
+class ModuleTarget(ValueTarget):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.devices = list(settings.devices)
+        self.offered = isolated(
+            lambda: list(self._load(next(iter(self.devices), ""))),
+            settings.timeout,
+            f"loading {settings.backend}",
+        )
+
+    def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
+        return FunctionBackend(self._load(device), watch)
+
+    def _load(self, device: str) -> Functions:
+        module, _, name = self.settings.backend.rpartition(":")
+        sys.path.insert(0, "")
+        try:
+            found = (
+                runpy.run_path(module) if module.endswith(".py") else vars(importlib.import_module(module))
+            )[name]
+            functions = found if isinstance(found, Mapping) else found(device or None)
+        except Exception as error:
+            raise InputError(f"--backend {self.settings.backend}: {type(error).__name__}: {error}") from None
+        if not isinstance(functions, Mapping):
+            raise InputError(
+                f"--backend {self.settings.backend}: {name} must be, "
+                "or return, a mapping from entry point to function"
+            )
+        return functions

@@ -1,0 +1,125 @@
+"""`--backend torch`: the value cases through PyTorch."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opsim.dtypes import BFLOAT16, BOOL, BY_NUMPY, Array, DType, number_array
+from opsim.signatures import SIGNATURES
+from opsim_cases.errors import InputError
+from opsim_cases.model import tensors_in
+from opsim_cases.record import Call, records
+from opsim_harness.backends.functions import FunctionBackend, ValueTarget
+from opsim_harness.backends.isolation import isolated
+from opsim_harness.backends.protocol import Backend, HostRunner, Watch
+from opsim_harness.backends.torch_mapping import torch_functions
+from opsim_reports.model import Settings
+
+# PyTorch's ways of saying that it has no such call.
+_NOT_OFFERED = (
+    "not implemented for",
+    "not supported",
+    "without overflow",
+    "must have the same dtype",
+    "are not allowed",
+)
+
+
+def _operator(api: str) -> str:
+    return api.removeprefix("aclnn").removeprefix("Inplace")
+
+
+class _TorchBackend(FunctionBackend):
+    def __init__(self, torch: Any, device: str, watch: Watch) -> None:
+        super().__init__(torch_functions(torch), watch)
+        self._torch, self._device = torch, device
+
+    def apply(self, call: Call, operands: list[Any]) -> Any:
+        """Operands meet in the dtype of aclnn's contract, where PyTorch's own promotion might differ."""
+        if all(0 in out.shape for out in tensors_in(*call.outputs)):
+            dtypes = [next(tensors_in(*call.outputs), None)]
+            compute = result = dtypes[0].dtype if dtypes[0] else None
+        else:
+            compute, result = records()[call.signature.name].numerics(call)[1:3]
+        function: Callable[..., Any] = self._functions[_operator(call.signature.name)]
+        keeps_dtypes = getattr(function, "keeps_dtypes", False)
+        values = [
+            self._tensor(value, None if keeps_dtypes else compute)
+            if param.holds_tensors
+            else self._plain(value, compute)
+            for param, value in zip(call.signature.inputs, operands)
+        ]
+        try:
+            returned = function(*values)
+        except RuntimeError as error:
+            if any(words in str(error) for words in _NOT_OFFERED):
+                raise NotImplementedError(f"PyTorch: {error}") from None
+            raise
+        return [
+            self._array(each, result)
+            for each in (returned if isinstance(returned, list | tuple) else [returned])
+        ]
+
+    def _tensor(self, value: Any, dtype: DType | None) -> Any:
+        if isinstance(value, list):
+            return [self._tensor(entry, dtype) for entry in value]
+        if value is None:
+            return None
+        given = BY_NUMPY[value.dtype]
+        tensor = self._torch.from_numpy(value.view(np.int16) if given is BFLOAT16 else value)
+        tensor = tensor.view(self._dtype(given)).to(self._device)
+        return tensor if dtype is None else tensor.to(self._dtype(dtype))
+
+    def _plain(self, value: Any, compute: DType | None) -> Any:
+        if not isinstance(value, np.ndarray):
+            return self._dtype(value) if isinstance(value, DType) else value
+        if value.dtype.kind == "b" and compute is not BOOL:
+            return int(value)
+        # A Python int must fit the tensor's dtype, where aclnn lets it wrap.
+        return number_array(value.item(), compute).item() if compute and compute.is_integral else value.item()
+
+    def _dtype(self, dtype: DType) -> Any:
+        return getattr(self._torch, str(dtype))
+
+    def _array(self, tensor: Any, result: DType | None) -> Array:
+        if result is not None and tensor.is_floating_point():
+            tensor = tensor.to(self._dtype(result))
+        tensor = tensor.cpu()
+        is_bfloat16 = tensor.dtype == self._torch.bfloat16
+        return np.asarray(
+            tensor.view(self._torch.int16).numpy().view(BFLOAT16.numpy) if is_bfloat16 else tensor.numpy()
+        )
+
+
+class TorchTarget(ValueTarget):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        names = list(dict.fromkeys(settings.devices)) or ["cpu"]
+        self.devices = [] if names == ["cpu"] else names
+        # Imported here so that workers inherit it; only they touch a device.
+        self._torch = _import("torch", "install opsim's `torch` extra")
+        if any(name.startswith("npu") for name in names):
+            _import("torch_npu", "install it beside PyTorch to use --device npu")
+        for name in names:
+            isolated(lambda name=name: self._try(name), settings.timeout, f"opening --device {name}")  # type: ignore[misc]
+        self.offered = [api for api in SIGNATURES if _operator(api) in torch_functions(self._torch)]
+        self.versions = {"torch": str(self._torch.__version__), "device": " ".join(names)}
+
+    def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
+        self._torch.set_num_threads(1)
+        return _TorchBackend(self._torch, device or "cpu", watch)
+
+    def _try(self, device: str) -> None:
+        try:
+            self._torch.zeros(1, device=device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"--device {device}: {str(error).splitlines()[0]}") from None
+
+
+def _import(name: str, remedy: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise InputError(f"{name} cannot be imported ({error}); {remedy}") from None

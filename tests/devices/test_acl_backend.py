@@ -1,0 +1,182 @@
+"""`--backend acl`, on the simulator's own C library and on one that shares no code with it."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import add_case, program, tensor
+
+CASES = [
+    add_case("before"),
+    add_case("unlucky", size=13),
+    add_case("ints", "int32"),
+    add_case("after", size=7),
+]
+TINY = ["--backend", "acl", "--lib", "build/libtiny.so", "--timeout", "0.3"]
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tiny")
+    shutil.copytree(Path(__file__).with_name("tiny_cann"), root / "src")
+    (root / "build").mkdir()
+    compile_each = [program("g++"), "--coverage", "-fPIC", "-c", "../src/add.cpp", "../src/runtime.cpp"]
+    subprocess.run(compile_each, cwd=root / "build", check=True)
+    link = ["g++", "--coverage", "-shared", "add.o", "runtime.o", "-o", "libtiny.so"]
+    subprocess.run(link, cwd=root / "build", check=True)
+    return root
+
+
+@pytest.fixture
+def tiny(built, tmp_path, cli, case_file, monkeypatch):
+    """Runs on a copy of the build, which has therefore moved since it was made."""
+    shutil.copytree(built, tmp_path, dirs_exist_ok=True)
+
+    def run(fault, *options, cases=CASES):
+        monkeypatch.setenv("TINY_FAULT", fault)
+        return cli("run", case_file(*cases), *TINY, *options)
+
+    return run
+
+
+def verdicts(done):
+    return {name: (row["verdict"], row["reason"]) for name, row in done.rows.items()}
+
+
+def figures(done):
+    files = done.summary["coverage"]["files"]
+    return {Path(file["path"]).name: [file[key] for key in ("lines", "branches", "taken")] for file in files}
+
+
+def test_the_sdk_gives_the_simulators_verdicts(cli):
+    program("g++")
+    cli("sdk", "sdk")
+    selection = ["tanh", "reduce_log_sum", "foreach_minimum_scalar", "addmm", "-k", "not size and not exact"]
+    simulated = verdicts(cli("run", *selection))
+    real = cli("run", *selection, "--backend", "acl", "--lib", "sdk/lib64/libcust_opapi.so")
+    ran = {name: found for name, found in verdicts(real).items() if found != ("skip", "unsupported")}
+    assert ran == {name: simulated[name] for name in ran}
+    assert all("@" in name or "refused" in name or name.startswith("Tanh") for name in simulated.keys() - ran)
+    assert not any(name.startswith("Tanh") for name in ran)
+
+
+def test_a_correct_library_passes_and_is_named(tiny):
+    done = tiny("")
+    assert (done.code, done.outcomes) == (0, {("pass", None)})
+    assert done.summary["settings"]["soc"] == "ascend910b"
+    assert done.summary["providers"]["aclnnAdd"] == "build/libtiny.so"
+
+
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [
+        ("hang", ("timeout", "aclrtSynchronizeStreamWithTimeout")),
+        ("wedge", ("timeout", "aclrtSynchronizeStreamWithTimeout")),
+        ("segfault", ("crash", "SIGSEGV")),
+        ("abort", ("crash", "SIGABRT")),
+    ],
+)
+def test_a_hang_or_a_crash_costs_one_case_and_no_coverage(tiny, fault, finding):
+    done = tiny(fault, "--gcov", "build")
+    assert verdicts(done) == dict.fromkeys(("before", "ints", "after"), ("pass", None)) | {"unlucky": finding}
+    assert "kernel: thirteen elements" in done.rows["unlucky"]["message"]
+    source = (done.folder.parent / "src/add.cpp").read_text().splitlines()
+    printing = next(number for number, line in enumerate(source, 1) if "printf" in line)
+    assert f"DA:{printing},1" in (done.folder / "lcov.info").read_text().split("end_of_record")[0]
+
+
+def test_a_kernel_that_writes_nothing_is_a_skip_unless_forced(tiny):
+    assert verdicts(tiny("no-write"))["ints"] == ("skip", "no-output")
+    assert verdicts(tiny("no-write", "--no-precheck"))["ints"] == ("fail", "unwritten")
+
+
+def test_what_the_library_cannot_run(tiny):
+    sqrt = {"id": "sqrt", "api": "aclnnSqrt", "args": {"self": tensor("float32", 5)}}
+    elsewhere = add_case("elsewhere") | {"soc": "ascend950"}
+    done = tiny("", cases=[sqrt, elsewhere, add_case("half", "float16")])
+    assert verdicts(done) == {
+        "sqrt": ("skip", "missing-binary"),
+        "elsewhere": ("skip", "unsupported"),
+        "half": ("fail", "status"),
+    }
+    assert "tiny_cann takes equal shapes" in done.rows["half"]["message"]
+
+
+def test_the_figures_are_those_of_gcov(tiny, built, cli, tmp_path):
+    ours = figures(tiny("", "--gcov", "build"))
+    assert not list(tmp_path.glob("build/*.gcda"))
+    assert set(ours) == {"add.cpp", "runtime.cpp", "objects.h"}
+
+    # The same calls from a plain process, whose counters land where the compiler put them.
+    calls = (
+        "from opsim_harness import counters, cli; counters.leave = lambda *_: "
+        "counters._LIBC.exit(0); cli.main()"
+    )
+    for stale in built.glob("build/*.gcda"):
+        stale.unlink()
+    subprocess.run([sys.executable, "-c", calls, "run", "cases.jsonl", *TINY], cwd=tmp_path, check=True)
+    for counters in built.glob("build/*.gcda"):
+        shutil.move(counters, tmp_path / "build")
+    text = subprocess.run(
+        ["gcov", "-b", "-n", "add.o"], cwd=tmp_path / "build", capture_output=True, text=True
+    )
+    theirs = re.findall(r":([\d.]+)% of (\d+)", text.stdout.split("add.cpp'")[1])[:3]
+    assert [(f"{100 * hit / total:.2f}", str(total)) for hit, total in ours["add.cpp"]] == theirs
+    assert figures(cli("report", "opsim-report", "--gcov", "build"))["add.cpp"] == ours["add.cpp"]
+
+
+def test_coverage_gates_apply(tiny):
+    assert tiny("", "--gcov", "build", "--min-line", "99.9").code == 1
+    assert tiny("", "--gcov", "build", "--min-line", "50").code == 0
+
+
+def test_notes_of_another_compiler_are_an_error(tiny, tmp_path):
+    notes = tmp_path / "build/add.gcno"
+    notes.write_bytes(notes.read_bytes()[:4] + b"*37A" + notes.read_bytes()[8:])
+    done = tiny("", "--gcov", "build")
+    assert done.code == 2
+    assert "--gcov-tool" in done.output
+
+
+def test_a_dead_card_is_retired_and_the_other_finishes(tiny):
+    done = tiny("dead-card", "--device", "0", "--device", "1", "--no-precheck", cases=many_cases(400))
+    assert "Device 1 was retired" in done.output
+    assert done.summary["counts"]["pass"] == 399
+
+
+def test_three_hangs_of_a_kind_skip_the_rest(tiny):
+    counts = tiny("hang", cases=many_cases(400, size=13)).summary["counts"]
+    assert (counts["timeout"], counts["skip"]) == (3, 397)
+
+
+def test_max_time_stops_with_reports(tiny):
+    done = tiny("wedge", "--timeout", "100", "--max-time", "2")
+    assert done.code == 1
+    assert "--max-time" in (done.folder / "report.md").read_text()
+
+
+def test_an_installed_cann_is_found_with_its_custom_package_first(tiny, cli, tmp_path, monkeypatch):
+    cli("sdk", "cann")
+    (tmp_path / "vendor/op_api/lib").mkdir(parents=True)
+    shutil.copy(tmp_path / "build/libtiny.so", tmp_path / "vendor/op_api/lib/libcust_opapi.so")
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path / "cann"))
+    assert cli("run", "sqrt", "-k", "rank", "--backend", "acl").code == 0
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(tmp_path / "vendor"))
+    providers = cli("run", "add", "-k", "scenario-same", "--backend", "acl").summary["providers"]
+    assert providers["aclnnAdd"].startswith("vendor/")
+    assert providers["aclnnSqrt"].startswith("cann/")
+
+
+def test_doctor_names_each_gap(cli):
+    assert cli("doctor", "sqrt").code == 0
+    done = cli("doctor", "sqrt", "--fault", "no-output:Sqrt:float16")
+    assert done.code == 1
+    assert "silent" in done.output
+
+
+def many_cases(count, size=7):
+    return [add_case(f"case-{number}", size=size) for number in range(count)]
