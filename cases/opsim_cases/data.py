@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opsim.dtypes import BOOL, Array, DType, convert
-from opsim_cases.model import ScalarSpec, TensorSpec
+from opsim_cases.model import Case, ScalarSpec, TensorSpec
 from opsim_cases.record import Call, Range, Record
 
 DATA_VERSION = 1  # raise this when the same case would draw other values
@@ -27,9 +27,10 @@ def generator_for(key: str) -> np.random.Generator:
     return _generator
 
 
-def draw_operands(record: Record, call: Call, case_id: str, seed: int) -> list[Any]:
+def draw_operands(record: Record, call: Call, case: Case, seed: int) -> list[Any]:
     """The call's inputs as the device will hold them: arrays, lists of arrays, and plain attributes."""
     operands: list[Any] = []
+    case_id, seed = case.id, seed if case.seed is None else case.seed
     for position, argument in enumerate(call.inputs):
         if type(argument) is TensorSpec:
             default = record.default_range(position, argument.dtype)
@@ -63,7 +64,11 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
             else np.full(size, convert(exact, dtype))
         )
     elif spec.bits == "all":
-        flat = np.arange(size).astype(f"u{min(dtype.size, 8)}").view(dtype.numpy)
+        (first, step), unsigned = spec.pattern or (0, 1), np.dtype(f"u{min(dtype.size, 8)}")
+        patterns = np.arange(size, dtype=unsigned if dtype.size > 2 else np.uint32)
+        patterns *= step
+        patterns += first
+        flat = patterns.astype(unsigned, copy=False).view(dtype.numpy)
     else:
         flat = _draw_random(spec, generator_for(key), size, default_range)
     values = flat.reshape(spec.shape)

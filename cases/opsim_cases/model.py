@@ -29,6 +29,7 @@ class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     normal: tuple[float, float] | None = None  # mean and standard deviation
     magnitude: tuple[float, float] | None = None  # log-uniform between these sizes, of either sign
     bits: Literal["random", "all"] | None = None  # any bit pattern, or each in turn
+    pattern: tuple[int, int] | None = None  # for "all": the first bit pattern, and the step to the next
 
     @property
     def size(self) -> int:
@@ -83,6 +84,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     unsupported: str | None = None  # why a row of a vendor's file cannot run here
     broken: str | None = None  # why a row of a vendor's file cannot be read
     meta: Any = None
+    seed: int | None = None  # in place of the run's
 
     @property
     def compares_values(self) -> bool:

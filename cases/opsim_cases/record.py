@@ -12,7 +12,7 @@ from opsim.dtypes import BFLOAT16, Array, DType
 from opsim.shapes import Shape
 from opsim.signatures import SIGNATURES, Signature
 from opsim.socs import SOCS, Soc
-from opsim_cases.model import Argument, Case, Outputs, TensorSpec
+from opsim_cases.model import Argument, Case, Outputs, TensorSpec, tensors_in
 from opsim_oracles.precision import Precision
 from opsim_oracles.reference import Arithmetic, Reference, Step
 
@@ -33,6 +33,11 @@ class Call(NamedTuple):
     def out(self) -> TensorSpec:
         tensor: TensorSpec = self.outputs[0]
         return tensor
+
+    @property
+    def size(self) -> int:
+        """Of its largest tensor."""
+        return max((tensor.size for tensor in tensors_in(*self.inputs, *self.outputs)), default=0)
 
     @property
     def args(self) -> dict[str, Argument]:

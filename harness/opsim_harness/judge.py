@@ -48,7 +48,7 @@ class Judge:
             is_launched = case.compares_values and job.broken_rule is None
             operands = None
             if is_launched:
-                operands = given or draw_operands(job.record, job.call, case.id, self.settings.seed)
+                operands = given or draw_operands(job.record, job.call, case, self.settings.seed)
             outcome = self.backend.execute(job.call, operands, SENTINEL, case.null)
             trial = Trial(result, outcome, operands or ())
             finding = self.check_statuses(job, outcome)
@@ -103,7 +103,7 @@ class Judge:
         result, outcome, operands = trial.result, trial.outcome, trial.operands
         is_detailed = self._is_detailed or _is_spelt_out(job)
         comparison = trial.comparison = (
-            self._compare(job, trial, self._table, is_detailed) if job.numerics else None
+            compare_trial(job, trial, self._table, is_detailed) if job.numerics else None
         )
         if comparison is not None:
             statistics = comparison.statistics
@@ -134,22 +134,6 @@ class Judge:
             return self.check_statuses(job, again) or _check_same_bits(outcome, again)
         return None
 
-    def _compare(self, job: Job, trial: Trial, table: Table, is_detailed: bool = False) -> Comparison:
-        numerics, call = job.numerics, job.call
-        assert numerics is not None
-        limits = job.limits(table)
-        signed_zero = job.case.expect.signed_zero
-        return Comparison(
-            job.record,
-            call,
-            numerics,
-            trial.operands,
-            trial.outcome.outputs,
-            limits,
-            signed_zero,
-            is_detailed,
-        )
-
     def _find_unwritten(self, job: Job, trial: Trial, comparison: Comparison) -> Finding | None:
         first, failing = trial.outcome, comparison.failing
         if not failing:
@@ -174,13 +158,30 @@ class Judge:
             if job.is_probe
             else [table for table in map(load_table, BUILT_IN) if table.name != self._table.name]
         )
-        result.passes_under = [table.name for table in others if self._compare(job, trial, table).passed]
+        result.passes_under = [table.name for table in others if compare_trial(job, trial, table).passed]
         elsewhere = (
             f"It would pass under: {', '.join(result.passes_under)}"
             if result.passes_under
             else "No built-in table passes it"
         )
         return "fail", "accuracy", f"Tolerance: {result.tolerance}. {elsewhere}."
+
+
+def compare_trial(job: Job, trial: Trial, table: Table, is_detailed: bool = False) -> Comparison:
+    numerics, call = job.numerics, job.call
+    assert numerics is not None
+    limits = job.limits(table)
+    signed_zero = job.case.expect.signed_zero
+    return Comparison(
+        job.record,
+        call,
+        numerics,
+        trial.operands,
+        trial.outcome.outputs,
+        limits,
+        signed_zero,
+        is_detailed,
+    )
 
 
 def _is_spelt_out(job: Job) -> bool:

@@ -74,7 +74,7 @@ def _writes_nothing(judge: Judge, probe: Job) -> bool | Trial:
     for fill in (SENTINEL, OTHER_FILL):
         for draw in (0, 1):
             with np.errstate(all="ignore"):
-                operands = draw_operands(probe.record, probe.call, probe.case.id, judge.settings.seed + draw)
+                operands = draw_operands(probe.record, probe.call, probe.case, judge.settings.seed + draw)
                 outcome = judge.backend.execute(probe.call, operands, fill, None)
             if finding := judge.check_statuses(probe, outcome):
                 hung = Trial(probe.result(judge.settings, *finding), outcome, operands)

@@ -24,6 +24,7 @@ from opsim_harness.judge import Trial
 from opsim_harness.precheck import probe_for
 from opsim_harness.schedule import run_jobs
 from opsim_harness.selection import select
+from opsim_harness.shrinking import shrink
 from opsim_harness.storage import OutputFolder
 from opsim_harness.worker import Assignment
 from opsim_reports import text
@@ -38,7 +39,9 @@ class Evidence(NamedTuple):
     files: dict[str, bytes]
 
 
-def replay(case_id: str, target: Target, dump: Path | None, terminal: Terminal) -> Result:
+def replay(
+    case_id: str, target: Target, dump: Path | None, terminal: Terminal, shrink_into: Path | None
+) -> Result:
     job = _find(case_id, target)
     terminal.heading(target.settings)
     terminal.say(f"\n{text.printable(case_id)}", "bold")
@@ -51,7 +54,9 @@ def replay(case_id: str, target: Target, dump: Path | None, terminal: Terminal) 
     evidence = None
     results: list[Result] = []
     with tempfile.TemporaryDirectory() as logs:
-        assignment = Assignment([job], target, Path(logs), inspect=partial(_inspect, dump is not None))
+        assignment = Assignment(
+            [job], target, Path(logs), inspect=partial(_inspect, dump is not None), is_detailed=True
+        )
         for kind, content in run_jobs(assignment, 1):
             if kind == "inspected":
                 evidence = content
@@ -65,6 +70,13 @@ def replay(case_id: str, target: Target, dump: Path | None, terminal: Terminal) 
         terminal.say("Add --no-precheck to run it anyway.")
     if dump is not None:
         _save(terminal, dump, evidence.files if evidence else {})
+    if shrink_into is not None and results[-1].is_failing:
+        smallest = shrink(job.case, results[-1], target)
+        with OutputFolder(shrink_into) as folder:
+            folder.write({smallest.file_name: smallest.line})
+        terminal.say(smallest.describe(shrink_into))
+    elif shrink_into is not None:
+        terminal.say("There is nothing to shrink, since the case does not fail.")
     return results[-1]
 
 

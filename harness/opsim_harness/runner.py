@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_harness.backends.protocol import Target
@@ -18,7 +18,7 @@ from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
 
 
-def run(target: Target, request: Request) -> int:
+def run(target: Target, request: Request, add_findings: Callable[[Session], None] | None = None) -> int:
     settings = target.settings
     session = Session(target, request, Terminal(), scope(settings))
     selected = select(settings)
@@ -35,6 +35,8 @@ def run(target: Target, request: Request) -> int:
             }
         )
         done = _collect(session, prepared)
+        if add_findings and not session.stopped_by:
+            add_findings(session)
         value_cases = sum(each.case.compares_values for each in selected)
         session.conclude(apis, value_cases, len(selected) - done)
     return session.exit_status

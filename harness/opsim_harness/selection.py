@@ -14,6 +14,7 @@ from opsim_cases.probes import PROBE_PREFIX
 from opsim_cases.readers import find_case_files, read_cases
 from opsim_cases.readers.native import suggest
 from opsim_cases.record import suites
+from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword
 from opsim_reports.model import Settings
 
@@ -61,6 +62,9 @@ def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
                 for case in record.cases(SOCS[settings.soc]):
                     yield Selected(case, name), f"the suite {name}"
             continue
+        if name.startswith(SWEEP_PREFIX):
+            yield from ((Selected(case, name), name) for case in sweep_cases(name, SOCS[settings.soc]))
+            continue
         for path, source in _files(Path(name)):
             if path.resolve() not in read:
                 read.add(path.resolve())
@@ -84,10 +88,14 @@ def _files(path: Path) -> list[tuple[Path, str]]:
     return [(file, f"{FILE_PREFIX}{name}/{file.relative_to(path).as_posix()}") for file in files]
 
 
+def _is_generated(source: str) -> bool:
+    return source in suites() or source.startswith(SWEEP_PREFIX)
+
+
 def scope(settings: Settings) -> list[str]:
     """The run's sources as its rows name them. Empty means every built-in suite."""
     return [
-        name if name in suites() else FILE_PREFIX + Path(name).resolve().name for name in settings.sources
+        name if _is_generated(name) else FILE_PREFIX + Path(name).resolve().name for name in settings.sources
     ]
 
 
@@ -98,6 +106,6 @@ def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
         moved = os.path.relpath((old_base / path).resolve(), new_base.resolve())
         return f"./{moved}" if moved in suites() else moved
 
-    sources = tuple(name if name in suites() else move(name) for name in settings.sources)
+    sources = tuple(name if _is_generated(name) else move(name) for name in settings.sources)
     paths = {name: tuple(map(move, getattr(settings, name))) for name in ("binaries", "libraries")}
     return msgspec.structs.replace(settings, sources=sources, **paths)

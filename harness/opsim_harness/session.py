@@ -116,6 +116,10 @@ class Session:
             self.stopped_by = f"--max-time {limit:g} stopped it"
         return self.stopped_by is not None
 
+    def save(self, name: str, content: bytes) -> Path:
+        self._folder.write({name: content})
+        return self.request.out / name
+
     def flush(self) -> None:
         self._file.flush()
 

@@ -27,6 +27,7 @@ from opsim_harness.precheck import run_probe
 from opsim_harness.traces import Traces
 from opsim_reports.model import Result
 
+Inspector = Callable[[Job, Trial], Any]
 NO_JOB = -1
 _SEND_EVERY_SECONDS = 0.05
 
@@ -70,7 +71,8 @@ class Assignment(NamedTuple):
     measures_coverage: bool = False  # of the simulator's host files
     counter_folder: Path | None = None  # for gcov's counters
     is_verbose: bool = False
-    inspect: Callable[[Job, Trial], Any] | None = None  # runs in the worker; its answer goes to the parent
+    inspect: Inspector | None = None  # runs in the worker; its answer goes to the parent
+    is_detailed: bool = False  # keep the expected values and the worst elements of passes too
 
 
 class Post(NamedTuple):
@@ -150,7 +152,7 @@ class _Worker:
             run_host = Recorder(partial(self._outbox.send, "arcs")).run
         self._settings = assignment.target.settings
         self._backend = assignment.target.open(post.device, post.whiteboard.write, run_host)
-        self._judge = Judge(self._settings, self._backend, is_detailed=assignment.inspect is not None)
+        self._judge = Judge(self._settings, self._backend, assignment.is_detailed)
 
     def serve(self) -> None:
         if self._post.is_after_hang:
@@ -188,7 +190,7 @@ class _Worker:
             traces.forget()
         try:
             trial = run_probe(self._judge, job) if job.is_probe else self._judge.try_job(job)
-            if self._assignment.inspect:
+            if self._assignment.inspect and (self._assignment.is_detailed or not job.is_probe):
                 self._outbox.send("inspected", self._assignment.inspect(job, trial))
         except MemoryError:
             message = f"The host has too little memory for {job.elements:,} elements; lower --max-elements."

@@ -17,7 +17,7 @@ from opsim.cfront.misuse import Misuse, MisuseChecker, copy_uses
 from opsim.cfront.program import BadHostPointer, Caller, HostPointer, Reply
 from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes
 from opsim.dtypes import BY_CODE, DType
-from opsim.faults.catalogue import CALLER
+from opsim.faults.kinds import CALLER
 from opsim.nn.executor import Executor
 from opsim.nn.plan import Plan
 from opsim.runtime.calls import invalid_param, rt_invalid_param

@@ -6,10 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from opsim.dtypes import DType, dtype_named
-from opsim.faults.catalogue import KINDS, FaultKind
+from opsim.faults.catalogue import KINDS
+from opsim.faults.kinds import FaultKind, Planner
 from opsim.kernels import load_kernels
 from opsim.kernels.launch import KernelFunction
 from opsim.runtime.errors import AclError
+from opsim.signatures import SIGNATURES
 from opsim.status import Status
 
 if TYPE_CHECKING:
@@ -27,9 +29,21 @@ class Fault(NamedTuple):
 
     def strikes(self, step: Step) -> bool:
         """With no kernel named, a fault in execution spares the casts and copies; the others spare none."""
-        is_spared = step.kernel.is_helper and self.kind.stage == "execution"
+        kind = self.kind
+        if step.dtypes[0] not in kind.dtypes or (kind.kernels and step.kernel.name not in kind.kernels):
+            return False
+        is_spared = step.kernel.is_helper and kind.stage == "execution" and not kind.kernels
         is_chosen = step.kernel.name == self.kernel if self.kernel else not is_spared
         return is_chosen and (self.dtype is None or self.dtype in step.dtypes)
+
+    def strikes_host(self, api: str) -> bool:
+        return self.kind.stage == "host" and (self.kernel or "") in api
+
+    def wrap_host(self, plan: Plan, build: Planner) -> Planner:
+        if self.kind.effect is None or not self.strikes_host(plan.signature.name):
+            return build
+        dtypes = [getattr(argument, "dtype", None) for argument in plan.arguments]
+        return partial(self.kind.effect, build) if self.dtype in (None, *dtypes) else build
 
     def hides_binary(self, step: Step) -> bool:
         return self.kind.stage == "lookup" and self.strikes(step)
@@ -52,7 +66,7 @@ class Fault(NamedTuple):
             raise AclError(Status.ACLNN_ERR_RUNTIME_ERROR, "The runtime refused the launch (injected fault).")
 
     def wrap(self, plan: Plan, step: Step, run: KernelFunction) -> KernelFunction:
-        if self.kind.effect is None or not self.strikes(step):
+        if self.kind.effect is None or self.kind.stage == "host" or not self.strikes(step):
             return run
         if self.kind.only_in_place_broadcast and not plan.is_in_place_broadcast:
             return run
@@ -62,10 +76,12 @@ class Fault(NamedTuple):
 def parse_fault(text: str) -> Fault:
     kind, kernel, dtype = (*(part.strip() for part in text.split(":", 2)), "", "")[:3]
     if kind.lower() not in KINDS:
-        raise ValueError(f"unknown fault {kind!r}; use one of {', '.join(KINDS)}")
-    kernels = {name.lower(): name for name in sorted(load_kernels())}
+        raise ValueError(f"unknown fault {kind!r}; `opsim-test list --faults` shows them all")
+    found = KINDS[kind.lower()]
+    operators = [name.removeprefix("aclnn") for name in SIGNATURES] if found.stage == "host" else []
+    kernels = {name.lower(): name for name in found.kernels or sorted({*load_kernels(), *operators})}
     if kernel not in ("", "*") and kernel.lower() not in kernels:
         raise ValueError(
             f"unknown kernel {kernel!r} in fault {text!r}; use one of {', '.join(kernels.values())}"
         )
-    return Fault(KINDS[kind.lower()], kernels.get(kernel.lower()), dtype_named(dtype) if dtype else None)
+    return Fault(found, kernels.get(kernel.lower()), dtype_named(dtype) if dtype else None)

@@ -2,16 +2,21 @@
 
 import numpy as np
 
+from opsim.dtypes import Array
 from opsim.kernels.launch import Launch, kernel, widen, working_dtype
 from opsim.shapes import ceil_div
 
 
+def reduced_rows(launch: Launch) -> Array:
+    """The input, with a row for each element of the output."""
+    source, axes = launch.inputs[0], launch.attributes["axes"]
+    kept = [axis for axis in range(source.ndim) if axis not in axes]
+    return source.transpose([*kept, *axes]).reshape(launch.tiling.extent)
+
+
 @kernel("ReduceLogSum")
 def reduce_log_sum(launch: Launch) -> None:
-    source, tiling = launch.inputs[0], launch.tiling
-    axes = launch.attributes["axes"]
-    kept = [axis for axis in range(source.ndim) if axis not in axes]
-    rows = source.transpose([*kept, *axes]).reshape(tiling.extent)
+    source, tiling, rows = launch.inputs[0], launch.tiling, reduced_rows(launch)
     # Cores that share a row each keep a partial sum; adding those in a fixed order is deterministic.
     row_count, length = tiling.extent
     partial_sums = launch.scratch((ceil_div(length, tiling.block[1]), row_count), working_dtype(source))

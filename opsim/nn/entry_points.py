@@ -53,16 +53,21 @@ class EntryPoint:
         return SUCCESS
 
     def _plan(self, state: Machine, args: tuple[Any, ...]) -> tuple[int, int, Executor]:
-        values = list(map(_unwrap, self.signature.params, args))
-        plan = Plan(state, self.signature, values)
-        if self.host_function.check_first:
-            self.host_function.check_first(*values)
-        check_arguments(plan)
-        self.host_function.function(plan, *values)
+        plan = Plan(state, self.signature, list(map(_unwrap, self.signature.params, args)))
+        build: Callable[[Plan], Executor] = self._build
+        for fault in state.faults:
+            build = fault.wrap_host(plan, build)
+        executor = build(plan)
         for fault in state.faults:
             fault.check_plan(plan)
-        executor = Executor(plan)
         return SUCCESS, executor.workspace_size, executor
+
+    def _build(self, plan: Plan) -> Executor:
+        if self.host_function.check_first:
+            self.host_function.check_first(*plan.arguments)
+        check_arguments(plan)
+        self.host_function.function(plan, *plan.arguments)
+        return Executor(plan)
 
     def _launch(self, state: Machine, workspace: Any, size: Any, handle: Any, stream: Any) -> None:
         if isinstance(handle, Executor) and handle.is_destroyed:

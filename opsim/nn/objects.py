@@ -30,7 +30,7 @@ class Tensor(Handle):
         self.shape = shape
         self.dtype = dtype
         self.size = math.prod(shape)
-        self.is_contiguous = strides is None or is_contiguous(shape, strides)
+        self.is_contiguous = strides is None or not self.size or is_contiguous(shape, strides)
         self._strides = strides
         self.offset = offset
         self.format = layout

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import math
 from typing import Any
 
 import jinja2
@@ -9,7 +10,7 @@ import msgspec
 
 from opsim_reports import text
 from opsim_reports.digest import Digest
-from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, ULP_EDGES, Result
+from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, ULP_EDGES, Result, Sweep
 
 # Past these the page would grow too large; results.jsonl and `replay` still have everything.
 _DETAILED_PER_CAUSE, _MOST_DETAILED, _MOST_WHOLE_MESSAGES, _LONGEST_MESSAGE = 300, 3000, 20_000, 2000
@@ -26,6 +27,20 @@ environment = jinja2.Environment(
 environment.filters["thousands"] = "{:,}".format
 
 
+class _SweepPlot:
+    """Linear up to 1 ULP, and logarithmic above."""
+
+    def __init__(self, sweep: Sweep | None) -> None:
+        worst = max([1.0, *(ulp for _, ulp, _ in (sweep.spans if sweep else ()))])
+        self._doublings = min(math.ceil(math.log2(worst)), 24)
+        powers = range(self._doublings, -1, -(self._doublings // 6 + 1))
+        self.ticks = [0.0, *([0.5] if self._doublings < 4 else []), *(2.0**power for power in powers)]
+
+    def y(self, ulp: float) -> float:
+        height = ulp if ulp <= 1 else 1 + min(math.log2(ulp), self._doublings)
+        return round(220 - 210 * height / (1 + self._doublings), 1)
+
+
 def render(digest: Digest) -> str:
     changes = digest.comparison.changes if digest.comparison else []
     return environment.get_template("index.html").render(
@@ -38,6 +53,7 @@ def render(digest: Digest) -> str:
         regressions=REGRESSIONS,
         ulp_labels=["exact", *(f"≤ {edge:g} ULP" for edge in ULP_EDGES[1:]), f"> {ULP_EDGES[-1]:g} ULP"],
         text=text,
+        plot=_SweepPlot(digest.summary.sweep),
         cases=base64.b64encode(gzip.compress(msgspec.json.encode(_cases(digest)), 3, mtime=0)).decode(),
     )
 

@@ -199,6 +199,14 @@ class Comparison(msgspec.Struct):
     coverage_before: Coverage | None
 
 
+class Sweep(msgspec.Struct):
+    """The error of one operator over all its inputs, from the most negative to the most positive."""
+
+    title: str
+    spans: list[tuple[str, float, bool]]  # the input at which each begins, its worst ULP, and if it fails
+    worst: str
+
+
 class Summary(msgspec.Struct, kw_only=True):
     format: int = RESULT_FORMAT
     settings: Settings
@@ -208,6 +216,7 @@ class Summary(msgspec.Struct, kw_only=True):
     providers: dict[str, str] = {}  # the library behind each function
     program: str | None = None  # the source file, if the run was an `exec`
     warnings: list[str] = []
+    sweep: Sweep | None = None
     seconds: float = 0.0
     selected: int = 0
     is_complete: bool = False

@@ -13,7 +13,7 @@ from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, Comparison, GateCheck
 
 VERDICT_STYLES = {"pass": "green", "skip": "yellow"}
 _MOST_CAUSES, _MOST_EXAMPLES, _MOST_CHANGES = 12, 3, 8
-_PIPED_WIDTH = 200
+_PIPED_WIDTH = 400
 
 
 class Terminal:
@@ -56,6 +56,8 @@ class Terminal:
         self._failures(digest)
         if digest.comparison:
             self.comparison(digest.comparison)
+        if sweep := digest.summary.sweep:
+            self.say(f"\n{sweep.title}\n{sweep.worst}", "bold")
         self._counts(digest)
         self.gate(digest.summary.gate)
 

@@ -30,6 +30,7 @@ class Elementwise(Record):
     broadcasts = False
     keeps_sign_of_zero = True
     typical_scalars: Sequence[Number] = (1.7, -2.3)  # by position, where an operand is a scalar
+    scales_scalars = False  # beside tiny or huge tensors, where a typical scalar would hide one operand
     # Entry points where CANN accepts what its documents rule out, so that no refusal can be demanded.
     ignores_rank: Collection[str] = ()
     ignores_missing_bfloat16: Collection[str] = ()

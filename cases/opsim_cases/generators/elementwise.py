@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -83,6 +84,8 @@ class ElementwiseSuite(Suite):
                 operands.append(TensorSpec(dtype, next(shape_of), **data))
             else:
                 value = self.record.typical_scalars[position]
+                if self.record.scales_scalars and "magnitude" in data:
+                    value *= math.prod(map(math.sqrt, data["magnitude"]))
                 is_free = isinstance(dtypes, DType)
                 operands.append(scalar_for(dtype, value) if is_free else scalar(dtype, value))
         for extras in self.record.route_arguments(per_operand):
@@ -122,6 +125,10 @@ class ElementwiseSuite(Suite):
                 self.add(api, name, dtype, (1021,), **data)
             if dtype in HALVES and self.record.operand_count == 1:
                 self.add(api, "every-value", dtype, (1 << 16,), bits="all")
+            elif dtype is FLOAT32:
+                # An approximation may fail in only a sliver of its range.
+                self.add(api, "dense", dtype, (1 << 17,), magnitude=(2**-6, 2**7))
+                self.add(api, "dense-bits", dtype, (1 << 16,), bits="random")
 
     def _add_shapes(self, api: str) -> None:
         is_broadcasting = self.record.broadcasts and len(self._tensor_positions(api)) > 1
@@ -146,6 +153,7 @@ class ElementwiseSuite(Suite):
     def _add_sizes(self, api: str, is_first: bool) -> None:
         for dtype in self.dtypes(api, _ONE_OF_EACH_WIDTH if is_first else (FLOAT32, FLOAT16)):
             sizes = values.aligned_sizes(16) if is_first else values.around(32, 4096, 1 << 16)
+            sizes += values.composite_sizes() if is_first else []
             if is_first and dtype in (FLOAT32, FLOAT16, INT8):
                 sizes += values.core_sizes(self.soc(api), dtype)
             for size in sizes + ([(1 << 20) + 5] if is_first and dtype is FLOAT32 else []):

@@ -67,6 +67,11 @@ def aligned_sizes(largest_power: int) -> list[int]:
     return around(*(1 << power for power in range(1, largest_power + 1)))
 
 
+def composite_sizes() -> list[int]:
+    """Exact multiples of blocks that are no power of two, as 3 buffers or 20 cores give."""
+    return [96, 1000, 3 * 1024, 5 * 1024, 7 * 1024, 9 * 1024, 10_000, 15 * 2048, 720_720 // 4]
+
+
 def core_sizes(soc: Soc, dtype: DType) -> list[int]:
     """Either side of the sizes that first use every core, and that first need a second UB pass on each."""
     cores, width = soc.vector_cores, max(dtype.size, 4) if dtype.kind == "float" else dtype.size

@@ -61,6 +61,7 @@ class Add(Binary):
     suite = "add"
     apis = ("aclnnAdd", "aclnnAdds", "aclnnAddV3", "aclnnInplaceAdd", "aclnnInplaceAdds", "aclnnInplaceAddV3")
     ignores_missing_bfloat16 = _V3
+    scales_scalars = True
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return (*CORE_FLOATS, INT32, INT8) if api in _V3 else STANDARD

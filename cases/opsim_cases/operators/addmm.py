@@ -156,7 +156,7 @@ class _AddmmSuite(Suite):
                 self.valid(api, "cube-math", *self.inputs(FLOAT32, math_type=math_type), soc=soc)
         for dtype in dtypes:
             for name in ("tiny", "small", "large", "wide") if dtype is not FLOAT16 else ("small", "near-one"):
-                self.valid(api, name, *self.inputs(dtype, **values.magnitudes(dtype)[name]))
+                self.valid(api, name, *self.inputs(dtype, beta=0.5, **values.magnitudes(dtype)[name]))
         bias, *rest = self.inputs(FLOAT16, beta=2)
         self.valid(api, "bias-past-float16", bias.but(range=(4e4, 6e4)), *rest, out=FLOAT32)
 

@@ -121,7 +121,7 @@ class Pow(Binary):
 
     def default_range(self, position: int, dtype: DType) -> Range:
         if dtype.is_integral:
-            return (1, 7) if position == 0 else (0, 4)
+            return (0, 1) if dtype is BOOL else (2, 7) if position == 0 else (2, 4)
         return (0.25, 4) if position == 0 else (-3, 3)
 
     def add_own_cases(self, suite: ElementwiseSuite) -> None:

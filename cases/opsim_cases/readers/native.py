@@ -22,6 +22,7 @@ MAX_FILE_RANK = 32
 MAX_ID_LENGTH = 1000
 _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_Pattern = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Dims = Annotated[tuple[_Count, ...], msgspec.Meta(max_length=MAX_FILE_RANK)]
 _PLAIN_TYPES: dict[ParamKind, Any] = {
     ParamKind.INT_ARRAY: tuple[_Int64, ...],
@@ -45,6 +46,7 @@ class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     normal: tuple[float, Annotated[float, msgspec.Meta(ge=0)]] | None = None
     magnitude: tuple[Annotated[float, msgspec.Meta(gt=0)], Annotated[float, msgspec.Meta(gt=0)]] | None = None
     bits: Literal["random", "all"] | None = None
+    pattern: tuple[_Pattern, _Pattern] | None = None
 
 
 class _Scalar(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -61,6 +63,7 @@ class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     null: NullPointer | None = None
     disabled: str | bool = False
     meta: Any = None
+    seed: _Count | None = None
     format: int = CASE_FORMAT
 
 
@@ -82,7 +85,9 @@ def parse_case(row: Any) -> Case:
             raise ValueError(f"args lacks {param.name!r}; {signature.name} takes {', '.join(names)}")
     disabled = "no reason given" if raw.disabled is True else raw.disabled or None
     soc = None if raw.soc is None else soc_named(raw.soc).name
-    case = Case(str(raw.id), signature.name, args, soc, raw.expect, raw.null, disabled, meta=raw.meta)
+    case = Case(
+        str(raw.id), signature.name, args, soc, raw.expect, raw.null, disabled, meta=raw.meta, seed=raw.seed
+    )
     # Text that is not Unicode, or nesting too deep to write, must not surface once the run has begun.
     msgspec.json.encode((case.id, disabled, raw.meta))
     if raw.id is None:
@@ -157,6 +162,8 @@ def _tensor(row: Any, subject: str) -> TensorSpec:
             raise ValueError(f"give only one of {' and '.join(given)}")
         if raw.step is not None and raw.range is None:
             raise ValueError("step needs a range")
+        if raw.pattern and raw.bits != "all":
+            raise ValueError('pattern needs bits = "all"')
         if raw.magnitude and not raw.magnitude[0] <= raw.magnitude[1] < math.inf:
             raise ValueError("magnitude must be two finite sizes, the smaller first")
         if raw.normal and not all(map(math.isfinite, raw.normal)):
@@ -176,6 +183,7 @@ def _tensor(row: Any, subject: str) -> TensorSpec:
             raw.normal,
             raw.magnitude,
             raw.bits,
+            raw.pattern,
         )
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{subject}: {error}") from None

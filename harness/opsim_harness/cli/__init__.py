@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from opsim_cases.errors import InputError
-from opsim_harness.cli import program_commands  # noqa: F401 (it adds its commands)
+from opsim_harness.cli import program_commands, search_commands  # noqa: F401 (they add theirs)
 from opsim_harness.cli.commands import cli
 
 EXIT_BAD_INPUT, EXIT_INTERRUPTED = 2, 130

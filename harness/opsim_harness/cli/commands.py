@@ -80,8 +80,9 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
     "--out", type=PATH, metavar="DIR", help=f"The run whose settings to use.  [default: {DEFAULT_OUT}]"
 )
 @click.option("--dump", type=PATH, metavar="DIR", help="Save inputs, actual and expected as .npy and .bin.")
+@click.option("--shrink", is_flag=True, help="Save the smallest case that fails in the same way.")
 @takes(f"sources {DEVICE} {JUDGING}")
-def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) -> int:
+def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **options: Any) -> int:
     """Run one case again under its run's settings, and show its kernels, tiling and worst elements."""
     from opsim_harness.replay import replay as replay_case
     from opsim_harness.selection import relocate
@@ -91,7 +92,10 @@ def replay(case_id: str, out: Path | None, dump: Path | None, **options: Any) ->
     folder, settings = out or configured_out() or DEFAULT_OUT, None
     if out or (folder / SUMMARY).exists():
         settings = relocate(load_summary(folder).settings, folder, Path())
-    return int(replay_case(case_id, target_from(options, settings), dump, Terminal()).verdict != "pass")
+    result = replay_case(
+        case_id, target_from(options, settings), dump, Terminal(), folder if shrink else None
+    )
+    return int(result.verdict != "pass")
 
 
 @cli.command()

@@ -140,7 +140,7 @@ def _program(jobs: Sequence[Job], settings: Settings, table: Table, build_line: 
 
 def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
     case, signature = job.case, job.call.signature
-    operands = draw_operands(job.record, job.call, case.id, settings.seed) if case.compares_values else []
+    operands = draw_operands(job.record, job.call, case, settings.seed) if case.compares_values else []
     values = {param.name: operand for param, operand in zip(signature.inputs, operands)}
     args, passed = job.call.args, []
     for param in signature.params:

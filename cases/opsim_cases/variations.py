@@ -1,0 +1,49 @@
+"""Changing all the tensors of a call together, so that a valid call mostly stays valid."""
+
+from collections.abc import Callable, Mapping
+
+from opsim.signatures import SIGNATURES
+from opsim_cases.generators.layouts import LAYOUTS, Layout
+from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+
+
+def with_tensors(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Case:
+    def changed(argument: Argument) -> Argument:
+        if type(argument) is tuple:
+            return tuple(map(changed, argument))
+        return change(argument) if type(argument) is TensorSpec else argument
+
+    return case.but(args={name: changed(argument) for name, argument in case.args.items()})
+
+
+def lengths_in(case: Case) -> list[int]:
+    """The distinct lengths past 1, longest first."""
+    lengths = {length for tensor in tensors_in(*case.args.values()) for length in tensor.shape}
+    return sorted(lengths - {0, 1}, reverse=True)
+
+
+def with_lengths(case: Case, lengths: Mapping[int, int]) -> Case:
+    return with_tensors(case, lambda each: reshaped(each, tuple(lengths.get(old, old) for old in each.shape)))
+
+
+def dense(spec: TensorSpec) -> TensorSpec:
+    return spec.but(strides=None, offset=0, storage_shape=None)
+
+
+def reshaped(spec: TensorSpec, shape: tuple[int, ...]) -> TensorSpec:
+    """A view keeps its kind of layout, if that is one of the suites'. Values repeat or are cut."""
+    if shape == spec.shape:
+        return spec
+    layout: Layout = dense
+    if not spec.is_whole_storage and shape:
+        layout = next((each for each in LAYOUTS.values() if each(dense(spec)) == spec), dense)
+    result = layout(dense(spec).but(shape=shape))
+    if spec.values and len(spec.values) > 1:
+        return result.but(values=(spec.values * (result.size // len(spec.values) + 1))[: result.size or 1])
+    return result
+
+
+def without_outputs(case: Case) -> Case:
+    """Its outputs are then inferred."""
+    inputs = {param.name for param in SIGNATURES[case.api].inputs}
+    return case.but(args={name: argument for name, argument in case.args.items() if name in inputs})

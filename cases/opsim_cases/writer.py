@@ -1,0 +1,31 @@
+"""A case as a line of a case file."""
+
+import json
+import math
+from typing import Any
+
+import msgspec
+
+from opsim.dtypes import DType
+from opsim.formats import Format
+from opsim_cases.model import CASE_FORMAT, Case
+
+
+def case_line(case: Case) -> bytes:
+    return json.dumps({"format": CASE_FORMAT, **_plain(case)}, default=str).encode() + b"\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, msgspec.Struct):
+        fields = msgspec.structs.fields(value)
+        return _plain(
+            {each.name: given for each in fields if (given := getattr(value, each.name)) != each.default}
+        )
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, complex):
+        return _plain([value.real, value.imag])
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    is_word = isinstance(value, DType | Format) or (isinstance(value, float) and not math.isfinite(value))
+    return str(value) if is_word else value

@@ -1,0 +1,88 @@
+"""Faults of the installation and the device: missing binaries, hangs, crashes and races."""
+
+import itertools
+import os
+import signal
+
+import numpy as np
+
+from opsim.dtypes import FLOAT32
+from opsim.faults.kinds import CALLER, KINDS, FaultKind, fault, run_but_keep
+from opsim.kernels.launch import KernelFunction, Launch
+from opsim.runtime.errors import AclError
+from opsim.runtime.streams import Stalled
+from opsim.status import Status
+
+_launches = itertools.count(1)
+
+KINDS.update(
+    {
+        "no-binary": FaultKind("The first phase finds no binary: 561103 or 561003, with EZ1009.", "lookup"),
+        "no-output": FaultKind(
+            "A launch whose plan holds the kernel succeeds and writes nothing.", "delivery"
+        ),
+        "alloc-fail": FaultKind(
+            "aclrtMalloc returns 207001; with a kernel named, its first phase returns 561101 instead.",
+            "allocation",
+            trial="Sqrt",
+        ),
+        "launch-fail": FaultKind("The second phase returns 361001.", "launch", trial="Trunc"),
+    }
+)
+
+
+@fault("Sign:int32")
+def _hang(run: KernelFunction, launch: Launch) -> None:
+    """The kernel never finishes; a timed sync returns 507046."""
+    raise Stalled
+
+
+KINDS["hang-inplace-broadcast"] = FaultKind(
+    "As hang, but only for in-place calls whose tensors differ in shape.",
+    "execution",
+    _hang,
+    True,
+    trial="Add",
+)
+
+
+@fault()
+def _wedge(run: KernelFunction, launch: Launch) -> None:
+    """The kernel never finishes, and the sync ignores its timeout."""
+    raise Stalled(ignores_timeouts=True)
+
+
+@fault("Cumsum")
+def _hang_on_many_cores(run: KernelFunction, launch: Launch) -> None:
+    """A missing barrier: the kernel hangs once it runs on more than 16 cores."""
+    if launch.tiling.block_count > 16:
+        raise Stalled
+    run(launch)
+
+
+@fault("Sin:bfloat16")
+def _crash(run: KernelFunction, launch: Launch) -> None:
+    """The process dies of SIGSEGV."""
+    os.kill(CALLER.get() or os.getpid(), signal.SIGSEGV)
+
+
+@fault("Tanh")
+def _device_exception(run: KernelFunction, launch: Launch) -> None:
+    """The sync returns 507035, or 507015 for the cube and 507018 for the AI CPU."""
+    raise AclError(Status.ACL_ERROR_RT_INTERNAL_ERROR, "The core raised an exception (injected fault).")
+
+
+@fault("Mul")
+def _rare_race(run: KernelFunction, launch: Launch) -> None:
+    """Once in 200 launches, one element of the output is lost."""
+    middle = launch.outputs[-1].size // 2
+    run_but_keep(run, launch, slice(middle, middle + (next(_launches) % 200 == 0)))
+
+
+@fault(only="ReduceLogSum", dtypes=[FLOAT32])
+def _atomic_order(run: KernelFunction, launch: Launch) -> None:
+    """Cores add their partial sums in any order, so the last bit varies between runs."""
+    run(launch)
+    output = launch.outputs[0]
+    if launch.tiling.block_count > 1 and next(_launches) % 2:
+        np.nextafter(output, np.float32(np.inf), out=output, where=np.isfinite(output) & (output != 0))

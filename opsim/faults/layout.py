@@ -1,0 +1,133 @@
+"""Faults in which elements a kernel reads and writes: tails, tiles, cores, broadcasting and lists."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from opsim.faults.kinds import fault, run_but_keep, run_on
+from opsim.kernels.launch import KernelFunction, Launch
+
+_BLOCK_BYTES, _VECTOR_BYTES = 32, 256
+_NOTHING = slice(0)
+_BROADCASTING = "Add Mul Pow Axpy"
+_LISTS = "ForeachMinimumScalar"
+
+
+def _tail(launch: Launch, block_bytes: int) -> slice:
+    output = launch.outputs[-1]
+    return slice(output.size - output.size % (block_bytes // output.itemsize), None)
+
+
+@fault("Sqrt")
+def _drop_tail(run: KernelFunction, launch: Launch) -> None:
+    """The last, partial 32-byte block of the output is not written."""
+    run_but_keep(run, launch, _tail(launch, _BLOCK_BYTES))
+
+
+@fault("Tanh:bfloat16")
+def _drop_vector_tail(run: KernelFunction, launch: Launch) -> None:
+    """In outputs of more than 1,000 elements, the last, partial 256-byte vector is not written."""
+    run_but_keep(run, launch, _tail(launch, _VECTOR_BYTES) if launch.outputs[-1].size > 1000 else _NOTHING)
+
+
+@fault("Add:int8")
+def _drop_exact_block(run: KernelFunction, launch: Launch) -> None:
+    """At an exact multiple of 2,048 elements, the tail is taken to be empty and the last block is lost."""
+    size = launch.outputs[-1].size
+    run_but_keep(run, launch, _NOTHING if size % 2048 else slice(size - 2048, None))
+
+
+@fault("Sin:float16")
+def _drop_exact_tile(run: KernelFunction, launch: Launch) -> None:
+    """The same at an exact multiple of a tile of 7,680 elements."""
+    size = launch.outputs[-1].size
+    run_but_keep(run, launch, _NOTHING if size % 7680 else slice(size - 7680, None))
+
+
+@fault("Mul:float16")
+def _drop_last_core(run: KernelFunction, launch: Launch) -> None:
+    """With several cores, the last one is not launched."""
+    count = launch.tiling.block_count
+    run(launch._replace(tiling=dataclasses.replace(launch.tiling, block_count=max(count - 1, 1))))
+
+
+@fault("Trunc")
+def _first_ub_loop_only(run: KernelFunction, launch: Launch) -> None:
+    """A core whose block needs a second UB pass loses the first element of that pass."""
+    tile = math.prod(launch.tiling.tile)
+    run_but_keep(run, launch, slice(tile, tile + (launch.tiling.tile != launch.tiling.block)))
+
+
+@fault("Square")
+def _count_in_16_bits(run: KernelFunction, launch: Launch) -> None:
+    """The element count is a uint16."""
+    run_but_keep(run, launch, slice(launch.outputs[-1].size & 0xFFFF, None))
+
+
+@fault("Sign:bfloat16")
+def _repeat_in_8_bits(run: KernelFunction, launch: Launch) -> None:
+    """The repeat count is a uint8, so nothing past 255 vectors is written."""
+    run_but_keep(run, launch, slice(255 * _VECTOR_BYTES // launch.outputs[-1].itemsize, None))
+
+
+@fault("Add:bfloat16")
+def _overrun(run: KernelFunction, launch: Launch) -> None:
+    """The last, partial 32-byte block of the output is written whole."""
+    run(launch)
+    output = launch.outputs[-1]
+    if output.size and output.flags.c_contiguous:
+        allocation, _ = launch.memory.locate(launch.addresses[-1], 1)
+        end = output.ctypes.data + output.nbytes - allocation.access(0, 1).ctypes.data
+        allocation.fill(end, min(end + -output.nbytes % _BLOCK_BYTES, allocation.size), 0)
+
+
+@fault("Cumsum")
+def _modify_input(run: KernelFunction, launch: Launch) -> None:
+    """The kernel uses the first element of each input as scratch space."""
+    run(launch)
+    for source in launch.inputs:
+        is_output = any(np.may_share_memory(source, output) for output in launch.outputs)
+        if source.ndim and source.size and not is_output:
+            source.flat[0] = source.flat[0] == 0
+
+
+@fault(only=_BROADCASTING)
+def _broadcast_by_modulo(run: KernelFunction, launch: Launch) -> None:
+    """A smaller input is indexed modulo its size, which is right only for leading axes."""
+    extent = launch.tiling.extent
+    tiling = dataclasses.replace(launch.tiling, operand_extents=(extent,) * len(launch.inputs))
+    run_on(run, launch._replace(tiling=tiling), lambda source: np.resize(source, extent))
+
+
+@fault(only=_BROADCASTING)
+def _broadcast_past_rank_5(run: KernelFunction, launch: Launch) -> None:
+    """Past five axes that cannot be merged, the outermost stride of a smaller input is 0."""
+    is_deep, size = len(launch.tiling.extent) > 5, launch.outputs[0].size
+    run_on(run, launch, lambda x: np.broadcast_to(x[:1], x.shape) if is_deep and 1 < x.size < size else x)
+
+
+@fault(only="ViewCopy")
+def _view_written_densely(run: KernelFunction, launch: Launch) -> None:
+    """A permuted output is filled in the order of its memory."""
+    output = launch.outputs[0]
+    run(launch)
+    if output.flags.f_contiguous:
+        output.T[...] = output.copy().reshape(output.T.shape)
+
+
+@fault(only=_LISTS)
+def _list_limit(run: KernelFunction, launch: Launch) -> None:
+    """Tensors past the 256th of a list are not written."""
+    run(
+        launch._replace(outputs=[each if at < 256 else each.copy() for at, each in enumerate(launch.outputs)])
+    )
+
+
+@fault(only=_LISTS)
+def _list_ends_at_empty(run: KernelFunction, launch: Launch) -> None:
+    """An empty tensor ends the list."""
+    end = next((at for at, each in enumerate(launch.outputs) if not each.size), len(launch.outputs))
+    run(
+        launch._replace(outputs=[each if at < end else each.copy() for at, each in enumerate(launch.outputs)])
+    )
