@@ -30,3 +30,9 @@ PUBLIC: dict[str, Any] = {
     "status_name": status_name,
     "to_numpy": arrays.to_numpy,
 }
+
+
+def adopt_new_operators() -> None:
+    """For those that were registered after this module was loaded."""
+    entry_points.ENTRY_POINTS.update(entry_points.load_entry_points())
+    PUBLIC.update(entry_points.python_functions())

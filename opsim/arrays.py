@@ -49,7 +49,9 @@ def call(api: str, *args: Any) -> Any:
         _check(entry_point.second_phase(workspace, size, executor, None))
         _check(aclrtSynchronizeStream(None))
         results = [
-            _fetch(arg, handle) for param, arg, handle in zip(params, args, handles) if param.is_written
+            _fetch(arg, handle)
+            for param, arg, handle in zip(params, args, handles)
+            if param.is_written and arg is not None
         ]
     return results[0] if len(results) == 1 else tuple(results)
 

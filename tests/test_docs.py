@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,11 @@ def test_commands(cli, tmp_path, page):
 @pytest.mark.parametrize("source", blocks(ROOT / "docs/python-api.md", "python"))
 def test_python_examples(source):
     exec(source, {})
+
+
+def test_the_pytest_example(tmp_path):
+    (tmp_path / "test_example.py").write_text(*blocks(ROOT / "docs/pytest.md", "python"))
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, check=True)
 
 
 def test_the_operator_table_is_current(cli):

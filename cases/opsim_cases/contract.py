@@ -46,8 +46,8 @@ def violation(record: Record, call: Call) -> ContractViolation | None:
 
 
 def _check_not_null(call: Call) -> None:
-    for argument in call.inputs + call.outputs:
-        if argument is None or (type(argument) is tuple and None in argument):
+    for param, argument in zip(call.signature.inputs + call.signature.outputs, call.inputs + call.outputs):
+        if (argument is None and not param.is_optional) or (type(argument) is tuple and None in argument):
             raise ContractViolation("no argument or list entry may be null")
 
 

@@ -37,7 +37,7 @@ def draw_operands(record: Record, call: Call, case: Case, seed: int) -> list[Any
             operands.append(draw(argument, f"{seed}/{position}/{case_id}", default))
         elif type(argument) is ScalarSpec:
             operands.append(np.array(argument.value, argument.dtype.numpy))
-        elif call.signature.inputs[position].holds_tensors:
+        elif argument is not None and call.signature.inputs[position].holds_tensors:
             operands.append(
                 [
                     draw(
@@ -63,6 +63,8 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
             if len(exact) != 1
             else np.full(size, convert(exact, dtype))
         )
+    elif spec.data is not None:
+        flat = np.frombuffer(spec.data, dtype.numpy).copy()
     elif spec.bits == "all":
         (first, step), unsigned = spec.pattern or (0, 1), np.dtype(f"u{min(dtype.size, 8)}")
         patterns = np.arange(size, dtype=unsigned if dtype.size > 2 else np.uint32)
@@ -71,6 +73,8 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
         flat = patterns.astype(unsigned, copy=False).view(dtype.numpy)
     else:
         flat = _draw_random(spec, generator_for(key), size, default_range)
+    if extras := spec.extras[:size]:
+        flat[np.linspace(0, size - 1, len(extras), dtype=np.int64)] = convert(np.array(extras), dtype)
     values = flat.reshape(spec.shape)
     if spec.strides is None or size == 0:
         return values

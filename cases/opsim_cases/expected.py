@@ -121,7 +121,7 @@ class Oracle:
                 operand = arithmetic.step(position, stored.flush(operand) if stored else operand)
             widened.append(operand)
         reference = self._record.reference(self._call, arithmetic, *widened)
-        if result.is_integral:
+        if result.is_integral and reference.value.dtype.kind in "biu":
             wrap = narrow["wrap"] if "wrap" in rounded else result
             assert isinstance(wrap, DType)
             reference.value = reference.value.astype(wrap.numpy)

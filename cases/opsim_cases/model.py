@@ -30,6 +30,8 @@ class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     magnitude: tuple[float, float] | None = None  # log-uniform between these sizes, of either sign
     bits: Literal["random", "all"] | None = None  # any bit pattern, or each in turn
     pattern: tuple[int, int] | None = None  # for "all": the first bit pattern, and the step to the next
+    data: bytes | None = None  # every element, from a file
+    extras: tuple[Number, ...] = ()  # values that must appear among the drawn ones
 
     @property
     def size(self) -> int:
@@ -70,6 +72,14 @@ class Expectation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknow
     is_overlooked: bool = False  # the documents demand this refusal, but CANN's own code does not make it
 
 
+class Close(msgspec.Struct, frozen=True, gc=False):
+    """A tolerance that a TTK file states for one output. None stands for TTK's default."""
+
+    atol: float
+    rtol: float | None
+    share: float | None  # of the elements that may fail
+
+
 NullPointer = Literal["workspaceSize", "executor", "launch.workspace", "launch.executor", "launch.stream"]
 
 
@@ -85,6 +95,9 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     broken: str | None = None  # why a row of a vendor's file cannot be read
     meta: Any = None
     seed: int | None = None  # in place of the run's
+    socs: tuple[str, ...] | None = None  # the only ones that it is meant for
+    tolerance: tuple[Close, ...] = ()  # by output; the last stands for the rest
+    golden: dict[str, TensorSpec] | None = None  # by output name
 
     @property
     def compares_values(self) -> bool:
@@ -96,6 +109,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def fingerprint(self) -> str:
         """Changes when the call or what is expected of it does."""
         content = _ENCODER.encode((self.api, sorted(self.args.items()), self.soc, self.expect, self.null))
+        if self.tolerance or self.golden:
+            content += _ENCODER.encode((self.tolerance, self.golden))
         return hashlib.blake2b(content, digest_size=4).hexdigest()
 
 

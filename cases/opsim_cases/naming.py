@@ -29,6 +29,8 @@ def describe_arguments(args: Mapping[str, Argument]) -> str:
             shapes.append(listed if len(argument) <= _LONGEST_LIST else f"{len(argument)}tensors")
         elif isinstance(argument, tuple):
             others.append(f"{name}={'_'.join(map(str, argument)) or 'empty'}")
+        elif isinstance(argument, float):
+            others.append(f"{name}={argument:.6g}".replace("e+", "e"))
         else:
             others.append(f"{name}={argument.short if isinstance(argument, DType) else int(argument)}")
     return "/".join(filter(None, [_join(dtypes, ","), _join(shapes, "+"), ",".join(others)]))

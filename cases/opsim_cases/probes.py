@@ -24,7 +24,9 @@ def probe_case(record: Record, call: Call, side: int) -> Case:
         probe = bind(record, Case(wanted, signature.name, args), call.soc)
         if not signature.is_in_place:
             pairs = zip(probe.outputs, call.outputs)
-            outputs = (new.but(dtype=old.dtype) if type(old) is TensorSpec else new for new, old in pairs)
+            outputs = (
+                new.but(dtype=old.dtype) if type(old) is TensorSpec else old and new for new, old in pairs
+            )
             probe = probe._replace(outputs=tuple(outputs))
         if violation(record, probe) is None and probe_id(probe, record.numerics(probe)) == wanted:
             return Case(wanted, signature.name, probe.args, call.soc.name)

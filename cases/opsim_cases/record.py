@@ -40,6 +40,17 @@ class Call(NamedTuple):
         return max((tensor.size for tensor in tensors_in(*self.inputs, *self.outputs)), default=0)
 
     @property
+    def output_names(self) -> list[str]:
+        """Of each output tensor that is not null."""
+        names: list[str] = []
+        for param, given in zip(self.signature.outputs, self.outputs):
+            is_list = type(given) is tuple
+            names += (
+                [f"{param.name}[{at}]" for at in range(len(given))] if is_list else [param.name] * bool(given)
+            )
+        return names
+
+    @property
     def args(self) -> dict[str, Argument]:
         signature = self.signature
         named = dict(
@@ -77,6 +88,7 @@ class Record(abc.ABC):
     apis: tuple[str, ...]
     socs: Collection[Soc] = tuple(SOCS.values())
     is_deterministic = False  # the documents promise the same bits on every run
+    limited_inputs: Collection[str] = ()  # tensors that may hold only some values, such as indexes
 
     @abc.abstractmethod
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:

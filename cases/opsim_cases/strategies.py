@@ -81,7 +81,12 @@ def _change_values(draw: st.DrawFn, case: Case) -> Case:
         return plain.but(**draw(st.sampled_from([{}, *values.magnitudes(spec.dtype).values()])))
 
     params = SIGNATURES[case.api].inputs[:4]
-    names = [param.name for param in params if param.kind is ParamKind.TENSOR and case.args[param.name]]
+    limited = records()[case.api].limited_inputs
+    names = [
+        each.name
+        for each in params
+        if each.kind is ParamKind.TENSOR and case.args[each.name] and each.name not in limited
+    ]
     return case.but(args=case.args | {name: filled(case.args[name]) for name in names})
 
 
@@ -119,7 +124,7 @@ def _break(draw: st.DrawFn, case: Case) -> Case:
     """Empty calls stay whole, since CANN leaves many of its checks out for them."""
     param = draw(st.sampled_from(SIGNATURES[case.api].params))
     argument: Argument = case.args[param.name]
-    if param.is_pointer and draw(st.integers(0, 2)) == 0:
+    if param.is_pointer and not param.is_optional and draw(st.integers(0, 2)) == 0:
         return case.but(args=case.args | {param.name: None}, expect=Expectation(NULLPTR))
     if not all(tensor.size for tensor in tensors_in(*case.args.values())):
         return case

@@ -38,6 +38,9 @@ def reshaped(spec: TensorSpec, shape: tuple[int, ...]) -> TensorSpec:
     if not spec.is_whole_storage and shape:
         layout = next((each for each in LAYOUTS.values() if each(dense(spec)) == spec), dense)
     result = layout(dense(spec).but(shape=shape))
+    if spec.data:
+        size = result.size * spec.dtype.size
+        return result.but(data=(spec.data * (size // len(spec.data) + 1))[:size])
     if spec.values and len(spec.values) > 1:
         return result.but(values=(spec.values * (result.size // len(spec.values) + 1))[: result.size or 1])
     return result

@@ -5,10 +5,11 @@ import math
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from opsim.dtypes import DType
 from opsim.formats import Format
-from opsim_cases.model import CASE_FORMAT, Case
+from opsim_cases.model import CASE_FORMAT, Case, TensorSpec
 
 
 def case_line(case: Case) -> bytes:
@@ -16,6 +17,8 @@ def case_line(case: Case) -> bytes:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, TensorSpec) and value.data is not None:
+        value = value.but(data=None, values=tuple(np.frombuffer(value.data, value.dtype.numpy).tolist()))
     if isinstance(value, msgspec.Struct):
         fields = msgspec.structs.fields(value)
         return _plain(

@@ -32,6 +32,8 @@ class Acceptance:
             value = PRECISIONS[limits.dtype].round(value)
             floor = limits.row.atol if limits.may_flush else NO_ERROR
             return Measured(value, np.abs(value), np.abs(got - value), np.full(got.shape, floor), 0.0)
+        if limits.rounds_reference:
+            value = PRECISIONS[limits.dtype].round(value)
         size = np.abs(value)
         allowance: Any = 0.0
         bound = size * limits.row.rtol

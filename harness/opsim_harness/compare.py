@@ -28,7 +28,7 @@ class Miss(NamedTuple):
 
 
 class Comparison:
-    """One call's outputs, judged under one set of limits."""
+    """One call's outputs, judged each under its own limits."""
 
     def __init__(
         self,
@@ -37,22 +37,23 @@ class Comparison:
         numerics: Numerics,
         operands: Sequence[Any],
         outputs: Sequence[Array],
-        limits: Limits,
+        limits: Sequence[Limits],
         signed_zero: bool,
         is_detailed: bool = False,
     ) -> None:
         """A detailed comparison keeps the expected values, and the worst elements even if they pass."""
         self.expected: dict[int, Array] = {}
         self._is_detailed = is_detailed
-        self.limits = limits
-        self.statistics = Statistics(limits)
+        self.limits = next((each for each in limits if each.precision), limits[0])
+        self.statistics = Statistics(self.limits)
         self.failing: dict[int, Array] = {}  # a mask for each output that has a miss
         self.worst: list[Miss] = []
         self._outputs, self._signed_zero = outputs, signed_zero
-        self._oracle = Oracle(record, call, numerics, limits.unit, limits.may_flush)
-        self._rule = Acceptance(limits, self._oracle.arithmetic, signed_zero)
-        compare = self._compare_integers if limits.precision is None else self._compare_floats
+        self._oracle = Oracle(record, call, numerics, self.limits.unit, self.limits.may_flush)
         for piece in record.pieces(call, operands):
+            own = self.statistics.piece_limits = limits[piece.output]
+            self._rule = Acceptance(own, self._oracle.arithmetic, signed_zero)
+            compare = self._compare_integers if own.precision is None else self._compare_floats
             actual = outputs[piece.output]
             actual = (actual if actual.ndim else actual.reshape(1))[piece.part]
             if actual.size:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from opsim.dtypes import BY_NUMPY, Array, convert
-from opsim.signatures import ParamKind
 from opsim_cases.naming import number_text
 from opsim_cases.record import Call, Record
 from opsim_harness.compare import Comparison, Miss
@@ -16,18 +15,10 @@ from opsim_reports.text import bound_used
 _MAP_ROWS, _MAP_COLUMNS = 16, 64
 
 
-def output_names(call: Call) -> list[str]:
-    names: list[str] = []
-    for param, argument in zip(call.signature.outputs, call.outputs):
-        is_list = param.kind is ParamKind.TENSOR_LIST
-        names += [f"{param.name}[{index}]" for index in range(len(argument))] if is_list else [param.name]
-    return names
-
-
 def worst_elements(
     record: Record, call: Call, operands: Sequence[Any], outputs: Sequence[Array], misses: list[Miss]
 ) -> list[Element]:
-    names, elements = output_names(call), []
+    names, elements = call.output_names, []
     for miss in misses:
         got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
         inputs = zip(call.signature.inputs, record.operands_at(operands, miss.output, miss.position))
@@ -76,7 +67,7 @@ def error_map(call: Call, outputs: Sequence[Array], comparison: Comparison) -> E
         areas = areas * np.expand_dims(np.diff(starts, append=length), 1 - axis)
     digits = np.ceil(9 * counts / areas).astype(int)
     rows = ["".join(map(str, row)) for row in digits.tolist()]
-    return ErrorMap(output_names(call)[output], list(outputs[output].shape), rows)
+    return ErrorMap(call.output_names[output], list(outputs[output].shape), rows)
 
 
 def _digits(value: Array, width: int) -> str:

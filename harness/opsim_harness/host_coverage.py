@@ -1,9 +1,12 @@
 """Line and branch coverage of the simulator's host files, measured by coverage.py."""
 
 import ast
+import importlib.util
+import os
+import re
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +21,20 @@ _HOST = Path(opsim.host.__file__).resolve().parent
 _ROOT = _HOST.parent.parent
 
 
+def _plugin_functions(apis: Iterable[str]) -> dict[Path, set[str]]:
+    """The names of the host functions that lie outside the simulator, by file."""
+    found: dict[Path, set[str]] = {}
+    for api in ENTRY_POINTS.keys() & apis:
+        code = ENTRY_POINTS[api].host_function.function.__code__
+        if not code.co_filename.startswith(str(Path(opsim.host.__file__).parent)):
+            found.setdefault(Path(code.co_filename).resolve(), set()).add(code.co_name)
+    return found
+
+
 def _new_coverage() -> coverage.Coverage:
-    measure = coverage.Coverage(data_file=None, config_file=False, branch=True, include=[f"{_HOST}/*"])
+    # A bracket in a path would be read as a pattern.
+    include = [re.sub(r"[][]", "?", str(path)) for path in (_HOST / "*", *_plugin_functions(ENTRY_POINTS))]
+    measure = coverage.Coverage(data_file=None, config_file=False, branch=True, include=include)
     # Only a trace function can be switched off between host calls, and no pragma may hide a line.
     measure.set_option("run:core", "ctrace")
     for option in ("report:exclude_lines", "report:partial_branches"):
@@ -83,13 +98,18 @@ def merge_arcs(known: Arcs, more: Arcs) -> None:
         known.setdefault(path, set()).update(arcs)
 
 
-def analyse(arcs: Arcs, apis: Iterable[str]) -> list[SourceCoverage]:
+def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
     """The host files behind `apis`. As with gcov, only lines inside functions count."""
     measure = _new_coverage()
     measure.get_data().add_arcs(arcs)
     sources = []
-    for path, tree in sorted(_host_files(apis).items()):
-        bodies = [node.body for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    plugins = _plugin_functions(apis)
+    trees = _host_files(apis) | {path: ast.parse(path.read_bytes()) for path in plugins}
+    for path, tree in sorted(trees.items()):
+        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        bodies = [
+            node.body for node in (_called_from(plugins[path], functions) if path in plugins else functions)
+        ]
         inside = {line for body in bodies for line in range(body[0].lineno, (body[-1].end_lineno or 0) + 1)}
         if inside:
             _, statements, _, missing, _ = measure.analysis2(str(path))
@@ -97,9 +117,22 @@ def analyse(arcs: Arcs, apis: Iterable[str]) -> list[SourceCoverage]:
             ways = measure.branch_stats(str(path))
             branches = {line: (taken, total) for line, (total, taken) in ways.items() if line in inside}
             sources.append(
-                SourceCoverage(path.relative_to(_ROOT).as_posix(), path.read_text("utf-8"), lines, branches)
+                SourceCoverage(
+                    os.path.relpath(path, None if path in plugins else _ROOT),
+                    importlib.util.decode_source(path.read_bytes()),
+                    lines,
+                    branches,
+                )
             )
     return sources
+
+
+def _called_from(names: set[str], functions: list[ast.FunctionDef]) -> list[ast.FunctionDef]:
+    """A plugin's file also holds its formula and its kernel, which are not host code."""
+    reached = [function for function in functions if function.name in names]
+    calls = (node.func for function in reached for node in ast.walk(function) if isinstance(node, ast.Call))
+    more = names | {call.id for call in calls if isinstance(call, ast.Name)}
+    return reached if more == names else _called_from(more, functions)
 
 
 def _host_files(apis: Iterable[str]) -> dict[Path, ast.Module]:

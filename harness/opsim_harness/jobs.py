@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 from opsim.socs import SOCS
 from opsim_cases.contract import bind, violation
+from opsim_cases.golden import WithGolden
 from opsim_cases.model import Case, tensors_in
 from opsim_cases.probes import probe_id
 from opsim_cases.record import Call, Numerics, Record, Unsupported, records
@@ -28,10 +30,14 @@ class Job:
     kind: str | None = None  # the id of its probe, shared by all calls that need the same binaries
     is_probe: bool = False
 
-    def limits(self, table: Table) -> Limits:
+    def limits(self, table: Table) -> list[Limits]:
+        """For each output tensor."""
         assert self.numerics is not None
-        out = next(tensors_in(*self.call.outputs))
-        return table.limits(self.case.api, self.numerics.compute, self.numerics.result, out.dtype)
+        (_, compute, result, *_), stated, found = self.numerics, self.case.tolerance, list[Limits]()
+        for position, out in enumerate(tensors_in(*self.call.outputs)):
+            limits = table.limits(self.case.api, compute, out.dtype if position else result, out.dtype)
+            found.append(limits.as_stated(stated[min(position, len(stated) - 1)]) if stated else limits)
+        return found
 
     def result(self, settings: Settings, verdict: Verdict, reason: str | None, message: str) -> Result:
         result = new_result(Selected(self.case, self.source), settings, verdict, reason, message)
@@ -59,6 +65,13 @@ def prepare(selected: Selected, target: Target) -> Job | Result:
     if elements > settings.max_elements:
         message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"
         return new_result(selected, settings, "skip", "too-large", message)
+    if case.golden and broken is None:
+        shapes = dict(zip(call.output_names, (out.shape for out in tensors_in(*call.outputs))))
+        for name, golden in case.golden.items():
+            if golden.shape != shapes.get(name):
+                message = f"golden.{name} has the shape {list(golden.shape)}, but the outputs are {shapes}."
+                return new_result(selected, settings, "error", None, message)
+        record = cast(Record, WithGolden(record, case.golden))
     job = Job(case, selected.source, record, call, elements, str(broken) if broken else None)
     if broken is None and not case.expect.status and not _is_empty(call):
         job.numerics = record.numerics(call)

@@ -74,10 +74,7 @@ class Pool:
         self._workers: list[_Handle] = []
         self._queue: deque[int] = deque()
 
-    def __enter__(self) -> "Pool":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         for worker in self._workers:
             with contextlib.suppress(OSError):
                 worker.connection.send([])

@@ -9,6 +9,7 @@ from opsim_cases.contract import bind
 from opsim_cases.data import draw_operands
 from opsim_cases.model import tensors_in
 from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
+from opsim_cases.record import records
 from opsim_harness.backends.protocol import Outcome
 from opsim_harness.jobs import Job
 from opsim_harness.judge import OTHER_FILL, SENTINEL, Judge, Trial, differences, initial_outputs
@@ -18,6 +19,7 @@ _NO_BINARY = (Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, Status.ACLNN_ERR_INNER_O
 
 
 def probe_for(job: Job, side: int = SMALL_SIDE) -> Job:
+    job = replace(job, record=records()[job.case.api])
     case = probe_case(job.record, job.call, side)
     call = bind(job.record, case, job.call.soc)
     return replace(

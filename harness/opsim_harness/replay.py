@@ -18,7 +18,6 @@ from opsim_cases.model import ScalarSpec, TensorSpec, tensors_in
 from opsim_cases.naming import number_text
 from opsim_cases.readers.native import suggest
 from opsim_harness.backends.protocol import Target
-from opsim_harness.explain import output_names
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.judge import Trial
 from opsim_harness.precheck import probe_for
@@ -105,7 +104,7 @@ def _describe(argument: object) -> str:
         details = msgspec.structs.asdict(argument)
         defaults = msgspec.structs.asdict(TensorSpec(argument.dtype, argument.shape))
         extras = [
-            f"{key} {reprlib.repr(value) if key == 'values' else value}"
+            f"{key} {reprlib.repr(value) if key in ('values', 'data') else value}"
             for key, value in details.items()
             if value != defaults[key]
         ]
@@ -135,9 +134,9 @@ def _arrays(job: Job, trial: Trial) -> Iterator[tuple[str, Array, Array]]:
     for param, operand in zip(job.call.signature.inputs, trial.operands):
         if isinstance(operand, np.ndarray):
             yield param.name, operand, operand
-        elif param.holds_tensors:
+        elif param.holds_tensors and operand is not None:
             yield from ((f"{param.name}.{index}", entry, entry) for index, entry in enumerate(operand))
-    for position, (label, actual) in enumerate(zip(output_names(job.call), trial.outcome.outputs)):
+    for position, (label, actual) in enumerate(zip(job.call.output_names, trial.outcome.outputs)):
         name = label.replace("[", ".").rstrip("]")
         yield f"{name}.actual", actual, actual
         if trial.comparison is not None and position in trial.comparison.expected:

@@ -1,6 +1,7 @@
 """From suite names, files, folders and `-k` to the cases of a run."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from opsim_cases.readers.native import suggest
 from opsim_cases.record import suites
 from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword
+from opsim_harness.plugins import load_plugins
 from opsim_reports.model import Settings
 
 FILE_PREFIX = "file:"
@@ -42,6 +44,8 @@ def select(settings: Settings) -> list[Selected]:
             raise InputError(f"{place}: ids that begin with {PROBE_PREFIX!r} are kept for the pre-check")
         places[name] = place
         found.append(selected)
+    if not found:
+        raise InputError(f"{', '.join(settings.sources)}: there is no case, only a header")
     if settings.keyword is not None:
         keyword = Keyword(settings.keyword, places)
         found = [
@@ -56,7 +60,10 @@ def select(settings: Settings) -> list[Selected]:
 
 def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
     known, read = suites(), set()
-    for name in dict.fromkeys(settings.sources or known):
+    names = dict.fromkeys(settings.sources or known)
+    files = {name: _files(Path(name)) for name in names if not _is_generated(name)}
+    stems = Counter(path.stem for path in {path.resolve() for found in files.values() for path, _ in found})
+    for name in names:
         if name in known:
             for record in known[name]:
                 for case in record.cases(SOCS[settings.soc]):
@@ -65,11 +72,15 @@ def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
         if name.startswith(SWEEP_PREFIX):
             yield from ((Selected(case, name), name) for case in sweep_cases(name, SOCS[settings.soc]))
             continue
-        for path, source in _files(Path(name)):
+        for path, source in files[name]:
             if path.resolve() not in read:
                 read.add(path.resolve())
-                for case, place in read_cases(path):
-                    yield Selected(case, source), place
+                for case, place in read_cases(path, path.stem if stems[path.stem] < 2 else path.as_posix()):
+                    yield Selected(_on_one_soc(case, settings.soc), source), place
+
+
+def _on_one_soc(case: Case, usual: str) -> Case:
+    return case.but(socs=None, soc=None if usual in case.socs else case.socs[0]) if case.socs else case
 
 
 def _files(path: Path) -> list[tuple[Path, str]]:
@@ -84,7 +95,9 @@ def _files(path: Path) -> list[tuple[Path, str]]:
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
     if not files:
-        raise InputError(f"{path} holds no case files (*.jsonl, *.toml or atk_*.json)")
+        raise InputError(
+            f"{path} holds no case files (*.jsonl, *.toml, atk_*.json, or TTK's *.csv and *.xlsx)"
+        )
     return [(file, f"{FILE_PREFIX}{name}/{file.relative_to(path).as_posix()}") for file in files]
 
 
@@ -106,6 +119,7 @@ def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
         moved = os.path.relpath((old_base / path).resolve(), new_base.resolve())
         return f"./{moved}" if moved in suites() else moved
 
+    load_plugins([str(old_base / path) for path in settings.plugins])  # their suites are no paths
     sources = tuple(name if _is_generated(name) else move(name) for name in settings.sources)
-    paths = {name: tuple(map(move, getattr(settings, name))) for name in ("binaries", "libraries")}
+    paths = {name: tuple(map(move, getattr(settings, name))) for name in ("binaries", "libraries", "plugins")}
     return msgspec.structs.replace(settings, sources=sources, **paths)

@@ -6,7 +6,7 @@ import signal
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -123,7 +123,7 @@ class Session:
     def flush(self) -> None:
         self._file.flush()
 
-    def conclude(self, apis: Iterable[str], value_cases: int, unfinished: int) -> None:
+    def conclude(self, apis: Collection[str], value_cases: int, unfinished: int) -> None:
         """`value_cases` is the number of selected cases that should have compared values."""
         run, summary = self.run, self.run.summary
         self._file.close()

@@ -25,7 +25,7 @@ def _vendor_rows(dtype: DType) -> tuple[Row, Row]:
 
 class Statistics:
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self._limits = self.piece_limits = limits
         self.checked = self.failed = self.unjudged = 0
         self._mismatched = 0  # NaN or infinity on one side only, or integers that differ
         self._abs = self._rel = self._ulp = self._bound = self._excess = self._mare = self._vendor_sum = 0.0
@@ -40,7 +40,7 @@ class Statistics:
 
     def add(self, size: Array, error: Array, bound: Array, worst_ratio: float) -> None:
         """Finite elements: the reference's magnitude, the error and its bound."""
-        precision = self._limits.precision
+        precision = self.piece_limits.precision
         assert precision is not None
         self.checked += error.size
         if not self._rules_out_zeros:

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -12,6 +12,7 @@ import msgspec
 from opsim.dtypes import FLOATS, HALVES, DType, dtype_named
 from opsim_cases.errors import InputError
 from opsim_cases.expected import PRECISIONS, holds, working_unit
+from opsim_cases.model import Close
 from opsim_cases.readers import read_toml
 from opsim_cases.readers.native import convert, suggest
 from opsim_cases.record import records, suites
@@ -55,6 +56,19 @@ class Limits:
     oracle_terms: bool
     honours_exact: bool
     may_flush: bool
+    rounds_reference: bool = False
+
+    def as_stated(self, close: Close) -> "Limits":
+        """TTK's `close`, with a case file's own numbers."""
+        if self.precision is None:
+            return self
+        usual = 1e-3 if self.dtype in HALVES else 1e-4
+        rtol, share = (usual if given is None else given for given in (close.rtol, close.share))
+        label = f"the case file's (TTK close): atol {close.atol:g}, rtol {rtol:g}, share {share:g}"
+        row = Row(close.atol, rtol, share)
+        return replace(
+            self, label=label, row=row, oracle_terms=False, honours_exact=False, rounds_reference=True
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import itertools
+import numbers
 import pkgutil
 from collections.abc import Callable
 from typing import Any
@@ -118,6 +119,10 @@ def _unwrap(param: Param, arg: Any) -> Any:
         return live_object(name, arg, IntArray).items
     if kind is ParamKind.BOOL:
         return bool(arg)
+    if kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
+        if not isinstance(arg, numbers.Real):
+            raise InvalidParam(f"{name} must be a number, not {type(arg).__name__}.")
+        return param.held(arg)
     number = integer(name, arg, status=_INVALID)
     return BY_CODE.get(number, DType.UNDEFINED) if kind is ParamKind.DTYPE else number
 

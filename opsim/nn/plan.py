@@ -52,11 +52,14 @@ class Plan:
     @property
     def inputs(self) -> list[Operand]:
         pairs = zip(self.signature.params, self.arguments)
-        return [value for param, value in pairs if param.holds_tensors and param.is_read]
+        return [
+            value for param, value in pairs if param.holds_tensors and param.is_read and value is not None
+        ]
 
     @property
     def outputs(self) -> list[Operand]:
-        return [value for param, value in zip(self.signature.params, self.arguments) if param.is_written]
+        pairs = zip(self.signature.params, self.arguments)
+        return [value for param, value in pairs if param.is_written and value is not None]
 
     @property
     def route(self) -> list[str]:

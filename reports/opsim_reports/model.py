@@ -97,6 +97,7 @@ class Settings(msgspec.Struct, frozen=True):
     faults: tuple[str, ...] = ()
     binaries: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    plugins: tuple[str, ...] = ()
     devices: tuple[str, ...] = ()
     max_elements: int = 1 << 26
     precheck: bool = True

@@ -5,12 +5,12 @@ from typing import Any
 
 from opsim.dtypes import FLOAT32, INT64, DType, Number, quantize
 from opsim.signatures import SIGNATURES, ParamKind
-from opsim.socs import Soc
+from opsim.socs import SOCS, Soc
 from opsim.status import Status
 from opsim_cases.contract import bind, violation
 from opsim_cases.model import Argument, Case, Expectation, NullPointer, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
-from opsim_cases.record import Record
+from opsim_cases.record import ContractViolation, Record
 
 INVALID = int(Status.ACLNN_ERR_PARAM_INVALID)
 NULLPTR = int(Status.ACLNN_ERR_PARAM_NULLPTR)
@@ -78,11 +78,25 @@ class Suite:
             if signature.is_in_place:
                 return None
             call = call._replace(
-                outputs=(call.out.but(dtype=out) if isinstance(out, DType) else out(call.out),)
+                outputs=(
+                    call.out.but(dtype=out) if isinstance(out, DType) else out(call.out),
+                    *call.outputs[1:],
+                )
             )
         if violation(self.record, call) is not None:
             return None
         return Case("", api, call.args, None if soc is self._run_soc else soc.name)
+
+    def objection(self, api: str, *inputs: Argument) -> ContractViolation | None:
+        args = {param.name: argument for param, argument in zip(SIGNATURES[api].inputs, inputs)}
+        return violation(self.record, bind(self.record, Case("", api, args), self.soc(api)))
+
+    def vary(self, control: Case | None, group: str, /, **changed: Argument) -> None:
+        """Add `control` with some arguments replaced, if it then is still valid."""
+        if control is not None:
+            case = control.but(args=control.args | changed)
+            if violation(self.record, bind(self.record, case, SOCS[case.soc or self._run_soc.name])) is None:
+                self._add(group, case)
 
     def refused(
         self,
@@ -111,7 +125,7 @@ class Suite:
         if control is None:
             return
         for param in SIGNATURES[control.api].params:
-            if param.is_pointer:
+            if param.is_pointer and not param.is_optional:
                 self.refused(control, "null", NULLPTR, **{param.name: None})
             if param.kind is ParamKind.TENSOR_LIST:
                 self.refused(

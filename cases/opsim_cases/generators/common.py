@@ -54,10 +54,15 @@ def add_common_refusals(suite: Suite, control: Case | None, *, rank_is_checked: 
         **{name: item.but(format=Format.FRACTAL_NZ) for name, item in tensors.items()},
     )
     written = signature.outputs[0].name
-    suite.overlooked(control, "overlapping-output", **{written: expanded(tensors[written])})
+    if tensors[written].shape[:1] > (1,):
+        suite.overlooked(control, "overlapping-output", **{written: expanded(tensors[written])})
     for name in (param.name for param in signature.outputs if param.name in tensors and not param.is_read):
         out = tensors[name]
-        suite.refused(control, "output-shape", **{name: out.but(shape=(*out.shape[:-1], out.shape[-1] + 1))})
+        suite.refused(
+            control,
+            "output-shape",
+            **{name: out.but(shape=(*out.shape[:-1], sum(out.shape[-1:]) + 1 + (not out.shape)))},
+        )
 
 
 def add_bfloat16_refusal(suite: Suite, control: Case | None) -> None:

@@ -1,23 +1,25 @@
-"""Case files: JSON Lines and TOML in opsim's own form, and the vendor's ATK JSON."""
+"""Case files: JSON Lines and TOML in opsim's own form, and the vendor's ATK and TTK files."""
 
 import itertools
 import json
 import re
 import tomllib
+import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from opsim_cases.errors import InputError
 from opsim_cases.model import CASE_FORMAT, Case
-from opsim_cases.readers import atk
-from opsim_cases.readers.native import parse_case
+from opsim_cases.readers import atk, sheets, ttk
+from opsim_cases.readers.native import MAX_ID_LENGTH, parse_case
 
 MAX_FILE_BYTES = 256 << 20
 _SPACE = re.compile(r"\s*")
 _SEPARATOR = re.compile(r"[\s,]*")
 _TOML_HEADER = re.compile(r"""^[ \t]*\[\[[ \t]*["']?case["']?[ \t]*]]""", re.MULTILINE)
-_PATTERNS = ("*.jsonl", "*.toml", "atk_*.json")
+_PATTERNS = ("*.jsonl", "*.toml", "atk_*.json", "*.csv", "*.xlsx")
 
 
 class Located(NamedTuple):
@@ -34,10 +36,25 @@ def find_case_files(folder: Path) -> list[Path]:
 def _holds_cases(path: Path, folder: Path) -> bool:
     if any(part.startswith(".") for part in path.relative_to(folder).parts):
         return False
+    if path.suffix in (".csv", ".xlsx"):
+        return not path.name.startswith("~$") and (path.name.startswith("ttk_") or _is_sheet(path))
     if path.suffix == ".toml":
         return _TOML_HEADER.search(path.read_text("utf-8-sig", errors="replace")) is not None
     with path.open("rb") as file:
-        return b'"opsim-baseline"' not in file.read(64) and not path.with_name("summary.json").exists()
+        return b'"opsim-baseline"' not in file.read(64) and not _lies_in_output(path, folder)
+
+
+def _lies_in_output(path: Path, folder: Path) -> bool:
+    between = [parent for parent in path.parents[:2] if parent.is_relative_to(folder)]
+    return any((parent / "summary.json").exists() for parent in between)
+
+
+def _is_sheet(path: Path) -> bool:
+    if path.suffix == ".xlsx":
+        return sheets.workbook_rows(path, ttk.MARKS) is not None
+    with path.open("rb") as file:
+        head = file.read(1 << 16).replace(b"\0", b"").decode("latin-1").lower()
+    return any(mark in head for mark in ttk.MARKS[2:])
 
 
 def read_text(path: Path) -> str:
@@ -60,19 +77,42 @@ def read_toml(path: Path, text: str | None = None) -> dict[str, Any]:
         raise InputError(f"{path}{f':{line[1]}' if line else ''}: not valid TOML: {_cause(error)}") from None
 
 
-def read_cases(path: Path) -> Iterator[Located]:
-    text = read_text(path)
-    rows = _toml_rows(path, text) if path.suffix.lower() == ".toml" else _json_rows(path, text)
+def read_cases(path: Path, label: str | None = None) -> Iterator[Located]:
+    """The kind of file is told by its content. `label` begins the ids of a vendor's cases."""
+    label, is_toml = label or path.stem, path.suffix.lower() == ".toml"
+    is_workbook = path.is_file() and zipfile.is_zipfile(path)
+    text = "" if is_workbook else read_text(path)
+    is_toml |= _TOML_HEADER.search(text, 0, 1 << 16) is not None
+    if is_workbook or not (is_toml or text.lstrip().startswith(("{", "["))):
+        sheet = (
+            sheets.workbook_rows(path, ttk.MARKS) if is_workbook else sheets.csv_rows(path, text, ttk.MARKS)
+        )
+        if sheet is not None:
+            yield from _sheet_cases(sheet, label)
+            return
+        if is_workbook or path.suffix.lower() == ".csv":
+            raise InputError(
+                f"{path}: no header row has a column {' or '.join(ttk.MARKS[:2])}, as TTK's files do"
+            )
+    rows = _toml_rows(path, text) if is_toml else _json_rows(path, text)
     is_empty = True
     for line, row in rows:
         is_empty, place = False, f"{path}:{line}"
         try:
             is_atk = isinstance(row, dict) and "inputs" in row and "args" not in row
-            yield Located(atk.parse_case(row, path) if is_atk else parse_case(row), place)
+            yield Located(atk.parse_case(row, path, label) if is_atk else parse_case(row, path.parent), place)
         except (ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"{place}: {_cause(error)}") from None
     if is_empty:
         raise InputError(f"{path}: the file holds no cases")
+
+
+def _sheet_cases(rows: Iterator[sheets.SheetRow], label: str) -> Iterator[Located]:
+    seen: Counter[str] = Counter()
+    for number, row in enumerate(rows, 1):
+        name = f"{label}/{row.cells.get('testcase_name', number)}"[:MAX_ID_LENGTH]
+        seen[name] += 1
+        yield Located(ttk.parse_case(row, name if seen[name] == 1 else f"{name}/{seen[name]}"), row.place)
 
 
 def _toml_rows(path: Path, text: str) -> Iterator[tuple[int, Any]]:

@@ -39,10 +39,10 @@ class _Normal(msgspec.Struct):
     std: tuple[float, float]
 
 
-def parse_case(row: dict[str, Any], path: Path) -> Case:
+def parse_case(row: dict[str, Any], path: Path, label: str) -> Case:
     """A row that cannot be used becomes a skip or an error of its own, so the others still run."""
     raw = convert(row, _Case, "the case")
-    case_id = f"{path.stem}/{raw.id}"
+    case_id = f"{label}/{raw.id}"
     api = "aclnn" + (raw.aclnn_name or path.stem.removeprefix("atk_")).removeprefix("aclnn")
     msgspec.json.encode((case_id, api))
     if api not in SIGNATURES:
@@ -86,6 +86,13 @@ def _argument(param: Param, group: list[_Parameter], key: str) -> Argument:
             f"{param.name} is an {param.kind.value}, but is given as {[item.type for item in group]}"
         )
     (item,) = group
+    if item.range_values in ("null", ["null"]) and param.is_pointer:
+        return None
+    if param.kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
+        is_text = isinstance(item.range_values, str)
+        return param.held(float(item.range_values) if is_text else _number(item, DType.FLOAT64, key))
+    if item.dtype == "torch_dtype":
+        return dtype_named(item.range_values[0] if isinstance(item.range_values, list) else item.range_values)
     if param.kind is ParamKind.TENSOR:
         return _tensor(item, key)
     if param.kind is ParamKind.SCALAR:
@@ -116,19 +123,23 @@ def _filled(spec: TensorSpec, raw: Any, key: str) -> TensorSpec:
         return spec
     if isinstance(raw, str) and (interval := _INTERVAL.fullmatch(raw)):
         raw = [float(bound) for bound in interval.groups()]
-    bounds = [numbers.real(item) for item in (raw if isinstance(raw, list) else [raw])]
+    return between(spec, [numbers.real(item) for item in (raw if isinstance(raw, list) else [raw])])
+
+
+def between(spec: TensorSpec, bounds: list[float]) -> TensorSpec:
+    """Filled from the least of the bounds to the greatest, as far as its dtype reaches."""
     if not bounds:
         raise ValueError("range_values is empty")
     low, high = min(bounds), max(bounds)
     if (low, high) == _ANY_VALUE:
         return spec.but(bits="random")
     if not low < high:
-        return spec.but(values=(_constant(low, spec.dtype),))
+        return spec.but(values=(constant(low, spec.dtype),))
     low, high = (max(min(bound, spec.dtype.bounds[1]), spec.dtype.bounds[0]) for bound in (low, high))
     return spec.but(range=(math.floor(low), math.ceil(high)) if spec.dtype.is_integral else (low, high))
 
 
-def _constant(value: float, dtype: DType) -> Number:
+def constant(value: float, dtype: DType) -> Number:
     """The files give constants that their dtype cannot hold, such as -3 for bool or inf for int8."""
     if dtype is DType.BOOL:
         return bool(value)

@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -13,9 +14,19 @@ from opsim.formats import Format, format_named
 from opsim.shapes import contiguous_strides, span
 from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
 from opsim.socs import soc_named
-from opsim_cases.model import CASE_FORMAT, Argument, Case, Expectation, NullPointer, ScalarSpec, TensorSpec
+from opsim_cases.model import (
+    CASE_FORMAT,
+    Argument,
+    Case,
+    Close,
+    Expectation,
+    NullPointer,
+    ScalarSpec,
+    TensorSpec,
+)
 from opsim_cases.naming import describe_arguments
 from opsim_cases.readers import numbers
+from opsim_cases.readers.dumps import read_dump
 
 T = TypeVar("T")
 MAX_FILE_RANK = 32
@@ -24,18 +35,20 @@ _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _Pattern = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Dims = Annotated[tuple[_Count, ...], msgspec.Meta(max_length=MAX_FILE_RANK)]
+_View: Any = tuple[tuple[_Int64, ...] | None, _Count, Dims | None]
 _PLAIN_TYPES: dict[ParamKind, Any] = {
     ParamKind.INT_ARRAY: tuple[_Int64, ...],
     ParamKind.INT64: _Int64,
     ParamKind.INT8: Annotated[int, msgspec.Meta(ge=-128, le=127)],
+    ParamKind.INT32: Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)],
     ParamKind.BOOL: bool,
 }
-_DRAWS = ("values", "range", "normal", "magnitude", "bits")
+_DRAWS = ("values", "range", "normal", "magnitude", "bits", "file")
 
 
 class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    dtype: str
-    shape: Dims
+    dtype: str | None = None
+    shape: Dims | None = None
     strides: tuple[_Int64, ...] | None = None
     offset: _Count = 0
     storage_shape: Dims | None = None
@@ -47,6 +60,8 @@ class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     magnitude: tuple[Annotated[float, msgspec.Meta(gt=0)], Annotated[float, msgspec.Meta(gt=0)]] | None = None
     bits: Literal["random", "all"] | None = None
     pattern: tuple[_Pattern, _Pattern] | None = None
+    file: str | None = None
+    extras: list[Any] = []
 
 
 class _Scalar(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -64,11 +79,13 @@ class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     disabled: str | bool = False
     meta: Any = None
     seed: _Count | None = None
+    golden: dict[str, Any] = {}
+    tolerance: tuple[Close, ...] = ()
     format: int = CASE_FORMAT
 
 
-def parse_case(row: Any) -> Case:
-    """Raises ValueError with the cause."""
+def parse_case(row: Any, folder: Path = Path()) -> Case:
+    """Files are relative to `folder`. Raises ValueError with the cause."""
     if isinstance(row, dict) and row.get("format", CASE_FORMAT) != CASE_FORMAT:
         raise ValueError(f"case format {row['format']!r} is not {CASE_FORMAT}, the one that this opsim reads")
     raw = convert(row, _Case, "the case")
@@ -80,7 +97,9 @@ def parse_case(row: Any) -> Case:
     args = {}
     for param in signature.params:
         if param.name in raw.args:
-            args[param.name] = _argument(param, raw.args[param.name])
+            args[param.name] = parse_argument(param, raw.args[param.name], folder)
+        elif param.is_read and param.is_optional:
+            args[param.name] = None
         elif param.is_read:
             raise ValueError(f"args lacks {param.name!r}; {signature.name} takes {', '.join(names)}")
     disabled = "no reason given" if raw.disabled is True else raw.disabled or None
@@ -88,11 +107,24 @@ def parse_case(row: Any) -> Case:
     case = Case(
         str(raw.id), signature.name, args, soc, raw.expect, raw.null, disabled, meta=raw.meta, seed=raw.seed
     )
+    if raw.golden or raw.tolerance:
+        golden = {name: _golden(row, name, signature, folder) for name, row in raw.golden.items()}
+        case = case.but(golden=golden or None, tolerance=raw.tolerance)
     # Text that is not Unicode, or nesting too deep to write, must not surface once the run has begun.
     msgspec.json.encode((case.id, disabled, raw.meta))
     if raw.id is None:
         return case.but(id=f"{case.api}/{describe_arguments(args)}/{case.fingerprint()}")
     return case
+
+
+def _golden(row: Any, name: str, signature: Signature, folder: Path) -> TensorSpec:
+    outputs = [param.name for param in signature.outputs]
+    if name.partition("[")[0] not in outputs:
+        raise ValueError(f"unknown key {name!r} in golden; {signature.name} writes {', '.join(outputs)}")
+    spec = _tensor(row, f"golden.{name}", folder)
+    if spec.values is None and spec.data is None:
+        raise ValueError(f"golden.{name} needs values or a file")
+    return spec
 
 
 def signature_named(api: str) -> Signature:
@@ -126,20 +158,23 @@ def convert(raw: Any, kind: type[T], subject: str) -> T:
         ) from None
 
 
-def _argument(param: Param, raw: Any) -> Argument:
+def parse_argument(param: Param, raw: Any, folder: Path = Path()) -> Argument:
     kind, subject = param.kind, f"args.{param.name}"
     # TOML has no null, so the word serves too.
     if param.is_pointer and (raw is None or raw == "null"):
         return None
     if kind is ParamKind.TENSOR:
-        return _tensor(raw, subject)
+        return _tensor(raw, subject, folder)
     if kind is ParamKind.TENSOR_LIST:
         items = enumerate(convert(raw, list, subject))
         return tuple(
-            None if item in (None, "null") else _tensor(item, f"{subject}[{at}]") for at, item in items
+            None if item in (None, "null") else _tensor(item, f"{subject}[{at}]", folder)
+            for at, item in items
         )
     if kind is ParamKind.DTYPE:
         return dtype_named(convert(raw, str, subject))
+    if kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
+        return param.held(numbers.real(convert(raw, float | str, subject)))  # type: ignore[arg-type]
     if kind is not ParamKind.SCALAR:
         return convert(raw, _PLAIN_TYPES[kind], subject)
     scalar = convert(raw, _Scalar, subject)
@@ -150,13 +185,17 @@ def _argument(param: Param, raw: Any) -> Argument:
         raise ValueError(f"{subject}: {error}") from None
 
 
-def _tensor(row: Any, subject: str) -> TensorSpec:
+def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
     raw = convert(row, _Tensor, subject)
     try:
-        dtype = dtype_named(raw.dtype)
-        if len(row) == 2:
+        dtype, data = None if raw.dtype is None else dtype_named(raw.dtype), None
+        if raw.file is not None:
+            dtype, raw.shape, data = read_dump(folder / raw.file.replace("\\", "/"), dtype, raw.shape)
+        if dtype is None or raw.shape is None:
+            raise ValueError(f"missing key `{'shape' if dtype else 'dtype'}`")
+        if len(row) == 2 and data is None:
             return TensorSpec(dtype, raw.shape)
-        _check_view(raw)
+        check_view(TensorSpec(dtype, raw.shape, raw.strides, raw.offset, raw.storage_shape))
         given = [key for key in _DRAWS if getattr(raw, key) is not None]
         if len(given) > 1:
             raise ValueError(f"give only one of {' and '.join(given)}")
@@ -184,12 +223,16 @@ def _tensor(row: Any, subject: str) -> TensorSpec:
             raw.magnitude,
             raw.bits,
             raw.pattern,
+            data,
+            tuple(numbers.number(extra, dtype) for extra in raw.extras),
         )
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{subject}: {error}") from None
 
 
-def _check_view(raw: _Tensor) -> None:
+def check_view(raw: TensorSpec) -> None:
+    if not raw.is_whole_storage:
+        convert((raw.strides, raw.offset, raw.storage_shape), _View, "the view")
     if raw.strides is not None and len(raw.strides) != len(raw.shape):
         raise ValueError(f"{len(raw.strides)} strides are given for {len(raw.shape)} dimensions")
     first, stop = span(

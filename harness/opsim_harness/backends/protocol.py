@@ -58,6 +58,18 @@ class Backend(abc.ABC):
         return None
 
 
+class Recording(Backend):
+    """A back end that can only say what has already happened."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    def execute(
+        self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
+    ) -> Outcome:
+        return self._outcome
+
+
 class Target(abc.ABC):
     """A back end as the main process knows it."""
 

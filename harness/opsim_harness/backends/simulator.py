@@ -1,5 +1,6 @@
 """The built-in simulator as a back end."""
 
+import functools
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -51,6 +52,13 @@ class Simulator(Backend):
         return driver.execute(call, operands, fill, null)
 
 
+@functools.cache
+def _source_digest() -> str:
+    """The simulator's source stands where a real back end's libraries would."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(opsim.__file__).parent.rglob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
 class SimulatorTarget(Target):
     is_simulated = True
 
@@ -64,9 +72,7 @@ class SimulatorTarget(Target):
             Binaries([Path(path) for path in settings.binaries])
         except ValueError as error:
             raise InputError(str(error)) from None
-        # The simulator's source stands where a real back end's libraries would.
-        sources = b"".join(path.read_bytes() for path in sorted(Path(opsim.__file__).parent.rglob("*.py")))
-        self.versions = {"simulator": f"sha256 {hashlib.sha256(sources).hexdigest()[:12]}"}
+        self.versions = {"simulator": f"sha256 {_source_digest()}"}
 
     def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
         return None if case.api in PUBLIC else ("unsupported", f"{case.api} has no simulated kernel")

@@ -44,7 +44,7 @@ def run(**options: Any) -> int:
 
 
 @cli.command("list")
-@takes("sources keyword soc config")
+@takes("sources keyword plugin soc config")
 @click.option("--ids", is_flag=True, help="The ids of every built-in case.")
 @click.option("--matrix", is_flag=True, help="Only the dtypes that each entry point takes on each SoC.")
 @click.option("--faults", is_flag=True, help="The kinds that --fault takes.")
@@ -172,3 +172,19 @@ def diff(old: Path, new: Path, strict_baseline: bool) -> int:
     terminal.comparison(comparison, most=None)
     terminal.gate(checks)
     return int(not all(check.passed for check in checks))
+
+
+@cli.command()
+@click.argument("name")
+@click.option(
+    "--header",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Take the signature from here.",
+)
+@click.option("-o", "--output", type=PATH, metavar="FILE.py", help="[default: NAME.py, in snake case]")
+def new(name: str, header: Path | None, output: Path | None) -> None:
+    """Write the plugin file for an operator of your own."""
+    from opsim_harness.scaffold import write_plugin
+    from opsim_reports.terminal import Terminal
+
+    Terminal().say(write_plugin(name, header, output))

@@ -76,6 +76,14 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
         type=click.Path(exists=True, dir_okay=False),
         multiple=True,
     ),
+    "plugin": _option(
+        "FILE.py",
+        "Add the operators that this file registers. Repeatable.",
+        "--plugin",
+        "plugins",
+        type=click.Path(exists=True, dir_okay=False),
+        multiple=True,
+    ),
     "device": _option(
         "ID",
         "A number for acl; cpu, cuda or npu for torch. Repeatable.",
@@ -159,7 +167,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
         expose_value=False,
     ),
 }
-DEVICE = "backend lib device soc fault binaries timeout"
+DEVICE = "plugin backend lib device soc fault binaries timeout"
 JUDGING = "seed tolerance max-elements no-precheck"
 COVERAGE_GATES = "no-cov min-line min-branch min-taken"
 BASELINE = "baseline strict-baseline allow-mismatch"
@@ -212,6 +220,7 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
     import msgspec
 
     from opsim_cases.readers import read_text
+    from opsim_harness.plugins import load_plugins
     from opsim_harness.tolerance import BUILT_IN, load_table
     from opsim_reports.model import Settings
 
@@ -227,5 +236,6 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
             raise InputError(f"--tolerance {tolerance}: no such file, and not one of {', '.join(BUILT_IN)}")
         given["tolerance_text"] = None if tolerance in BUILT_IN else read_text(Path(tolerance))
     settings = msgspec.structs.replace(base, **given)
+    load_plugins(settings.plugins)
     load_table(settings.tolerance, settings.tolerance_text)
     return settings

@@ -33,7 +33,7 @@ class _WithProgramArguments(click.Command):
 )
 @click.option("--verify", is_flag=True, help="Also judge every launch against its oracle.")
 @click.option("--flags", default="", metavar="TEXT", help="For the compiler, as in '-std=c++20 -Iinclude'.")
-@takes(f"soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} out config")
+@takes(f"plugin soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} out config")
 def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: str, **options: Any) -> int:
     """Compile a C or C++ aclnn program, run it on the simulator, and report coverage and misuse."""
     from opsim_harness.programs.execute import execute
@@ -52,12 +52,13 @@ def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: st
 
 @cli.command()
 @click.argument("folder", type=PATH, metavar="DIR")
-@takes("config")
-def sdk(folder: Path) -> None:
+@takes("plugin config")
+def sdk(folder: Path, **options: Any) -> None:
     """Write include/ and lib64/ for the simulator, laid out as under ASCEND_HOME_PATH."""
     from opsim_harness.programs.build import write_sdk
     from opsim_reports.terminal import Terminal
 
+    settings_from(options)
     write_sdk(folder)
     home = shlex.quote(str(folder))
     Terminal().say(f"Wrote {folder}. Build a program against it as against CANN:")
@@ -67,7 +68,7 @@ def sdk(folder: Path) -> None:
 @cli.command()
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE.cpp", help="The program to write.")
 @click.option("--covering", is_flag=True, help="Keep only a small set of cases with the same host coverage.")
-@takes("sources keyword soc seed timeout tolerance max-elements config")
+@takes("sources keyword plugin soc seed timeout tolerance max-elements config")
 def export(output: Path, covering: bool, **options: Any) -> None:
     """Write cases as one C++ program with their inputs, expected values and bounds."""
     from opsim_harness.programs.export import export as export_cases

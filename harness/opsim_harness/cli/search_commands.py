@@ -58,7 +58,7 @@ def fuzz(seconds: float | None, count: int | None, **options: Any) -> int:
 
 @cli.command()
 @click.option("--markdown", is_flag=True, help="Print the tables as Markdown.")
-@takes("sources keyword soc fault seed tolerance max-elements jobs config")
+@takes("sources keyword plugin soc fault seed tolerance max-elements jobs config")
 def selfcheck(markdown: bool, **options: Any) -> int:
     """Inject each catalogued fault, or each --fault, and show which the cases catch. Exits 1 on a miss."""
     from opsim_harness.backends.simulator import SimulatorTarget

@@ -30,10 +30,11 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
     firsts = [np.zeros((out.size, 3 if out.dtype.kind == "complex" else 2)) for out in outputs]
     others = [[np.zeros((0, first.shape[1] + 1))] for first in firsts]
     if job.numerics is not None:
-        limits = job.limits(table)
-        oracle = Oracle(job.record, job.call, job.numerics, limits.unit, limits.may_flush)
-        rule = Acceptance(limits, oracle.arithmetic, signed_zero=False)
+        limits_by_output = job.limits(table)
         for piece in job.record.pieces(job.call, operands):
+            limits = limits_by_output[piece.output]
+            oracle = Oracle(job.record, job.call, job.numerics, limits.unit, limits.may_flush)
+            rule = Acceptance(limits, oracle.arithmetic, signed_zero=False)
             where, dtype = numbers[piece.output][piece.part], outputs[piece.output].dtype
             wide = oracle.wide(piece.operands)
             best, *rest = (

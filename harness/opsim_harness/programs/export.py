@@ -6,6 +6,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,9 @@ def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bo
     notes = [f"Left out: {number:,} that {why}." for why, number in left_out.items() if why]
     if not jobs:
         raise InputError(" ".join(["no case can be exported.", *notes]))
+    if any(job.case.tolerance for job in jobs):
+        jobs = [replace(job, case=job.case.but(tolerance=())) for job in jobs]
+        notes.append(f"The file's tolerances judge whole tensors, so the bounds are those of {table.name}.")
     jobs = _covering(jobs, settings) if is_covering else jobs
     write_atomically(path, "\n".join(_program(jobs, settings, table, _build_line(path))).encode())
     return [
@@ -176,6 +180,8 @@ def _argument(param: Param, argument: Any, operand: Any) -> str:
         return f"t.integers({_numbers(argument)})"
     if param.kind is ParamKind.DTYPE:
         return str(argument.c_name)
+    if isinstance(argument, float):
+        return repr(argument).replace("inf", "__builtin_inf()").replace("nan", '__builtin_nan("")')
     return "INT64_MIN" if argument == -(2**63) else str(argument).lower()
 
 

@@ -1,7 +1,6 @@
 """`exec --verify`: judging a program's own launches, on the values that it really passed."""
 
 import contextlib
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,26 +11,13 @@ from opsim.nn.plan import Plan, flatten
 from opsim.runtime.errors import AclError
 from opsim.runtime.machine import Machine
 from opsim.runtime.streams import Task
-from opsim_cases.model import Argument, Case, NullPointer, ScalarSpec, TensorSpec
+from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
-from opsim_cases.record import Call
-from opsim_harness.backends.protocol import Backend, Outcome, Target
+from opsim_harness.backends.protocol import Outcome, Recording, Target
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.judge import Judge
 from opsim_harness.selection import Selected
 from opsim_reports.model import Result
-
-
-class _Recording(Backend):
-    """A back end that can only say what has already happened."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
-
-    def execute(
-        self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
-    ) -> Outcome:
-        return self._outcome
 
 
 class Verifier:
@@ -48,7 +34,7 @@ class Verifier:
     def observe(self, plan: Plan) -> tuple[Task, Task]:
         self._launches += 1
         signature = plan.signature
-        args = {param.name: _spec(value) for param, value in zip(signature.params, plan.arguments)}
+        args = arguments_of(plan)
         case = Case(
             f"launch-{self._launches:04}/{signature.name}/{describe_arguments(args)}", signature.name, args
         )
@@ -87,7 +73,7 @@ class Verifier:
                 outcome.outputs = snapshot(written)
                 if operands:
                     self.results.append(
-                        Judge(self._settings, _Recording(outcome)).try_job(job, operands).result
+                        Judge(self._settings, Recording(outcome)).try_job(job, operands).result
                     )
                     return
             self.results.append(
@@ -95,6 +81,10 @@ class Verifier:
             )
 
         return before, after
+
+
+def arguments_of(plan: Plan) -> dict[str, Argument]:
+    return {param.name: _spec(value) for param, value in zip(plan.signature.params, plan.arguments)}
 
 
 def _spec(value: Any) -> Argument:

@@ -25,14 +25,14 @@ def check_arguments(plan: Plan) -> None:
     """What holds for every entry point: no null pointer, and only tensors that this SoC can address."""
     params, values = plan.signature.params, plan.arguments
     for param, value in zip(params, values):
-        if value is None:
+        if value is None and not param.is_optional:
             message = f"Expected a proper {_NOUNS[param.kind]} but got null for argument {param.name}."
             raise AclError(Status.ACLNN_ERR_PARAM_NULLPTR, message)
     for param, value in zip(params, values):
-        if param.kind is ParamKind.TENSOR:
+        if param.kind is ParamKind.TENSOR and value is not None:
             _check_tensor(plan, value, param.is_written)
         elif param.kind is ParamKind.TENSOR_LIST:
-            for index, tensor in enumerate(value):
+            for index, tensor in enumerate(value or ()):
                 if tensor is None:
                     raise InvalidParam(f"{param.name}[{index}] is null.")
                 _check_tensor(plan, tensor, param.is_written)

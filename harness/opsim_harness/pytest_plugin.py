@@ -1,0 +1,116 @@
+"""pytest's hooks. Any project with opsim installed loads these, so the rest is imported only on use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from opsim_harness.pytest_items import Bench
+    from opsim_harness.testing import Device
+
+# Options of `opsim-test run`.
+VALUED = (
+    "plugin backend lib device soc fault binaries timeout seed tolerance "
+    "max-elements baseline min-line min-branch min-taken out"
+)
+FLAGS = "no-precheck no-cov"
+_BENCH = pytest.StashKey["Bench"]()
+_FOUND_NAME = re.compile(r"opsim_.*\.(toml|jsonl|csv|xlsx)")
+_CASE_TEXT = re.compile(
+    rb'\[\[ *case *]]|"api" *:|"aclnn_name"|(?i:tensor_view_shapes|input_shapes)|xl/workbook'
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("opsim", "opsim (each option is that of `opsim-test run`)")
+    group.addoption(
+        "--opsim-suite", action="append", default=[], metavar="SUITE|FILE", help="Also run these cases."
+    )
+    for name in VALUED.split():
+        group.addoption(f"--opsim-{name}", action="append", default=[], metavar="VALUE")
+    for name in FLAGS.split():
+        group.addoption(f"--opsim-{name}", action="store_true")
+
+
+def bench_of(config: pytest.Config) -> Bench:
+    if _BENCH not in config.stash:
+        from opsim_harness.pytest_items import Bench
+
+        config.stash[_BENCH] = Bench(config)
+    return config.stash[_BENCH]
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """A case file that is named on the command line, or one called opsim_*."""
+    is_named = file_path.suffix in (
+        ".toml",
+        ".jsonl",
+        ".json",
+        ".csv",
+        ".xlsx",
+    ) and parent.session.isinitpath(file_path)
+    if not (
+        _FOUND_NAME.fullmatch(file_path.name) or (is_named and _CASE_TEXT.search(file_path.read_bytes()))
+    ):
+        return None
+    from opsim_harness.pytest_items import CaseFile
+
+    return CaseFile.from_parent(parent, path=file_path)
+
+
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Collector | None:
+    if (
+        type(obj).__module__ != "opsim_harness.testing"
+        or type(obj).__name__ != "Cases"
+        or not name.startswith("test")
+    ):
+        return None
+    from opsim_harness.pytest_items import CaseGroup
+
+    return CaseGroup.from_parent(collector, name=name, cases=obj)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    if sources := session.config.getoption("opsim_suite"):
+        from opsim_harness.pytest_items import items_for
+
+        items += items_for(session, tuple(sources), None, prefix="opsim::")
+
+
+class _Collector:
+    """Gathers results in the controlling process, whichever xdist worker they come from."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._parcels = config, list[str]()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if parcel := getattr(report, "opsim_parcel", None):
+            self._parcels.append(parcel)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if _BENCH in self._config.stash:
+            self._config.stash[_BENCH].close()
+        if self._parcels and not hasattr(self._config, "workerinput"):
+            bench_of(self._config).publish(self._parcels, session)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for line in self._config.stash[_BENCH].notes if _BENCH in self._config.stash else ():
+            terminalreporter.write_line(line)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(_Collector(config))
+
+
+@pytest.fixture(scope="session")
+def opsim_device(request: pytest.FixtureRequest) -> Iterator[Device]:
+    """The back end that the --opsim- options name."""
+    from opsim_harness.testing import Device
+
+    yield Device(bench_of(request.config).target)

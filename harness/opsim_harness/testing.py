@@ -1,0 +1,119 @@
+"""For users' own pytest suites: cases as tests, calls judged from numpy arrays, and Hypothesis strategies."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+from opsim.dtypes import BY_NUMPY, Array, dtype_named
+from opsim.signatures import Param, ParamKind
+from opsim_cases.generators.builder import scalar, scalar_for
+from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+from opsim_cases.naming import describe_arguments
+from opsim_cases.readers.native import signature_named
+from opsim_cases.strategies import calls
+from opsim_harness.backends.protocol import Outcome, Recording, Target
+from opsim_harness.backends.simulator import SimulatorTarget
+from opsim_harness.jobs import prepare
+from opsim_harness.judge import Judge
+from opsim_harness.schedule import run_jobs
+from opsim_harness.selection import Selected
+from opsim_harness.worker import Assignment
+from opsim_reports.model import Result, Settings
+from opsim_reports.text import printable
+
+__all__ = ["Cases", "Device", "assert_correct", "calls"]
+
+
+class Cases:
+    """Under a name that begins with `test`, each case of these suites and files becomes a test."""
+
+    def __init__(self, *sources: str | Path, keyword: str | None = None) -> None:
+        self.sources, self.keyword = tuple(map(str, sources)), keyword
+
+
+class Device:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self.soc = target.settings.soc
+
+    def check(self, call: str | Case, *inputs: Any) -> Any:
+        """Run a case, or an entry point on inputs; fail or skip by its verdict; return the outputs."""
+        __tracebackhide__ = True
+        case = call if isinstance(call, Case) else _case(call, inputs, ())
+        job = prepare(Selected(case, "pytest"), self._target)
+        if isinstance(job, Result):
+            return settle(job, AssertionError)
+        with tempfile.TemporaryDirectory() as logs:
+            assignment = Assignment(
+                [job], self._target, Path(logs), inspect=lambda _, trial: trial.outcome.outputs
+            )
+            events = dict(reversed(list(run_jobs(assignment, 1))))
+        settle(events["result"], AssertionError)
+        outputs = events["inspected"]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def assert_correct(api: str, *inputs: Any, got: Array | Sequence[Array], **settings: Any) -> None:
+    """Judge outputs that you already have. `settings` may give `soc` and `tolerance`."""
+    __tracebackhide__ = True
+    outputs = [np.asarray(each) for each in (got if isinstance(got, list | tuple) else [got])]
+    target = SimulatorTarget(Settings(**settings))
+    target.obstacle = lambda case, call: None  # type: ignore[method-assign]
+    job = prepare(Selected(_case(api, inputs, outputs), "pytest"), target)
+    if isinstance(job, Result) or job.broken_rule:
+        raise AssertionError(
+            f"The call cannot be judged: {job.message if isinstance(job, Result) else job.broken_rule}"
+        )
+    settle(
+        Judge(target.settings, Recording(Outcome(0, 0, outputs=outputs))).try_job(job).result, AssertionError
+    )
+
+
+def settle(result: Result, failure: type[AssertionError] | None = None) -> None:
+    __tracebackhide__ = True
+    message = printable(result.message, keep_lines=True)
+    if result.verdict == "skip":
+        pytest.skip(f"{result.reason}: {message}")
+    if result.is_failing:
+        text = f"{' '.join(filter(None, [result.verdict.upper(), result.reason]))}: {message}"
+        raise failure(text) if failure else pytest.fail.Exception(text, pytrace=False)
+
+
+def _case(api: str, inputs: Sequence[Any], outputs: Sequence[Array]) -> Case:
+    signature = signature_named(api)
+    if len(inputs) != len(signature.inputs):
+        raise TypeError(f"{signature.name} takes {', '.join(param.name for param in signature.inputs)}")
+    args: dict[str, Argument] = {}
+    for param, value in sorted(zip(signature.inputs, inputs), key=lambda pair: not pair[0].holds_tensors):
+        args[param.name] = _argument(param, value, next(tensors_in(*args.values()), None))
+    specs = [TensorSpec(BY_NUMPY[each.dtype], each.shape) for each in outputs]
+    if specs and not signature.is_in_place:
+        is_list = signature.outputs[0].kind is ParamKind.TENSOR_LIST
+        args |= zip(
+            (param.name for param in signature.outputs), [tuple(specs)] if is_list else specs, strict=True
+        )
+    return Case(f"{signature.name}/{describe_arguments(args)}", signature.name, args)
+
+
+def _argument(param: Param, value: Any, like: TensorSpec | None) -> Argument:
+    if value is None:
+        return None
+    if param.holds_tensors:
+        arrays = map(np.asarray, value if param.kind is ParamKind.TENSOR_LIST else [value])
+        specs = tuple(TensorSpec(BY_NUMPY[each.dtype], each.shape, data=each.tobytes()) for each in arrays)
+        return specs if param.kind is ParamKind.TENSOR_LIST else specs[0]
+    if param.kind is ParamKind.SCALAR:
+        if (
+            isinstance(value, np.generic)
+            or like is None
+            or (like.dtype.is_integral and isinstance(value, float))
+        ):
+            return scalar(BY_NUMPY[np.asarray(value).dtype], np.asarray(value).item())
+        return scalar_for(like.dtype, value)
+    if param.kind is ParamKind.DTYPE:
+        return dtype_named(value if isinstance(value, str) else np.dtype(value).name)
+    return tuple(value) if param.kind is ParamKind.INT_ARRAY else param.held(value)

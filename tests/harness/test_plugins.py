@@ -1,0 +1,139 @@
+"""Users' own operators, and their own pytest suites."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from junitparser import JUnitXml
+
+from opsim_harness.testing import assert_correct
+from support import add_case, program
+
+ROOT = Path(__file__).parents[2]
+UNARY = """
+import numpy as np
+from opsim_harness.plugin import *
+declare("aclnnSoftsign", "const aclTensor *self, aclTensor *out")
+formula = array_kernel("Softsign")(lambda x: x / (1 + np.abs(x)))
+register(Unary("softsign", ("aclnnSoftsign",), bounded(formula), takes=[FLOAT32, FLOAT16]))
+
+@implements("aclnnSoftsign")
+def first_phase(plan, x, out):
+    check_contract(plan)
+    if x.size == 12345:
+        raise InvalidParam("never reached")
+    launch(plan, "Softsign")
+"""
+
+
+@pytest.fixture
+def example(tmp_path):
+    shutil.copytree(ROOT / "examples/residual_norm", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def run_pytest(tmp_path):
+    def run(*args):
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+def test_the_planted_bug_is_found_and_fixed_as_the_manual_says(example, cli, tmp_path, run_pytest):
+    program("g++")
+    manual = (ROOT / "docs/your-operator.md").read_text("utf-8")
+    build, fix = (re.search(rf"^{start} .*", manual, re.MULTILINE)[0] for start in (r"g\+\+", "sed"))
+    on_library = ["residual_norm", "--backend", "acl", "--lib", "libresidual_norm.so"]
+    subprocess.run(build, shell=True, cwd=tmp_path, check=True)
+    assert cli("run", *on_library).outcomes == {("pass", None), ("fail", "accuracy"), ("skip", "unsupported")}
+    failing = re.search(r"opsim-test replay (\S+)", manual)[1]
+    assert "Shrunk to aclnnResidualNorm fp32/257+257+1/" in cli("replay", failing, "--shrink").output
+    subprocess.run(f"{fix} && {build}", shell=True, cwd=tmp_path, check=True)
+    assert cli("run", *on_library).code == 0
+    assert cli("fuzz", *on_library, "--count", 500, "--seed", 0).code == 0
+    assert run_pytest("--opsim-backend=acl", "--opsim-lib=./libresidual_norm.so").returncode == 0
+
+
+def test_the_example_runs_on_the_simulator_and_as_a_program(example, cli, run_pytest):
+    assert run_pytest().returncode == 0
+    program("g++")
+    assert cli("export", "residual_norm", "-o", "test.cpp").code == 0
+    done = cli("exec", "test.cpp", "--verify")
+    assert (done.code, done.summary["coverage"]["files"][0]["path"]) == (0, "residual_norm.py")
+    assert cli("exec", "test.cpp", "--fault", "drop-tail:ResidualNorm").code == 1
+
+
+def test_a_unary_plugin_gets_a_suite_a_sweep_and_coverage(cli, tmp_path):
+    (tmp_path / "softsign.py").write_text(UNARY)
+    done = cli("run", "softsign", "--plugin", "softsign.py")
+    assert (done.code, done.summary["coverage"]["files"][0]["lines"]) == (0, [3, 4])
+    assert cli("run", "softsign", "--plugin", "softsign.py", "--fault", "truncating-cast").code == 1
+    assert cli("sweep", "aclnnSoftsign", "--plugin", "softsign.py").code == 0
+
+
+def test_new_writes_a_file_that_runs(cli, tmp_path):
+    header = ROOT / "examples/residual_norm/aclnn_residual_norm.h"
+    for name, *options in (("my_op",), ("residual_norm", "--header", header)):
+        assert cli("new", name, *options).code == 0
+        assert cli("run", name, "--plugin", f"{name}.py").code == 0
+    assert 'writes="y rstd"' in (tmp_path / "residual_norm.py").read_text()
+    assert "exists" in cli("new", "my_op").output
+
+
+def test_a_mistake_in_a_plugin_is_named_with_its_line(cli, tmp_path):
+    (tmp_path / "bad.py").write_text("x = 1\ny = undefined\n")
+    done = cli("list", "--plugin", "bad.py")
+    assert (done.code, "bad.py:2: NameError" in done.output) == (2, True)
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_pytest_gives_the_same_results_as_the_command(cli, case_file, run_pytest, tmp_path, workers):
+    dtypes = ("float32", "float16", "bfloat16", "int8", "int32")
+    name = case_file(*(add_case(dtype, dtype) for dtype in dtypes))
+    faults = ["drop-tail:Add:float16", "no-output:Add:bfloat16", "crash:Add:int8"]
+    command = cli("run", name, *(f"--fault={fault}" for fault in faults), "--out", "command")
+    done = run_pytest(
+        name, *(f"--opsim-fault={fault}" for fault in faults), "-n", workers, "--junitxml=j.xml"
+    )
+    assert "2 failed, 2 passed, 1 skipped" in done.stdout
+    rows = {row["id"]: row for row in map(json.loads, (tmp_path / "opsim-report/results.jsonl").open())}
+    assert rows == command.rows
+    assert (
+        json.loads((tmp_path / "opsim-report/summary.json").read_text())["coverage"]
+        == command.summary["coverage"]
+    )
+    assert {case.name for suite in JUnitXml.fromfile(str(tmp_path / "j.xml")) for case in suite} == set(
+        dtypes
+    )
+
+
+def test_pytest_timeout_costs_one_case(case_file, run_pytest):
+    name = case_file(add_case("stuck", "int8"), add_case("after"))
+    done = run_pytest(name, "--timeout=1", "--opsim-fault=wedge:Add:int8", "--opsim-no-precheck")
+    assert "1 failed, 1 passed" in done.stdout
+
+
+def test_other_projects_are_left_alone(run_pytest, tmp_path):
+    for package in ("harness", "cases", "reports"):
+        (tmp_path / f"{package}.py").write_text("OWN = True\n")
+    (tmp_path / "test_theirs.py").write_text(
+        "import sys, harness, cases, reports\n"
+        "def test_it():\n"
+        "    assert harness.OWN and cases.OWN and reports.OWN\n"
+        "    assert not {'numpy', 'click', 'opsim', 'opsim_cases'} & set(sys.modules)\n"
+    )
+    assert run_pytest().returncode == 0
+    assert not (tmp_path / "opsim-report").exists()
+
+
+def test_one_call_is_judged_from_arrays():
+    x = np.linspace(1, 2, 9, dtype=np.float16)
+    assert_correct("aclnnAdd", x, x, 1, got=x + x)
+    with pytest.raises(AssertionError, match=r"out\[\d\] is"):
+        assert_correct("aclnnAdd", x, x, 1.01, got=x + x)
