@@ -165,3 +165,41 @@ for _name in ("Sign", "Sin", "Sqrt", "Square", "Tanh", "Trunc"):
 for _name in ("Add", "Mul", "Pow"):
     declare(_name, f"{_IN} x1, {_IN} x2, {_OUT} y", writes="y")
 declare("SqrtGrad", f"{_IN} y, {_IN} dy, {_OUT} z", writes="z")
+
+for _name in ("Abs", "Neg", "Exp", "Log", "Rsqrt", "Sigmoid", "Gelu", "Silu"):
+    declare(f"aclnn{_name}", f"{_IN} self, {_OUT} out")
+for _name in ("Neg", "Exp", "Log", "Rsqrt", "Sigmoid", "Relu"):
+    declare(f"aclnnInplace{_name}", f"{_OUT} selfRef", updates="selfRef")
+declare("aclnnRelu", f"{_IN} self, {_IN} out")
+declare("aclnnCos", f"{_IN} input, {_OUT} out")
+declare("aclnnInplaceCos", f"{_OUT} inputRef", updates="inputRef")
+
+for _name, _rest in (("Sub", f", {_SCALAR} alpha"), ("Div", "")):
+    for _form, _other in ((_name, f"{_IN} other{_rest}"), (f"{_name}s", f"{_SCALAR} other{_rest}")):
+        declare(f"aclnn{_form}", f"{_IN} self, {_other}, {_OUT} out", header=_name.lower())
+        declare(f"aclnnInplace{_form}", f"{_OUT} selfRef, {_other}", updates="selfRef", header=_name.lower())
+for _name in ("Maximum", "Minimum"):
+    declare(f"aclnn{_name}", f"{_IN} self, {_IN} other, {_OUT} out")
+declare("aclnnCast", f"{_IN} self, aclDataType dtype, {_OUT} out")
+declare("aclnnSWhere", f"{_IN} condition, {_IN} self, {_IN} other, {_OUT} out")
+
+_INTS = "const aclIntArray*"
+declare("aclnnReduceSum", f"{_IN} self, {_INTS} dims, bool keepDims, aclDataType dtype, {_OUT} out")
+declare("aclnnMean", f"{_IN} self, {_INTS} dim, bool keepDim, aclDataType dtype, {_OUT} out")
+declare("aclnnAmax", f"{_IN} self, {_INTS} dim, bool keepDim, {_OUT} out")
+declare("aclnnArgMax", f"{_IN} self, int64_t dim, bool keepdim, {_OUT} out", header="argmax")
+declare("aclnnSoftmax", f"{_IN} self, int64_t dim, {_OUT} out")
+declare(
+    "aclnnLayerNorm",
+    f"{_IN} input, {_INTS} normalizedShape, {_IN} weightOptional, {_IN} biasOptional, double eps, "
+    f"{_OUT} out, {_OUT} meanOutOptional, {_OUT} rstdOutOptional",
+    writes="out meanOutOptional rstdOutOptional",
+)
+declare(
+    "aclnnRmsNorm", f"{_IN} x, {_IN} gamma, double epsilon, {_IN} yOut, {_IN} rstdOut", writes="yOut rstdOut"
+)
+
+for _name, _header in (("Matmul", ""), ("Mm", ""), ("BatchMatMul", "batch_matmul")):
+    declare(f"aclnn{_name}", f"{_IN} self, {_IN} mat2, {_OUT} out, int8_t cubeMathType", header=_header)
+declare("aclnnCat", f"const {_LIST} tensors, int64_t dim, {_OUT} out")
+declare("aclnnEmbedding", f"{_IN} weight, {_IN} indices, {_IN} out")

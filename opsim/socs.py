@@ -46,6 +46,10 @@ SOCS = {soc.name: soc for soc in (ASCEND910_93, ASCEND910B, ASCEND950, ASCEND310
 DEFAULT_SOC = ASCEND910_93
 
 
+def all_but(*lacking: Soc) -> tuple[Soc, ...]:
+    return tuple(soc for soc in SOCS.values() if soc not in lacking)
+
+
 def soc_of_chip(full_name: str) -> Soc | None:
     """From a name that aclrtGetSocName gives. A bare Ascend910B is a chip of the first generation."""
     patterns = {

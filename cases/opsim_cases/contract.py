@@ -1,10 +1,10 @@
 """Binding a case to its signature, and the rules that operators' contracts share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from opsim.dtypes import BFLOAT16, FLOAT32, DType
 from opsim.formats import MAX_RANK
-from opsim.promotion import can_cast
+from opsim.promotion import can_cast, promote
 from opsim.shapes import Shape, broadcast, may_overlap_itself
 from opsim.signatures import SIGNATURES, ParamKind
 from opsim.socs import Soc
@@ -93,6 +93,22 @@ def require_axis(tensor: TensorSpec, axis: int) -> int:
     rank = max(len(tensor.shape), 1)
     require(-rank <= axis < rank, f"axis {axis} is outside [{-rank}, {rank - 1}]")
     return axis % rank
+
+
+def require_axes(tensor: TensorSpec, given: Sequence[int]) -> list[int]:
+    """In order; none means all."""
+    axes = [require_axis(tensor, axis) for axis in given]
+    require(len(set(axes)) == len(axes), "no axis may be given twice")
+    return [axis for axis in range(len(tensor.shape)) if axis in axes or not given]
+
+
+def promoted_dtype(*tensors: TensorSpec) -> DType:
+    dtype = tensors[0].dtype
+    for tensor in tensors:
+        if (wider := promote(dtype, tensor.dtype)) is None:
+            raise Unsupported(f"{dtype} and {tensor.dtype} cannot be promoted to one dtype")
+        dtype = wider
+    return dtype
 
 
 def broadcast_shape(*arguments: Argument) -> Shape:

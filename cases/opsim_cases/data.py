@@ -33,7 +33,7 @@ def draw_operands(record: Record, call: Call, case: Case, seed: int) -> list[Any
     case_id, seed = case.id, seed if case.seed is None else case.seed
     for position, argument in enumerate(call.inputs):
         if type(argument) is TensorSpec:
-            default = record.default_range(position, argument.dtype)
+            default = record.range_for(call, position, argument.dtype)
             operands.append(draw(argument, f"{seed}/{position}/{case_id}", default))
         elif type(argument) is ScalarSpec:
             operands.append(np.array(argument.value, argument.dtype.numpy))

@@ -96,6 +96,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     meta: Any = None
     seed: int | None = None  # in place of the run's
     socs: tuple[str, ...] | None = None  # the only ones that it is meant for
+    may_be_invalid: bool = False  # it is from a format that cannot say that a refusal is expected
     tolerance: tuple[Close, ...] = ()  # by output; the last stands for the rest
     golden: dict[str, TensorSpec] | None = None  # by output name
 

@@ -4,6 +4,7 @@ import abc
 import functools
 import importlib
 import itertools
+import math
 import pkgutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -89,6 +90,7 @@ class Record(abc.ABC):
     socs: Collection[Soc] = tuple(SOCS.values())
     is_deterministic = False  # the documents promise the same bits on every run
     limited_inputs: Collection[str] = ()  # tensors that may hold only some values, such as indexes
+    shape_arrays: Collection[str] = ()  # integer arrays that hold lengths of the tensors
 
     @abc.abstractmethod
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
@@ -126,6 +128,10 @@ class Record(abc.ABC):
     def default_range(self, position: int, dtype: DType) -> Range:
         return (-100, 100) if dtype.is_integral else (-5, 5)
 
+    def range_for(self, call: Call, position: int, dtype: DType) -> Range:
+        """For an operator whose valid values depend on the call."""
+        return self.default_range(position, dtype)
+
     def supported_socs(self, api: str) -> Collection[Soc]:
         return self.socs
 
@@ -159,13 +165,13 @@ def suites() -> dict[str, list[Record]]:
     return dict(sorted(by_name.items()))
 
 
-def cut_into_pieces(shape: Shape, whole_axis: int | None = None) -> Iterator[Index]:
-    """Cover `shape` with boxes of about PIECE_ELEMENTS, never cutting `whole_axis`."""
-    room = max(1, PIECE_ELEMENTS // (1 if whole_axis is None else shape[whole_axis]))
+def cut_into_pieces(shape: Shape, whole_axes: Collection[int] = ()) -> Iterator[Index]:
+    """Cover `shape` with boxes of about PIECE_ELEMENTS, never cutting `whole_axes`."""
+    room = max(1, PIECE_ELEMENTS // math.prod(shape[axis] for axis in whole_axes))
     cuts: list[list[slice]] = []
     for axis, length in reversed(list(enumerate(shape))):
-        step = length if axis == whole_axis else min(length, room)
-        room //= 1 if axis == whole_axis else step
+        step = length if axis in whole_axes else min(length, room)
+        room //= 1 if axis in whole_axes else step
         cuts.insert(0, [slice(start, start + step) for start in range(0, length, step)])
     return itertools.product(*cuts)
 

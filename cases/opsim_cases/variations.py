@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from opsim.signatures import SIGNATURES
 from opsim_cases.generators.layouts import LAYOUTS, Layout
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+from opsim_cases.record import records
 
 
 def with_tensors(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Case:
@@ -23,6 +24,10 @@ def lengths_in(case: Case) -> list[int]:
 
 
 def with_lengths(case: Case, lengths: Mapping[int, int]) -> Case:
+    named = (name for name in records()[case.api].shape_arrays if case.args[name])
+    case = case.but(
+        args=case.args | {name: tuple(lengths.get(old, old) for old in case.args[name]) for name in named}
+    )
     return with_tensors(case, lambda each: reshaped(each, tuple(lengths.get(old, old) for old in each.shape)))
 
 

@@ -61,6 +61,10 @@ def prepare(selected: Selected, target: Target) -> Job | Result:
     broken = violation(record, call)
     if isinstance(broken, Unsupported) and not case.expect.status:
         return new_result(selected, settings, "skip", "unsupported", str(broken))
+    if broken and case.may_be_invalid:
+        return new_result(
+            selected, settings, "skip", "unsupported", f"the file's call is not valid: {broken}"
+        )
     elements = max(map(_elements, call.inputs + call.outputs))
     if elements > settings.max_elements:
         message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"

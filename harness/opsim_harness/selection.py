@@ -14,7 +14,7 @@ from opsim_cases.model import Case, tensors_in
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_cases.readers import find_case_files, read_cases
 from opsim_cases.readers.native import suggest
-from opsim_cases.record import suites
+from opsim_cases.record import records, suites
 from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword
 from opsim_harness.plugins import load_plugins
@@ -80,6 +80,9 @@ def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
 
 
 def _on_one_soc(case: Case, usual: str) -> Case:
+    """As in the suites, a vendor's case for an operator that the run's SoC lacks moves to one that has it."""
+    if case.may_be_invalid and not case.socs:
+        case = case.but(socs=tuple(soc.name for soc in records()[case.api].supported_socs(case.api)))
     return case.but(socs=None, soc=None if usual in case.socs else case.socs[0]) if case.socs else case
 
 

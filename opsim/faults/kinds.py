@@ -7,8 +7,8 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from opsim.dtypes import NUMERIC, Array, DType
-from opsim.kernels.elementwise import operand_tiles
-from opsim.kernels.launch import KernelFunction, Launch, widen
+from opsim.kernels.elementwise import over_tiles
+from opsim.kernels.launch import KernelFunction, Launch
 
 if TYPE_CHECKING:
     from opsim.nn.executor import Executor
@@ -55,13 +55,17 @@ def fault(
     return register
 
 
-def formula(only: str, dtypes: Collection[DType], is_correct: bool = False) -> Callable[[F], F]:
-    """Register another `compute(*tiles, **attributes)` for an elementwise kernel."""
+def formula(
+    only: str,
+    dtypes: Collection[DType],
+    is_correct: bool = False,
+    walk: Callable[[Any], KernelFunction] = over_tiles,
+) -> Callable[[F], F]:
+    """Register another `compute(*tiles, **attributes)` for a kernel."""
 
     def register(compute: F) -> F:
         def effect(run: KernelFunction, launch: Launch) -> None:
-            for output, inputs in operand_tiles(launch):
-                output[...] = compute(*map(widen, inputs), **launch.attributes)
+            walk(compute)(launch)
 
         effect.__name__, effect.__doc__ = compute.__name__, compute.__doc__
         fault(only=only, dtypes=dtypes, is_correct=is_correct)(effect)

@@ -1,4 +1,4 @@
-"""Add, multiply and power."""
+"""Functions of two or three elements."""
 
 import numpy as np
 
@@ -7,6 +7,19 @@ from opsim.kernels.elementwise import elementwise
 
 elementwise("Add")(np.add)
 elementwise("Mul")(np.multiply)
+elementwise("RealDiv")(np.divide)
+elementwise("Maximum")(np.maximum)
+elementwise("Minimum")(np.minimum)
+
+
+@elementwise("Sub")
+def subtract(first: Array, second: Array) -> Array:
+    return np.asarray(first != second if first.dtype.kind == "b" else first - second)
+
+
+@elementwise("SelectV2")
+def select(chosen: Array, other: Array, condition: Array) -> Array:
+    return np.where(condition, chosen, other)
 
 
 @elementwise("Axpy", "AxpyV2")

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+import numpy as np
+
 from opsim.dtypes import BY_NUMPY, Array, convert
-from opsim.kernels.launch import Launch, kernel, widen
+from opsim.kernels.launch import KernelFunction, Launch, kernel, widen
 
 F = TypeVar("F", bound=Callable[..., Array])
 _WHOLE = slice(None)
@@ -31,15 +33,19 @@ def operand_tiles(launch: Launch) -> Iterator[tuple[Array, list[Array]]]:
         )
 
 
+def over_tiles(compute: Callable[..., Array]) -> KernelFunction:
+    def run(launch: Launch) -> None:
+        for output, inputs in operand_tiles(launch):
+            output[...] = compute(*map(widen, inputs), **launch.attributes)
+
+    return run
+
+
 def elementwise(*names: str) -> Callable[[F], F]:
     """Make a kernel of `compute(*tiles, **attributes)`."""
 
     def register(compute: F) -> F:
-        @kernel(*names)
-        def run(launch: Launch) -> None:
-            for output, inputs in operand_tiles(launch):
-                output[...] = compute(*map(widen, inputs), **launch.attributes)
-
+        kernel(*names)(over_tiles(compute))
         return compute
 
     return register
@@ -49,7 +55,12 @@ def elementwise(*names: str) -> Callable[[F], F]:
 def cast(launch: Launch) -> None:
     dtype = BY_NUMPY[launch.outputs[0].dtype]
     for output, (source,) in operand_tiles(launch):
-        output[...] = convert(widen(source), dtype)
+        values = widen(source)
+        if values.dtype.kind == "c" and dtype.kind in ("int", "float"):
+            values = values.real
+        if values.dtype.kind == "f" and dtype.kind == "int":
+            values = np.where(values == values, values, 0)
+        output[...] = convert(values, dtype)
 
 
 @kernel("Contiguous", "ViewCopy", "BroadcastTo", is_helper=True)

@@ -14,15 +14,38 @@ def reduced_rows(launch: Launch) -> Array:
     return source.transpose([*kept, *axes]).reshape(launch.tiling.extent)
 
 
+def _reduce(launch: Launch, combine: np.ufunc) -> Array:
+    tiling, rows, dtype = launch.tiling, reduced_rows(launch), working_dtype(launch.inputs[0])
+    # Cores that share a row each keep a partial result; combining those in a fixed order is deterministic.
+    row_count, length = tiling.extent
+    partials = launch.scratch((ceil_div(length, tiling.block[1]), row_count), dtype)
+    for some_rows, columns in tiling.tiles():
+        core, offset = divmod(columns.start, tiling.block[1])
+        part = combine.reduce(widen(rows[some_rows, columns]), axis=1, dtype=dtype)
+        partials[core, some_rows] = combine(partials[core, some_rows], part) if offset else part
+    return np.asarray(combine.reduce(partials, axis=0, dtype=dtype)).reshape(launch.outputs[0].shape)
+
+
 @kernel("ReduceLogSum")
 def reduce_log_sum(launch: Launch) -> None:
-    source, tiling, rows = launch.inputs[0], launch.tiling, reduced_rows(launch)
-    # Cores that share a row each keep a partial sum; adding those in a fixed order is deterministic.
-    row_count, length = tiling.extent
-    partial_sums = launch.scratch((ceil_div(length, tiling.block[1]), row_count), working_dtype(source))
-    partial_sums[...] = 0
-    for some_rows, columns in tiling.tiles():
-        partial_sums[columns.start // tiling.block[1], some_rows] += widen(rows[some_rows, columns]).sum(
-            axis=1
-        )
-    launch.outputs[0].reshape(row_count)[...] = np.log(partial_sums.sum(axis=0))
+    launch.outputs[0][...] = np.log(_reduce(launch, np.add))
+
+
+@kernel("ReduceSum")
+def reduce_sum(launch: Launch) -> None:
+    launch.outputs[0][...] = _reduce(launch, np.add)
+
+
+@kernel("ReduceMean")
+def reduce_mean(launch: Launch) -> None:
+    sums, count = _reduce(launch, np.add), launch.tiling.extent[1]
+    if sums.dtype.kind in "iu":
+        wide = sums.astype(np.int64)
+        launch.outputs[0][...] = (wide - np.fmod(wide, count)) // count
+    else:
+        launch.outputs[0][...] = sums / count
+
+
+@kernel("ReduceMax")
+def reduce_max(launch: Launch) -> None:
+    launch.outputs[0][...] = _reduce(launch, np.maximum)

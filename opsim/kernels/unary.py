@@ -5,6 +5,11 @@ import numpy as np
 from opsim.dtypes import Array
 from opsim.kernels.elementwise import elementwise
 
+elementwise("Abs")(np.abs)
+elementwise("Cos")(np.cos)
+elementwise("Exp")(np.exp)
+elementwise("Log")(np.log)
+elementwise("Neg")(np.negative)
 elementwise("Sin")(np.sin)
 elementwise("Sqrt")(np.sqrt)
 elementwise("Square")(np.square)
@@ -27,3 +32,33 @@ def trunc(values: Array) -> Array:
 def sqrt_grad(root: Array, gradient: Array) -> Array:
     half = gradient * 0.5
     return np.where(half != 0, half / root, 0)
+
+
+@elementwise("Rsqrt")
+def reciprocal_root(values: Array) -> Array:
+    return np.asarray(1 / np.sqrt(values))
+
+
+@elementwise("Relu")
+def relu(values: Array) -> Array:
+    return np.where(values < 0, 0, values)
+
+
+@elementwise("Sigmoid")
+def sigmoid(values: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-values)))
+
+
+@elementwise("Silu")
+def silu(values: Array) -> Array:
+    return np.asarray(values / (1 + np.exp(-values)))
+
+
+@elementwise("Gelu")
+def gelu(values: Array) -> Array:
+    """With formula 7.1.26 of Abramowitz and Stegun, which gives erf to 1.5e-7."""
+    size = np.abs(values) * 0.5**0.5
+    t = 1 / (1 + 0.3275911 * size)
+    series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))))
+    tail = series * np.exp(-size * size) / 2
+    return np.asarray(values * np.where(values < 0, tail, 1 - tail))

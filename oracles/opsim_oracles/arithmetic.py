@@ -1,4 +1,4 @@
-"""Add, multiply and power."""
+"""Functions of two elements."""
 
 import numpy as np
 
@@ -78,3 +78,12 @@ def exp2(arithmetic: Arithmetic, exponent: Values) -> Reference:
 def minimum(arithmetic: Arithmetic, first: Values, second: Values) -> Reference:
     """NaN in either operand gives NaN."""
     return Reference(np.where((first < second) | (first != first), first, second), is_exact=True)
+
+
+def maximum(arithmetic: Arithmetic, first: Values, second: Values) -> Reference:
+    return Reference(np.where((first > second) | (first != first), first, second), is_exact=True)
+
+
+def divide(arithmetic: Arithmetic, first: Values, second: Values) -> Reference:
+    value = first / second
+    return Reference(value, slack=arithmetic.slack(np.nan_to_num(np.abs(value), posinf=0), 0, 1))

@@ -4,7 +4,7 @@ Operands arrive widened: float64, complex128, or int64 whose arithmetic wraps.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,10 @@ class Reference:
     unjudged: Values | None = None  # elements about which the contract promises nothing
     alternative: Values | None = None  # a second right answer, where the contract leaves a choice
     is_exact: bool = False  # the value is only moved or chosen, so no error is allowed
+
+    def reshaped(self, shape: tuple[int, ...]) -> "Reference":
+        parts = {each.name: getattr(self, each.name) for each in fields(self)}
+        return replace(self, **{name: part.reshape(shape) for name, part in parts.items() if np.ndim(part)})
 
 
 @dataclass(slots=True)
@@ -68,9 +72,8 @@ class Arithmetic:
         return terms * FLOAT32.smallest_normal if self.unit >= FLOAT32.unit else 0.0
 
     def may_overflow(self, magnitude: Values) -> Values:
-        """Where finite terms are so large that some order of adding them overflows."""
-        limit = FLOAT32.overflow_point if self.unit >= FLOAT32.unit else np.inf
-        return np.asarray((magnitude >= limit) & (magnitude < np.inf))
+        """Where the sizes of finite terms add up to so much that some order of adding them overflows."""
+        return np.asarray(magnitude >= (FLOAT32.overflow_point if self.unit >= FLOAT32.unit else np.inf))
 
 
 def is_integer(values: Values) -> bool:

@@ -9,6 +9,13 @@ from opsim_oracles.precision import Values
 from opsim_oracles.reference import Arithmetic, Reference, is_integer
 
 
+def _sizes(values: Values) -> Values:
+    """Of the finite terms only: the others decide a sum by themselves, unless these overflow first."""
+    sizes = np.asarray(np.abs(values))
+    sizes[~np.isfinite(sizes)] = 0
+    return sizes
+
+
 def cumsum(arithmetic: Arithmetic, values: Values, axis: int, exclusive: bool, reverse: bool) -> Reference:
     def scan(terms: Values) -> Values:
         lanes = np.moveaxis(terms, axis, 0)[:: -1 if reverse else 1]
@@ -18,7 +25,7 @@ def cumsum(arithmetic: Arithmetic, values: Values, axis: int, exclusive: bool, r
 
     if is_integer(values):
         return Reference(scan(values))
-    magnitude = scan(np.abs(values))
+    magnitude = scan(_sizes(values))
     terms = scan(np.ones([length if index == axis else 1 for index, length in enumerate(values.shape)]))
     return Reference(
         scan(values),
@@ -38,7 +45,7 @@ def reduce_log_sum(
     if values.size == 0:
         # The logarithm of an empty sum is -inf, but CANN's host code fills in 0.
         return Reference(value, alternative=np.zeros_like(value))
-    magnitude = np.reshape(np.abs(values).sum(axis=tuple(axes)), shape)
+    magnitude = np.reshape(_sizes(values).sum(axis=tuple(axes)), shape)
     roundings = arithmetic.sum_roundings(math.prod(values.shape[axis] for axis in axes), magnitude)
     error = arithmetic.growth(roundings) * magnitude
     share = np.nan_to_num(error / np.abs(total))
@@ -47,6 +54,40 @@ def reduce_log_sum(
         slack=np.log1p(share),
         slack_below=-np.log1p(-np.minimum(share, 1)),
         unjudged=((share >= 1) & np.isfinite(total)) | arithmetic.may_overflow(magnitude),
+    )
+
+
+def reduce_sum(arithmetic: Arithmetic, values: Values, axes: Sequence[int]) -> Reference:
+    total = np.asarray(values.sum(axis=tuple(axes)))
+    if is_integer(values):
+        return Reference(total)
+    magnitude, terms = _sizes(values).sum(axis=tuple(axes)), math.prod(values.shape[axis] for axis in axes)
+    slack = arithmetic.slack(magnitude, 0) + arithmetic.flushed_terms(max(terms - 1, 0))
+    roundings = arithmetic.sum_roundings(terms, magnitude)
+    return Reference(total, magnitude, roundings, slack, unjudged=arithmetic.may_overflow(magnitude))
+
+
+def mean(arithmetic: Arithmetic, values: Values, axes: Sequence[int], largest_sum: float) -> Reference:
+    """A mean of integers truncates, and is judged only if no sum can pass `largest_sum`."""
+    total, terms = reduce_sum(arithmetic, values, axes), math.prod(values.shape[axis] for axis in axes)
+    if is_integer(values):
+        sizes = np.asarray(np.abs(values.astype(np.float64)).sum(axis=tuple(axes)))
+        quotient = np.sign(total.value) * (np.abs(total.value) // max(terms, 1))
+        return Reference(np.asarray(quotient), unjudged=np.asarray(sizes >= largest_sum))
+    # Each term may be scaled before the sum, which is then not exact.
+    share = 1 / max(terms, 1)
+    value = np.asarray(total.value / np.float64(terms))
+    return Reference(
+        value, total.magnitude * share, total.roundings + 1, total.slack * share, unjudged=total.unjudged
+    )
+
+
+def matmul(arithmetic: Arithmetic, left: Values, right: Values) -> Reference:
+    terms, depth = np.asarray(_sizes(left) @ _sizes(right)), left.shape[-1]
+    slack = arithmetic.slack(terms, 0, 1) + arithmetic.flushed_terms(depth)
+    roundings = arithmetic.sum_roundings(depth, terms)
+    return Reference(
+        np.asarray(left @ right), terms, roundings, slack, unjudged=arithmetic.may_overflow(terms)
     )
 
 
@@ -60,7 +101,7 @@ def addmm(
     if alpha == 0 or depth == 0:
         return Reference(shifted, slack=slack, alternative=np.broadcast_to(beta * bias, shape))
     scaled = arithmetic.step("scaled", alpha * arithmetic.step("product", left @ right))
-    terms = np.abs(left) @ np.abs(right)
+    terms = _sizes(left) @ _sizes(right)
     slack = slack + arithmetic.slack(np.abs(scaled), 4, "scaled")
     # A GEMM may start its accumulator from the bias, which then takes part in every rounding.
     accumulated = abs(alpha) * terms + np.abs(shifted)
@@ -75,5 +116,5 @@ def addmm(
         np.abs(shifted) + np.abs(scaled),
         2,
         slack,
-        unjudged=arithmetic.may_overflow(terms * max(abs(alpha), 1) + np.abs(shifted)),
+        unjudged=arithmetic.may_overflow(terms * max(abs(alpha), 1) + _sizes(shifted)) | ~np.isfinite(alpha),
     )

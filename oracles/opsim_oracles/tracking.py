@@ -101,7 +101,9 @@ class Tracked(NDArrayOperatorsMixin):
                 error = error + np.where(
                     is_lost & (operand.error > 0), np.inf, np.nan_to_num(change, posinf=np.inf)
                 )
-        return self._rounded(value, error, _ROUNDINGS.get(ufunc, _LIBRARY_ROUNDINGS), np.abs(value))
+        return self._rounded(
+            value, error, _ROUNDINGS.get(ufunc, _LIBRARY_ROUNDINGS), np.abs(value), is_sum=False
+        )
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         first, *rest = args
@@ -150,7 +152,7 @@ class Tracked(NDArrayOperatorsMixin):
         if not isinstance(operand, Tracked):
             value = np.asarray(operand, np.float64)
             return Tracked(value, np.nan_to_num(np.abs(self._range.round(value) - value)), self._arithmetic)
-        overflows = self._arithmetic.may_overflow(np.abs(operand.value))
+        overflows = self._arithmetic.may_overflow(np.abs(operand.value)) & np.isfinite(operand.value)
         if overflows.any():
             return Tracked(operand.value, np.where(overflows, np.inf, operand.error), self._arithmetic)
         return operand
@@ -160,13 +162,15 @@ class Tracked(NDArrayOperatorsMixin):
         error = left.error @ (sizes[1] + right.error) + sizes[0] @ right.error
         return self._rounded(left.value @ right.value, error, left.shape[-1], sizes[0] @ sizes[1])
 
-    def _rounded(self, value: Values, error: Any, roundings: float, size: Values) -> "Tracked":
+    def _rounded(
+        self, value: Values, error: Any, roundings: float, size: Values, is_sum: bool = True
+    ) -> "Tracked":
         if roundings:
             own = self._arithmetic.growth(float(roundings)) * size + np.where(
                 size > 0, self._range.smallest_normal, 0
             )
-            is_sum = size is not value and roundings != 1
-            error = error + np.where(is_sum & self._arithmetic.may_overflow(size), np.inf, own)
+            may_overflow = is_sum & self._arithmetic.may_overflow(size) & np.isfinite(size)
+            error = error + np.where(may_overflow, np.inf, own)
         return Tracked(
             value,
             np.where(np.isfinite(value) | np.isinf(error) & np.isfinite(size), error, 0),

@@ -1,5 +1,7 @@
 """Functions of one element."""
 
+import math
+
 import numpy as np
 
 from opsim_oracles.precision import Values
@@ -47,3 +49,59 @@ def sqrt_grad(arithmetic: Arithmetic, root: Values, gradient: Values) -> Referen
     half = arithmetic.step("half", gradient / 2)
     quotient = half / root
     return Reference(np.where(half == 0, 0.0, quotient), alternative=quotient)
+
+
+def absolute(arithmetic: Arithmetic, values: Values) -> Reference:
+    return Reference(np.abs(values), is_exact=values.dtype.kind != "c")
+
+
+def negative(arithmetic: Arithmetic, values: Values) -> Reference:
+    return Reference(-values, is_exact=values.dtype.kind != "c")
+
+
+def relu(arithmetic: Arithmetic, values: Values) -> Reference:
+    return Reference(np.maximum(values, 0), is_exact=True)
+
+
+def cos(arithmetic: Arithmetic, values: Values) -> Reference:
+    return Reference(np.cos(values))
+
+
+def log(arithmetic: Arithmetic, values: Values) -> Reference:
+    """A complex logarithm takes that of a rounded modulus."""
+    return Reference(np.log(values), float(values.dtype.kind == "c"), 2)
+
+
+def rsqrt(arithmetic: Arithmetic, values: Values) -> Reference:
+    return Reference(np.sqrt(values) ** -1.0)
+
+
+def exp(arithmetic: Arithmetic, values: Values) -> Reference:
+    """x * log2(e) may be rounded on the way, as it may in the next two."""
+    value = np.exp(values)
+    return Reference(value, _finite(np.abs(values * value)), 2)
+
+
+def sigmoid(arithmetic: Arithmetic, values: Values) -> Reference:
+    value = np.exp(-np.logaddexp(0, -values))
+    return Reference(value, _finite(np.abs(values) * value * (1 - value)), 2)
+
+
+def silu(arithmetic: Arithmetic, values: Values) -> Reference:
+    """The sigmoid may underflow first. At -inf both the limit, 0, and the product, NaN, are right."""
+    gate, size = sigmoid(arithmetic, values), _finite(np.abs(values))
+    product, flushed = values * gate.value, arithmetic.flushed_terms(np.minimum(size, 128))
+    return Reference(
+        np.where(gate.value == 0, 0, product), size * gate.magnitude, 2, flushed, alternative=product
+    )
+
+
+def gelu(arithmetic: Arithmetic, values: Values) -> Reference:
+    """x/2 * (1 + erf(x / sqrt 2)), whose sum cancels for negative x. At -inf, as for silu."""
+    share = np.asarray(np.frompyfunc(math.erfc, 1, 1)(-values / math.sqrt(2)), np.float64) / 2
+    magnitude, product = _finite(np.abs(values) * (0.5 + np.abs(share - 0.5))), values * share
+    return Reference(np.where(share == 0, 0, product), magnitude, 32, alternative=product)
+
+
+def _finite(magnitude: Values) -> Values:
+    return np.where(np.isfinite(magnitude), magnitude, 0)

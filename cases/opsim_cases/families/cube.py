@@ -1,5 +1,7 @@
 """Matrix products: the precision that each cubeMathType promises on each SoC."""
 
+from typing import Any
+
 from opsim.cube_math import CubeMath
 from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, DType
 from opsim.socs import Arch, Soc
@@ -9,6 +11,14 @@ from opsim_cases.model import TensorSpec
 from opsim_cases.record import Call, Unsupported
 from opsim_oracles.precision import HF32_10_BITS, HF32_11_BITS, Precision
 from opsim_oracles.reference import Step
+
+SIGNS: dict[str, Any] = {"range": (-1, 1), "step": 1}
+# Too many bits for float16 or HF32, few enough for 4,096 terms to add up exactly in float32.
+EXACT_FACTORS: dict[DType, dict[str, Any]] = {
+    FLOAT32: {"range": (-4095 / 2048, 4095 / 2048), "step": 2.0**-11},
+    FLOAT16: {"range": (-2047 / 256, 2047 / 256), "step": 2.0**-8},
+    BFLOAT16: {"range": (-255 / 256, 255 / 256), "step": 2.0**-8},
+}
 
 
 def has_float32_cube(soc: Soc) -> bool:

@@ -11,7 +11,7 @@ from opsim.shapes import Shape
 from opsim.socs import Soc
 from opsim_cases.generators.builder import scalar
 from opsim_cases.generators.elementwise import ElementwiseSuite
-from opsim_cases.model import Argument, Case, TensorSpec
+from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.record import (
     PIECE_ELEMENTS,
     Call,
@@ -23,6 +23,16 @@ from opsim_cases.record import (
 
 # In an order that tries values that change the result first. Together they reach every probe class.
 _PROBE_SCALARS = (3, 1.3, 1, 2, 5, 1.0001)
+
+
+def elementwise_pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
+    shape = call.out.shape
+    if call.out.size <= PIECE_ELEMENTS:
+        yield Piece(0, (), operands)
+        return
+    spread = [np.broadcast_to(operand, shape) if np.ndim(operand) else operand for operand in operands]
+    for index in cut_into_pieces(shape):
+        yield Piece(0, index, [operand[index] if np.ndim(operand) else operand for operand in spread])
 
 
 class Elementwise(Record):
@@ -49,22 +59,18 @@ class Elementwise(Record):
         return suite.cases
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
-        shape = call.out.shape
-        if call.out.size <= PIECE_ELEMENTS:
-            yield Piece(0, (), operands)
-            return
-        spread = [np.broadcast_to(operand, shape) if operand.ndim else operand for operand in operands]
-        for index in cut_into_pieces(shape):
-            yield Piece(0, index, [operand[index] if operand.ndim else operand for operand in spread])
+        return elementwise_pieces(call, operands)
 
     def operands_at(self, operands: Sequence[Any], output: int, index: Shape) -> Sequence[Any]:
-        return [element_at(operand, index) for operand in operands]
+        return [element_at(operand, index) for operand in operands if isinstance(operand, np.ndarray)]
 
     def probe_inputs(self, call: Call, side: int) -> Iterator[tuple[Argument, ...]]:
         return itertools.product(
             *(
                 [TensorSpec(item.dtype, (side, side))]
                 if type(item) is TensorSpec
+                else [item]
+                if type(item) is not ScalarSpec
                 else [*(scalar(item.dtype, value) for value in _PROBE_SCALARS), scalar(item.dtype, 0), item]
                 for item in call.inputs
             )

@@ -12,20 +12,18 @@ from opsim.shapes import Shape
 from opsim.signatures import SIGNATURES, Param, ParamKind
 from opsim.socs import SOCS, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
-from opsim_cases.generators import common, values
+from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators.builder import Suite, scalar_for
 from opsim_cases.model import Argument, Case, Outputs, ScalarSpec, TensorSpec, tensors_in
-from opsim_cases.record import Call, ContractViolation, Numerics, Piece, Range, Record, Unsupported
-from opsim_cases.variations import lengths_in, with_lengths, without_outputs
+from opsim_cases.record import Call, ContractViolation, Numerics, Piece, Range, Unsupported
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.tracking import as_tuple, evaluate
 
-_LARGEST_TRIED, _LARGEST_GENERATED = 1 << 26, 1 << 18
-_LENGTHS = (1, *values.around(8, 16, 64, 256, 1024), 96, 1000, 4099, 70_001)
+_LARGEST_TRIED = 1 << 26
 
 
 @dataclass(eq=False)
-class Fused(Record):
+class Fused(ByExample):
     """`formula` gets the inputs in float64, None for an absent one, and returns the outputs in order."""
 
     suite: str
@@ -41,7 +39,8 @@ class Fused(Record):
 
     def __post_init__(self) -> None:
         self.apis, self._signature = (self.api,), SIGNATURES[self.api]
-        self.limited_inputs = list(self.ranges)
+        self.limited_inputs, self.varied_examples = list(self.ranges), len(self.shapes)
+        self.has_empty_tensors = self.checks_rank = False
         self._takes = [dtype_named(str(dtype)) for dtype in self.takes]
         self._fixed = {name: dtype_named(str(dtype)) for name, dtype in self.fixed.items()}
         self._output_shapes: dict[tuple[Any, ...], list[Shape]] = {}
@@ -107,62 +106,23 @@ class Fused(Record):
                 inputs[position] = inputs[position].astype(bool if spec.dtype is BOOL else np.int64)
         return evaluate(self.formula, arithmetic, *inputs)[int(number)]
 
-    def probe_inputs(self, call: Call, side: int) -> Iterator[tuple[Argument, ...]]:
-        """An example's shapes, since only they are known to fit together."""
-        for example in self.shapes:
-            usual = self._inputs(self._main(call).dtype, example)
-            yield tuple(None if given is None else each for each, given in zip(usual, call.inputs))
-        yield tuple(
-            TensorSpec(each.dtype, each.shape) if type(each) is TensorSpec else each for each in call.inputs
-        )
+    def examples(self, api: str, dtype: DType) -> Sequence[Inputs]:
+        plain = [self._inputs(dtype, example) for example in self.shapes]
+        return plain + [
+            [*plain[0][:position], _attribute(param, dtype, value), *plain[0][position + 1 :]]
+            for position, param in enumerate(self._signature.inputs)
+            for value in self.attributes.get(param.name, ())[1:]
+        ]
+
+    def fills(self, dtype: DType) -> dict[str, dict[str, Any]]:
+        return moderate_fills(dtype)
 
     def cases(self, soc: Soc) -> list[Case]:
-        suite, api = Suite(self, soc), self.api
-        for dtype, example in itertools.product(suite.dtypes(api), self.shapes):
-            inputs = self._inputs(dtype, example)
-            if (plain := suite.valid(api, "shape", *inputs)) is None:
-                raise ValueError(
-                    f"{api} does not take the example {dict(example)}: {suite.objection(api, *inputs)}"
-                )
-            self._add_arguments(suite, dtype, inputs)
-            for old, new in itertools.product(lengths_in(without_outputs(plain)), _LENGTHS):
-                resized = with_lengths(without_outputs(plain), {old: new}).args.values()
-                if max(tensor.size for tensor in tensors_in(*resized)) <= _LARGEST_GENERATED:
-                    suite.valid(api, "shape", *resized)
-        for dtype in suite.dtypes(api):
-            self._add_values(suite, self._inputs(dtype, self.shapes[0]))
-        inputs = self._inputs(suite.dtypes(api)[0], self.shapes[0])
-        common.add_views(suite, api, *inputs)
-        common.add_common_refusals(suite, suite.control(api, *inputs), rank_is_checked=False)
-        return suite.cases
-
-    def _add_arguments(self, suite: Suite, dtype: DType, inputs: list[Argument]) -> None:
-        for position, param in enumerate(self._signature.inputs):
-            choices = [_attribute(param, dtype, value) for value in self.attributes.get(param.name, ())]
-            for choice in choices + [None] * param.is_optional:
-                suite.valid(self.api, "shape", *inputs[:position], choice, *inputs[position + 1 :])
-        for param in self._signature.outputs:
-            if param.is_optional:
-                suite.vary(suite.control(self.api, *inputs), "shape", **{param.name: None})
-
-    def _add_values(self, suite: Suite, inputs: list[Argument]) -> None:
-        """On each tensor in turn, unless a range says which values it takes."""
-        for position, (param, spec) in enumerate(zip(self._signature.inputs, inputs)):
-            if type(spec) is TensorSpec and spec.dtype.kind == "float" and param.name not in self.ranges:
-                fills = {
-                    name: values.magnitudes(spec.dtype)[name]
-                    for name in ("tiny", "small", "near-one", "large")
-                }
-                fills |= {
-                    "offset": {"range": (300, 301)},
-                    "zeros": {"values": (0.0,)},
-                    "nan": {"extras": (np.nan,)},
-                }
-                for name, data in fills.items():
-                    group = f"{name}-values-of-{param.name}"
-                    suite.valid(
-                        self.api, group, *inputs[:position], spec.but(**data), *inputs[position + 1 :]
-                    )
+        suite = Suite(self, soc)
+        for dtype, example in itertools.product(suite.dtypes(self.api), self.shapes):
+            if objection := suite.objection(self.api, *self._inputs(dtype, example)):
+                raise ValueError(f"{self.api} does not take the example {dict(example)}: {objection}")
+        return super().cases(soc)
 
     def _inputs(self, dtype: DType, example: Mapping[str, Shape]) -> list[Argument]:
         return [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opsim.dtypes import DType
-from opsim.socs import Soc
+from opsim.socs import SOCS, Soc
 from opsim_cases.expected import casts_to
 from opsim_cases.families.binary import Binary
 from opsim_cases.record import Call, Numerics
@@ -20,6 +20,7 @@ class Promoting(Binary):
     apis: tuple[str, ...]
     oracle: Callable[..., Reference]
     takes: Sequence[DType]
+    socs: Collection[Soc] = tuple(SOCS.values())
     keeps_sign_of_zero: bool = False
     ignores_rank: Collection[str] = ()
 

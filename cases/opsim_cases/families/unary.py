@@ -11,7 +11,6 @@ from opsim.socs import SOCS, Soc
 from opsim_cases.contract import require, require_cast, require_dtype, require_shape
 from opsim_cases.expected import casts_to
 from opsim_cases.families.elementwise import Elementwise
-from opsim_cases.generators.builder import INVALID
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import Outputs, TensorSpec
 from opsim_cases.record import (
@@ -35,6 +34,7 @@ class Unary(Elementwise):
     outputs: Sequence[DType] = (*FLOATS, *COMPLEXES)
     socs: Collection[Soc] = tuple(SOCS.values())
     input_range: Range | None = None
+    casts_result: bool = False  # though it is exact
     needs_same_format: bool = False
     keeps_sign_of_zero: bool = True
     ignores_rank: Collection[str] = ()
@@ -55,11 +55,12 @@ class Unary(Elementwise):
     def check(self, call: Call) -> None:
         source, out = call.inputs[0], call.out
         require_dtype(call, source, self.main_dtypes(call.signature.name, call.soc))
-        if self.is_inexact:
+        if self.is_inexact or self.casts_result:
             require_dtype(call, out, self.outputs)
             require_cast(source.dtype, out, Unsupported)
         else:
-            require(out.dtype is source.dtype, "the output must have the input's dtype")
+            wanted = self.infer_outputs(call)[0].dtype
+            require(out.dtype is wanted, f"the output must be {wanted}")
         require_shape(out, source.shape)
         require(out.format is source.format or not self.needs_same_format, "both formats must be the same")
 
@@ -88,6 +89,3 @@ class Unary(Elementwise):
                 suite.refused(
                     control, name, **{key: control.args[key].but(format=layout) for key, layout in pairs}
                 )
-        for soc in SOCS.values():
-            if soc not in self.socs:
-                suite.refused(control, "soc", INVALID, soc)

@@ -4,7 +4,7 @@ from opsim.dtypes import BFLOAT16, UINT32
 from opsim.formats import MAX_RANK, Format
 from opsim.shapes import pad_to_rank
 from opsim.signatures import SIGNATURES
-from opsim.socs import ASCEND310P
+from opsim.socs import ASCEND310P, SOCS
 from opsim_cases.generators.builder import INVALID, Suite
 from opsim_cases.generators.layouts import LAYOUTS, expanded
 from opsim_cases.model import Argument, Case, TensorSpec
@@ -38,7 +38,9 @@ def add_plain_formats(suite: Suite, api: str, *inputs: Argument) -> None:
         )
 
 
-def add_common_refusals(suite: Suite, control: Case | None, *, rank_is_checked: bool = True) -> None:
+def add_common_refusals(
+    suite: Suite, control: Case | None, *, rank_is_checked: bool = True, shape_status: int = INVALID
+) -> None:
     """Null pointers, a dtype that nothing takes, rank 9, a private format, and wrong outputs."""
     if control is None:
         return
@@ -61,6 +63,7 @@ def add_common_refusals(suite: Suite, control: Case | None, *, rank_is_checked: 
         suite.refused(
             control,
             "output-shape",
+            shape_status,
             **{name: out.but(shape=(*out.shape[:-1], sum(out.shape[-1:]) + 1 + (not out.shape)))},
         )
 
@@ -70,3 +73,9 @@ def add_bfloat16_refusal(suite: Suite, control: Case | None) -> None:
         tensors = {name: item for name, item in control.args.items() if type(item) is TensorSpec}
         halves = {name: item.but(dtype=BFLOAT16) for name, item in tensors.items()}
         suite.refused(control, "no-bf16", INVALID, ASCEND310P, **halves)
+
+
+def add_soc_refusals(suite: Suite, control: Case) -> None:
+    for soc in SOCS.values():
+        if soc not in suite.record.supported_socs(control.api):
+            suite.refused(control, "soc", INVALID, soc)

@@ -165,6 +165,7 @@ class ElementwiseSuite(Suite):
         common.add_common_refusals(self, control, rank_is_checked=api not in self.record.ignores_rank)
         if api not in self.record.ignores_missing_bfloat16:
             common.add_bfloat16_refusal(self, control)
+        common.add_soc_refusals(self, control)
         tensors = [SIGNATURES[api].inputs[position].name for position in self._tensor_positions(api)]
         if len(tensors) > 1:
             self.refused(control, "broadcast", **{tensors[1]: TensorSpec(FLOAT32, (2, 37))})

@@ -59,7 +59,14 @@ _SCENARIOS = {
 
 class Add(Binary):
     suite = "add"
-    apis = ("aclnnAdd", "aclnnAdds", "aclnnAddV3", "aclnnInplaceAdd", "aclnnInplaceAdds", "aclnnInplaceAddV3")
+    apis: tuple[str, ...] = (
+        "aclnnAdd",
+        "aclnnAdds",
+        "aclnnAddV3",
+        "aclnnInplaceAdd",
+        "aclnnInplaceAdds",
+        "aclnnInplaceAddV3",
+    )
     ignores_missing_bfloat16 = _V3
     scales_scalars = True
 
@@ -106,6 +113,11 @@ class Add(Binary):
         widest = FLOAT32 if widest.kind == "complex" else widest
         return [(scalar_for(widest, 1),), (scalar_for(widest, -2.7),)]
 
+    def add_alphas_and_refusals(self, suite: ElementwiseSuite) -> None:
+        for api in self.apis:
+            self._add_alphas(suite, api)
+            self._add_refusals(suite, api)
+
     def add_own_cases(self, suite: ElementwiseSuite) -> None:
         for name, (first_dtype, first, second_dtype, second, alpha) in _SCENARIOS.items():
             operands = (
@@ -113,9 +125,7 @@ class Add(Binary):
                 tensor(second_dtype, len(second), values=second),
             )
             suite.valid("aclnnAdd", f"scenario-{name}", *operands, scalar_for(first_dtype, alpha))
-        for api in self.apis:
-            self._add_alphas(suite, api)
-            self._add_refusals(suite, api)
+        self.add_alphas_and_refusals(suite)
         for api in ("aclnnAdds", "aclnnAddV3"):
             self._add_special_scalars(suite, api)
         for soc in (ASCEND950, ASCEND910B, ASCEND310P):
@@ -127,7 +137,7 @@ class Add(Binary):
             suite.valid("aclnnAdds", "routes", tensor(FLOAT16, 111), *exact, soc=soc)
 
     def _add_alphas(self, suite: ElementwiseSuite, api: str) -> None:
-        is_main = api == "aclnnAdd"
+        is_main = api == self.apis[0]
         for dtype in suite.dtypes(api, STANDARD if is_main else (FLOAT32, FLOAT16, BFLOAT16, INT32)):
             *operands, _ = next(suite.inputs(api, dtype))
             alphas = _INTEGER_ALPHAS if dtype.is_integral else (*_FLOAT_ALPHAS, math.inf, math.nan)
@@ -141,11 +151,7 @@ class Add(Binary):
                 suite.valid(api, "alpha", *operands, scalar(dtype, 1 + 1e-10))
             elif dtype in CORE_FLOATS:
                 # A tiny alpha shows only against a large `other`; a zero one, against a non-finite one.
-                large = (
-                    operands[1].but(range=(1e4, 6e4))
-                    if api in ("aclnnAdd", "aclnnInplaceAdd", *_V3)
-                    else None
-                )
+                large = operands[1].but(range=(1e4, 6e4)) if type(operands[1]) is not ScalarSpec else None
                 first = operands[0].but(range=(-1e-3, 1e-3)) if api not in _V3 else scalar(FLOAT32, 1e-3)
                 suite.valid(api, "alpha-tiny", first, large or scalar(FLOAT32, 5e4), scalar(FLOAT32, 2**-24))
                 endless = large.but(range=None, values=(math.inf,)) if large else scalar(FLOAT32, math.inf)

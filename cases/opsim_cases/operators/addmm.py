@@ -23,7 +23,7 @@ from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.expected import casts_to
 from opsim_cases.families.accumulating import quantum
-from opsim_cases.families.cube import cube_dtype, factor_roundings, has_float32_cube
+from opsim_cases.families.cube import EXACT_FACTORS, SIGNS, cube_dtype, factor_roundings, has_float32_cube
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
@@ -34,13 +34,6 @@ from opsim_oracles.sums import addmm
 _API, _IN_PLACE = "aclnnAddmm", "aclnnInplaceAddmm"
 _REALS = [dtype for dtype in NUMERIC if dtype.kind != "complex"]
 _PLAIN = (17, 33, 19)  # m, k, n
-_SIGNS = {"range": (-1, 1), "step": 1}
-# Too many bits for float16 or HF32, few enough for 4,096 terms to add up exactly in float32.
-_EXACT_FACTORS = {
-    FLOAT32: {"range": (-4095 / 2048, 4095 / 2048), "step": 2.0**-11},
-    FLOAT16: {"range": (-2047 / 256, 2047 / 256), "step": 2.0**-8},
-    BFLOAT16: {"range": (-255 / 256, 255 / 256), "step": 2.0**-8},
-}
 
 
 class Addmm(Record):
@@ -236,10 +229,10 @@ class _AddmmSuite(Suite):
         ]
         for dtype, each, beta in itertools.product(self.dtypes(_API), sizes, (0, 1)):
             bias, left, right, *rest = self.inputs(dtype, each, beta=beta)
-            fine = _EXACT_FACTORS[dtype]
+            fine = EXACT_FACTORS[dtype]
             # Each factor takes its turn as the one with many bits.
             factors = (
-                (left.but(**_SIGNS), right.but(**fine)) if beta else (left.but(**fine), right.but(**_SIGNS))
+                (left.but(**SIGNS), right.but(**fine)) if beta else (left.but(**fine), right.but(**SIGNS))
             )
             self.valid(_API, "exact", bias.but(**fine), *factors, *rest)
         for dtype in self.dtypes(_API):

@@ -79,7 +79,7 @@ class Cumsum(Record):
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
         source = operands[0].reshape(call.out.shape or (1,))
-        for index in cut_into_pieces(source.shape, whole_axis=_axis(call)):
+        for index in cut_into_pieces(source.shape, [_axis(call)]):
             yield Piece(0, index, [source[index]])
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:

@@ -8,7 +8,7 @@ from typing import Any
 from opsim.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
 from opsim.shapes import Shape, reduced_shape
 from opsim.socs import ASCEND310P, ASCEND910_93, ASCEND910B, ASCEND950, Soc
-from opsim_cases.contract import require, require_axis, require_dtype, require_shape
+from opsim_cases.contract import require, require_axes, require_dtype, require_shape
 from opsim_cases.families.accumulating import exact_terms, quantum
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import INVALID, Suite, tensor
@@ -51,7 +51,7 @@ class ReduceLogSum(Record):
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         if _is_copy(call):
             return unary.copy(arithmetic, operands[0])
-        return sums.reduce_log_sum(arithmetic, operands[0], _axes(call), call.out.shape)
+        return sums.reduce_log_sum(arithmetic, operands[0], require_axes(*call.inputs[:2]), call.out.shape)
 
     def default_range(self, position: int, dtype: DType) -> Range:
         return 0.1, 5
@@ -113,15 +113,10 @@ def _is_copy(call: Call) -> bool:
     return bool(not call.inputs[1] and call.inputs[3])
 
 
-def _axes(call: Call) -> list[int]:
-    data, given = call.inputs[:2]
-    axes = [require_axis(data, axis) for axis in given]
-    require(len(set(axes)) == len(axes), "no axis may be given twice")
-    return [axis for axis in range(len(data.shape)) if axis in axes or not given]
-
-
 def _output_shape(call: Call) -> Shape:
-    return reduced_shape(call.inputs[0].shape, [] if _is_copy(call) else _axes(call), call.inputs[2])
+    return reduced_shape(
+        call.inputs[0].shape, [] if _is_copy(call) else require_axes(*call.inputs[:2]), call.inputs[2]
+    )
 
 
 def _add_refusals(suite: Suite) -> None:

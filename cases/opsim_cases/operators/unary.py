@@ -31,7 +31,7 @@ from opsim_cases.record import Call, register
 from opsim_oracles import unary
 from opsim_oracles.reference import Arithmetic, Reference
 
-# The vendor promises Sin's accuracy on the AI Core only up to these sizes.
+# The vendor promises the accuracy of Sin and Cos on the AI Core only up to these sizes.
 SIN_DOMAINS = {Arch.DAV_2201: 1e7, Arch.DAV_2002: 65504.0}
 _SMALL_INTEGERS = (INT8, UINT8, INT32)
 
@@ -46,11 +46,20 @@ class Sin(Unary):
 
     def add_own_cases(self, suite: ElementwiseSuite) -> None:
         super().add_own_cases(suite)
-        edge = SIN_DOMAINS.get(suite.soc("aclnnSin").arch, 1e9)
-        suite.valid("aclnnSin", "domain-edge", tensor(FLOAT32, 4099, magnitude=(edge / 100, edge)))
+        edge = SIN_DOMAINS.get(suite.soc(self.apis[0]).arch, 1e9)
+        suite.valid(self.apis[0], "domain-edge", tensor(FLOAT32, 4099, magnitude=(edge / 100, edge)))
         quarter_turns = tuple(turn * math.pi / 2 for turn in range(-512, 513))
         suite.valid(
-            "aclnnSin", "multiples-of-half-pi", tensor(FLOAT32, len(quarter_turns), values=quarter_turns)
+            self.apis[0], "multiples-of-half-pi", tensor(FLOAT32, len(quarter_turns), values=quarter_turns)
+        )
+
+
+class Sign(Unary):
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
+        """uint64 reaches the oracle wrapped into int64."""
+        is_wrapped = call.inputs[0].dtype is DType.UINT64
+        return super().reference(
+            call, arithmetic, np.abs(np.sign(operands[0])) if is_wrapped else operands[0]
         )
 
 
@@ -78,7 +87,7 @@ def _register(record: Unary, kernel_dtypes: Sequence[DType]) -> None:
 
 
 _register(
-    Unary(
+    Sign(
         "sign",
         ("aclnnSign",),
         unary.sign,

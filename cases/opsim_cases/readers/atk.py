@@ -48,7 +48,7 @@ def parse_case(row: dict[str, Any], path: Path, label: str) -> Case:
     if api not in SIGNATURES:
         return Case(case_id, api, {}, unsupported=f"opsim has no record of {api}")
     try:
-        return Case(case_id, api, _arguments(SIGNATURES[api], raw.inputs, case_id))
+        return Case(case_id, api, _arguments(SIGNATURES[api], raw.inputs, case_id), may_be_invalid=True)
     except (ValueError, OverflowError) as error:
         return Case(case_id, api, {}, broken=f"{path}, case {raw.id}: {error}")
 

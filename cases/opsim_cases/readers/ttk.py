@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from opsim.dtypes import BY_CODE, DType, dtype_named, quantize
-from opsim.formats import format_named
+from opsim.formats import Format, format_named
 from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
 from opsim.socs import ASCEND910B, DEFAULT_SOC, SOCS, soc_of_chip
 from opsim_cases.data import draw
@@ -21,7 +21,13 @@ MARKS = ("api_name", "op_name", "stc_inputs", "input_shapes", "tensor_view_shape
 _DEFAULT_RANGE, _DEFAULT_ATOL = (-2, 2), 1e-8
 _DECIMAL_COMMA = re.compile(r"\d+,\d+([eE][-+]?\d+)?")
 # Kernels that opsim reaches only through an entry point of another name, and what it calls their attributes.
-_KERNEL_FORMS: dict[str, tuple[str, dict[str, str]]] = {"cumsum": ("aclnnCumsumV2", {"dim": "axis"})}
+_KERNEL_FORMS: dict[str, tuple[str, dict[str, str]]] = {
+    "cumsum": ("aclnnCumsumV2", {"dim": "axis"}),
+    "real_div": ("aclnnDiv", {}),
+    "select_v2": ("aclnnSWhere", {}),
+    "cast": ("aclnnCast", {"dtype": "dst_type"}),
+    "concat_d": ("aclnnCat", {"dim": "concat_dim"}),
+}
 
 
 class _Lacking(Exception):
@@ -81,7 +87,7 @@ class _Reader:
                 with _blaming(column):
                     args[param.name] = _attribute(param, value)
         socs = self._cell("soc_series", _socs, None)
-        return Case(self._id, self.api, args, socs=socs, tolerance=self._tolerance())
+        return Case(self._id, self.api, args, socs=socs, may_be_invalid=True, tolerance=self._tolerance())
 
     def _signature(self, is_kernel: bool) -> tuple[Signature, dict[str, str]]:
         if not self.api:
@@ -143,7 +149,7 @@ class _Reader:
             with _blaming(shapes):
                 dims = native.convert(shape, native.Dims, "the shape")
             spec = TensorSpec(self._entry(dtypes, at, _dtype), dims)
-            spec = spec.but(format=self._entry(formats, at, lambda name: format_named(str(name or "ND"))))
+            spec = spec.but(format=self._entry(formats, at, _format))
             for column, field in zip(views, ("strides", "offset", "storage_shape")):
                 if view := self._entry(column, at, lambda raw: raw, is_group=field != "offset"):
                     spec = spec.but(**{field: view})
@@ -234,6 +240,12 @@ def _dtype(name: Any) -> DType:
     if not isinstance(name, str):
         raise ValueError("a dtype is missing" if name is None else f"{name!r} is not a dtype's name")
     return dtype_named(name)
+
+
+def _format(name: Any) -> Format:
+    """Some orders of axes, such as DHWCN, have no aclFormat; they hold their elements as ND does."""
+    text = str(name or "ND").upper()
+    return Format.ND if text not in Format.__members__ and set(text) <= set("NCDHW") else format_named(text)
 
 
 def _ranged(spec: TensorSpec, raw: Any) -> TensorSpec:

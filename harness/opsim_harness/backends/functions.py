@@ -73,6 +73,8 @@ def _bytes(operand: Any) -> Any:
 def _as_outputs(call: Call, returned: Any) -> list[Array]:
     specs = list(tensors_in(*call.outputs))
     arrays = [np.asarray(each) for each in (returned if isinstance(returned, list | tuple) else [returned])]
+    if len(arrays) == len(call.outputs):
+        arrays = [array for array, out in zip(arrays, call.outputs) if out is not None]
     if len(arrays) != len(specs):
         raise ValueError(f"{len(arrays)} arrays were returned for {len(specs)} outputs")
     for array, spec in zip(arrays, specs):

@@ -58,8 +58,8 @@ class _TorchBackend(FunctionBackend):
                 raise NotImplementedError(f"PyTorch: {error}") from None
             raise
         return [
-            self._array(each, result)
-            for each in (returned if isinstance(returned, list | tuple) else [returned])
+            self._array(each, None if position else result)
+            for position, each in enumerate(returned if isinstance(returned, list | tuple) else [returned])
         ]
 
     def _tensor(self, value: Any, dtype: DType | None) -> Any:

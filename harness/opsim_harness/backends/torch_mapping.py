@@ -33,7 +33,28 @@ def torch_functions(torch: Any) -> dict[str, Callable[..., Any]]:
             else []
         )
 
+    def layer_norm(source: Any, shape: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Any:
+        return torch.native_layer_norm(source, shape, weight, bias, eps)
+
+    def rms_norm(source: Any, gamma: Any, eps: float) -> Any:
+        rstd = torch.rsqrt(source.square().mean(tuple(range(-gamma.ndim, 0)), keepdim=True) + eps)
+        return torch.rms_norm(source, gamma.shape, gamma, eps), rstd
+
+    named = "Abs Neg Exp Log Cos Rsqrt Sigmoid Relu Maximum Minimum Softmax ArgMax Amax Cat"
     return {
+        **{name: getattr(torch, name.lower()) for name in named.split()},
+        "Gelu": torch.nn.functional.gelu,
+        "Silu": torch.nn.functional.silu,
+        **dict.fromkeys(("Sub", "Subs"), lambda first, second, alpha: torch.sub(first, second, alpha=alpha)),
+        **dict.fromkeys(("Div", "Divs"), torch.div),
+        "Cast": lambda source, dtype: source.to(dtype),
+        "SWhere": lambda condition, chosen, other: torch.where(condition != 0, chosen, other),
+        "ReduceSum": lambda source, dims, keep, dtype: source.sum(dims or None, keep, dtype=dtype),
+        "Mean": lambda source, dims, keep, dtype: source.mean(dims or None, keep, dtype=dtype),
+        "LayerNorm": layer_norm,
+        "RmsNorm": rms_norm,
+        **dict.fromkeys(("Matmul", "Mm", "BatchMatMul"), lambda left, right, math_type: left @ right),
+        "Embedding": _as_given(lambda weight, indices: torch.embedding(weight, indices)),
         **dict.fromkeys(
             ("Add", "Adds"), lambda first, second, alpha=1: torch.add(first, second, alpha=alpha)
         ),

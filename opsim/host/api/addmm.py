@@ -49,7 +49,9 @@ def addmm(
         else:
             store(plan, bias, out)
         return
-    product = cube.multiply(plan, mat1, mat2, cube_dtype, math_type, FLOAT32 if is_wide else cube_dtype)
+    product = cube.multiply(
+        plan, mat1, mat2, cube_dtype, math_type, FLOAT32 if is_wide else cube_dtype, out.shape
+    )
     if bias is None:
         store(plan, _scale(plan, product, product_factor), out)
     else:

@@ -93,12 +93,16 @@ def check_contiguous(*tensors: Tensor) -> None:
             raise InvalidParam(f"{tensor.name} must be contiguous.")
 
 
-def check_broadcast(first: Tensor, second: Tensor, out: Tensor) -> None:
-    shape = broadcast(first.shape, second.shape)
-    if shape is None:
-        raise InvalidParam(
-            f"{first.name} {list(first.shape)} and {second.name} {list(second.shape)} cannot be broadcast."
-        )
+def check_broadcast(*tensors: Tensor) -> None:
+    """The last is the output."""
+    first, *others, out = tensors
+    shape = first.shape
+    for other in others:
+        if (wider := broadcast(shape, other.shape)) is None:
+            raise InvalidParam(
+                f"{first.name} {list(first.shape)} and {other.name} {list(other.shape)} cannot be broadcast."
+            )
+        shape = wider
     check_shape(out, shape)
 
 
@@ -108,3 +112,14 @@ def check_axis(tensor: Tensor, axis: int) -> int:
     if not -rank <= axis < rank:
         raise InvalidParam(f"Axis {axis} is outside [{-rank}, {rank - 1}], the range of {tensor.name}.")
     return axis % rank
+
+
+def check_axes(data: Tensor, axes: list[int]) -> list[int]:
+    """The axes to reduce, in order; none means all."""
+    chosen: set[int] = set()
+    for axis in axes:
+        position = check_axis(data, axis)
+        if position in chosen:
+            raise InvalidParam(f"Axis {position} appears more than once in axes.")
+        chosen.add(position)
+    return [axis for axis in range(len(data.shape)) if axis in chosen or not axes]

@@ -5,14 +5,16 @@ from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, DType
 from opsim.host.api.checks import check_dtype
 from opsim.host.routing.movement import load
 from opsim.host.routing.route import Route
-from opsim.host.tiling.accumulating import tile_matmul
+from opsim.host.tiling.accumulating import tile_batches, tile_matmul
 from opsim.kernels.launch import Engine
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.runtime.errors import InvalidParam
+from opsim.shapes import Shape
 from opsim.socs import Arch
 
 MATMUL = Route("MatMulV3", tiler=tile_matmul, core=Engine.CUBE)
+BATCH_MATMUL = Route("BatchMatMulV3", tiler=tile_batches, core=Engine.CUBE)
 _HALF_ONLY_CUBES = (Arch.DAV_1001, Arch.DAV_2002)
 
 
@@ -38,9 +40,12 @@ def check_cube_math(plan: Plan, left: Tensor, right: Tensor, math_type: int) -> 
     return dtype
 
 
-def multiply(plan: Plan, left: Tensor, right: Tensor, dtype: DType, math_type: int, result: DType) -> Tensor:
+def multiply(
+    plan: Plan, left: Tensor, right: Tensor, dtype: DType, math_type: int, result: DType, shape: Shape
+) -> Tensor:
     hf32_bits = 0
     if dtype is FLOAT32 and math_type in (CubeMath.ALLOW_FP32_DOWN_PRECISION, CubeMath.USE_HF32):
         hf32_bits = 10 if plan.soc.is_regbase else 11
     factors = load(plan, left, dtype), load(plan, right, dtype)
-    return MATMUL(plan, *factors, shape=(left.shape[0], right.shape[1]), dtype=result, hf32_bits=hf32_bits)
+    route = MATMUL if len(left.shape) == len(right.shape) == 2 else BATCH_MATMUL
+    return route(plan, *factors, shape=shape, dtype=result, hf32_bits=hf32_bits)

@@ -3,14 +3,13 @@
 import math
 
 from opsim.dtypes import FLOAT16, FLOAT32
-from opsim.host.api.checks import check_axis, check_dtype, check_same_dtype, check_shape, check_soc
+from opsim.host.api.checks import check_axes, check_dtype, check_same_dtype, check_shape, check_soc
 from opsim.host.routing.movement import fill, load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.accumulating import tile_reduction
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
-from opsim.runtime.errors import InvalidParam
 from opsim.shapes import reduced_shape
 from opsim.socs import ASCEND310P, ASCEND910_93, ASCEND910B
 
@@ -29,7 +28,7 @@ def reduce_log_sum(
         if data.size:
             store(plan, load(plan, data), reduce)
         return
-    reduced = _check_axes(data, axes)
+    reduced = check_axes(data, axes)
     shape = reduced_shape(data.shape, reduced, keep_dims)
     # One element is one element, whatever rank the caller gave it.
     if not reduce.size == math.prod(shape) == 1:
@@ -38,14 +37,3 @@ def reduce_log_sum(
         store(plan, REDUCE_LOG_SUM(plan, load(plan, data), shape=reduce.shape, axes=reduced), reduce)
     elif reduce.size:
         fill(plan, reduce, -math.inf)
-
-
-def _check_axes(data: Tensor, axes: list[int]) -> list[int]:
-    """The axes to reduce, in order; none means all."""
-    chosen: set[int] = set()
-    for axis in axes:
-        position = check_axis(data, axis)
-        if position in chosen:
-            raise InvalidParam(f"Axis {position} appears more than once in axes.")
-        chosen.add(position)
-    return [axis for axis in range(len(data.shape)) if axis in chosen or not axes]

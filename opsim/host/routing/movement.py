@@ -25,7 +25,12 @@ def store(plan: Plan, result: Tensor, out: Tensor) -> None:
     result = load(plan, result, out.dtype)
     if result is out:
         plan.is_repeatable = False
-    elif result.is_temporary and result.size == out.size and _can_write_directly(plan, out):
+    elif (
+        result.is_temporary
+        and plan.steps[-1].outputs == (result,)
+        and result.size == out.size
+        and _can_write_directly(plan, out)
+    ):
         plan.steps[-1].outputs = (out,)
     else:
         VIEW_COPY.queue(plan, (result,), (out,), {})

@@ -1,6 +1,6 @@
 """Queueing an `array_kernel` on all the arguments of a call."""
 
-from opsim.host.routing.movement import VIEW_COPY, load
+from opsim.host.routing.movement import load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.split import TilingContext
 from opsim.kernels.launch import Tiling
@@ -21,7 +21,7 @@ def launch(plan: Plan, kernel: str) -> None:
     attributes = {"arguments": arguments, "inputs": list(inputs), "outputs": list(outputs)}
     Route(kernel, tiler=_one_block).queue(plan, tuple(inputs.values()), tuple(results), attributes)
     for result, out in zip(results, outputs.values()):
-        VIEW_COPY.queue(plan, (result,), (out,), {})
+        store(plan, result, out)
 
 
 def _one_block(context: TilingContext) -> Tiling:

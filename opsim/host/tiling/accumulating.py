@@ -4,7 +4,7 @@ import math
 
 from opsim.host.tiling.split import TilingContext, count_blocks, fit, share, working_width
 from opsim.kernels.launch import Tiling
-from opsim.shapes import Shape, ceil_div
+from opsim.shapes import Shape, broadcast, ceil_div
 
 _BUFFERS = 4  # a double-buffered input and output
 _LANE_GRAIN = 64
@@ -44,6 +44,36 @@ def tile_matmul(context: TilingContext) -> Tiling:
     block = share(extent, context.cores, grains)
     tile = tuple(map(min, block, _CUBE_TILE))
     return Tiling(extent, block, tile, count_blocks(extent, block), ub_bytes=tile[0] * tile[1] * 4)
+
+
+def tile_batches(context: TilingContext) -> Tiling:
+    """Each matrix of a batch stays on one cube core."""
+    left, right = (tensor.shape[:-2] for tensor in context.inputs)
+    extent = (math.prod(broadcast(left, right) or ()),)
+    block = share(extent, context.cores, (1,))
+    return Tiling(
+        extent, block, block, count_blocks(extent, block), ub_bytes=_CUBE_TILE[0] * _CUBE_TILE[1] * 4
+    )
+
+
+def tile_lanes(context: TilingContext) -> Tiling:
+    """An iteration space of (outer, along, inner), where a tile holds the neighbouring `axes` whole."""
+    shape, axes = context.inputs[0].shape, context.attributes["axes"] or [0]
+    outer, along, inner = (
+        math.prod(part) for part in (shape[: axes[0]], shape[axes[0] : axes[-1] + 1], shape[axes[-1] + 1 :])
+    )
+    tiling = _tile(context, (outer, along, inner), grains=(1, along, _LANE_GRAIN))
+    rows, lanes = fit(tiling.block[::2], ceil_div(math.prod(tiling.tile), along))
+    tiling.tile = (rows, along, lanes)
+    return tiling
+
+
+def tile_slices(context: TilingContext) -> Tiling:
+    """For copies: the output's `leading` axes are shared out, and what lies under them stays whole."""
+    output = context.outputs[0]
+    extent = (math.prod(output.shape[: context.attributes["leading"]]),)
+    block = share(extent, context.cores_for(output.size * output.dtype.size), (1,))
+    return Tiling(extent, block, block, count_blocks(extent, block), context.ub_bytes)
 
 
 def _tile(context: TilingContext, extent: Shape, grains: Shape) -> Tiling:

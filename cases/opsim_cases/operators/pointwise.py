@@ -1,0 +1,87 @@
+"""Abs, Neg, Exp, Log, Cos, Rsqrt and the activations."""
+
+from collections.abc import Sequence
+
+from opsim.dtypes import (
+    BOOL,
+    COMPLEX64,
+    COMPLEXES,
+    CORE_FLOATS,
+    FLOAT32,
+    FLOATS,
+    INT8,
+    INT32,
+    INT64,
+    INTEGERS,
+    STANDARD,
+    DType,
+)
+from opsim.socs import ASCEND310B, ASCEND310P, ASCEND910, ASCEND950, Soc, all_but
+from opsim_cases.families.unary import Unary
+from opsim_cases.model import Outputs
+from opsim_cases.operators.unary import Sin
+from opsim_cases.record import Call, register
+from opsim_oracles import unary
+
+_NEWEST = all_but(ASCEND310B, ASCEND310P, ASCEND910)
+_NEGATED = (*FLOATS, INT8, INT32, INT64, *COMPLEXES)
+
+
+class Abs(Unary):
+    def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
+        return (*self.takes, COMPLEX64) if soc.has_bfloat16 else self.takes
+
+    def infer_outputs(self, call: Call) -> Outputs:
+        (out,) = super().infer_outputs(call)
+        return (out.but(dtype=FLOAT32) if out.dtype is COMPLEX64 else out,)
+
+
+def _forms(name: str) -> tuple[str, tuple[str, ...]]:
+    return name.lower(), (f"aclnn{name}", f"aclnnInplace{name}")
+
+
+for _record in (
+    Abs("abs", ("aclnnAbs",), unary.absolute, (*FLOATS, *INTEGERS, BOOL), socs=all_but(ASCEND310B)),
+    Unary(
+        *_forms("Neg"),
+        unary.negative,
+        _NEGATED,
+        outputs=_NEGATED,
+        casts_result=True,
+        socs=all_but(ASCEND310P),
+        keeps_sign_of_zero=False,
+    ),
+    Unary(
+        *_forms("Exp"),
+        unary.exp,
+        (*FLOATS, *COMPLEXES, BOOL, INT64),
+        is_inexact=True,
+        socs=_NEWEST,
+        input_range=(-10, 10),
+    ),
+    Unary(*_forms("Log"), unary.log, STANDARD, is_inexact=True, socs=_NEWEST, input_range=(0, 100)),
+    Sin(*_forms("Cos"), unary.cos, STANDARD, is_inexact=True, socs=all_but(ASCEND950)),
+    Unary(*_forms("Rsqrt"), unary.rsqrt, STANDARD, is_inexact=True, input_range=(0, 100)),
+    Unary(
+        *_forms("Sigmoid"),
+        unary.sigmoid,
+        CORE_FLOATS,
+        is_inexact=True,
+        outputs=CORE_FLOATS,
+        socs=all_but(ASCEND310B),
+    ),
+    Unary(
+        *_forms("Relu"),
+        unary.relu,
+        (*CORE_FLOATS, INT8, INT32, INT64),
+        socs=all_but(ASCEND310B, ASCEND310P),
+        keeps_sign_of_zero=False,
+    ),
+    Unary(
+        "gelu", ("aclnnGelu",), unary.gelu, CORE_FLOATS, socs=all_but(ASCEND310B), keeps_sign_of_zero=False
+    ),
+    Unary(
+        "silu", ("aclnnSilu",), unary.silu, CORE_FLOATS, socs=all_but(ASCEND310B), keeps_sign_of_zero=False
+    ),
+):
+    register(_record)

@@ -1,0 +1,20 @@
+"""out = self * Phi(self), with the normal distribution function Phi."""
+
+from opsim.dtypes import CORE_FLOATS
+from opsim.host.api import unary
+from opsim.host.api.checks import check_soc
+from opsim.host.routing.route import Route
+from opsim.host.tiling.elementwise import ElementwiseTiler
+from opsim.nn.objects import Tensor
+from opsim.nn.plan import Plan
+from opsim.nn.registry import implements
+from opsim.socs import ASCEND310B, all_but
+
+GELU = Route("Gelu", CORE_FLOATS, tiler=ElementwiseTiler(CORE_FLOATS, temporaries=2))
+
+
+@implements("aclnnGelu")
+def gelu(plan: Plan, self: Tensor, out: Tensor) -> None:
+    check_soc(plan, all_but(ASCEND310B))
+    unary.check_keeps_dtype(self, out, CORE_FLOATS)
+    unary.apply(plan, GELU, self, out, self.dtype)

@@ -1,0 +1,18 @@
+"""out = 1 / sqrt(self)."""
+
+from opsim.dtypes import CORE_FLOATS, STANDARD
+from opsim.host.api import unary
+from opsim.host.routing.route import Route
+from opsim.host.tiling.elementwise import ElementwiseTiler
+from opsim.nn.objects import Tensor
+from opsim.nn.plan import Plan
+from opsim.nn.registry import implements
+
+RSQRT = Route("Rsqrt", CORE_FLOATS, tiler=ElementwiseTiler(CORE_FLOATS, temporaries=2))
+
+
+@implements("aclnnRsqrt", "aclnnInplaceRsqrt")
+def rsqrt(plan: Plan, self: Tensor, out: Tensor | None = None) -> None:
+    out = out or self
+    dtype = unary.check_inexact(self, out, STANDARD)
+    unary.apply(plan, RSQRT, self, out, dtype)
