@@ -38,3 +38,7 @@ def test_the_pytest_example(tmp_path):
 
 def test_the_operator_table_is_current(cli):
     assert cli("list", "--matrix", "--markdown").output.strip() in (ROOT / "docs/operators.md").read_text()
+
+
+def test_the_transformer_block():
+    subprocess.run([sys.executable, ROOT / "examples/transformer_block.py"], check=True)

@@ -64,7 +64,11 @@ def calls(
 
 
 def _change_lengths(draw: st.DrawFn, case: Case) -> Case:
-    return without_outputs(with_lengths(case, {old: draw(_LENGTHS) for old in lengths_in(case)[:4]}))
+    lengths = {old: draw(_LENGTHS) for old in lengths_in(case)[:4]}
+    shapes = ([lengths.get(old, old) for old in tensor.shape] for tensor in tensors_in(*case.args.values()))
+    if sum(map(math.prod, shapes)) > _MOST_ELEMENTS:
+        lengths = {old: new if old == max(lengths) else min(new, 4) for old, new in lengths.items()}
+    return without_outputs(with_lengths(case, lengths))
 
 
 def _change_dtypes(draw: st.DrawFn, case: Case) -> Case:

@@ -7,6 +7,8 @@ from opsim_cases.generators.layouts import LAYOUTS, Layout
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
 from opsim_cases.record import records
 
+_MOST_REPEATED = 1 << 16
+
 
 def with_tensors(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Case:
     def changed(argument: Argument) -> Argument:
@@ -47,6 +49,8 @@ def reshaped(spec: TensorSpec, shape: tuple[int, ...]) -> TensorSpec:
         size = result.size * spec.dtype.size
         return result.but(data=(spec.data * (size // len(spec.data) + 1))[:size])
     if spec.values and len(spec.values) > 1:
+        if result.size > max(len(spec.values), _MOST_REPEATED):
+            return result.but(values=None, extras=spec.values)
         return result.but(values=(spec.values * (result.size // len(spec.values) + 1))[: result.size or 1])
     return result
 

@@ -98,6 +98,21 @@ def merge_arcs(known: Arcs, more: Arcs) -> None:
         known.setdefault(path, set()).update(arcs)
 
 
+def portable(arcs: Arcs) -> Arcs:
+    """By names that mean the same on another machine."""
+    return {
+        Path(path).relative_to(_ROOT).as_posix()
+        if Path(path).is_relative_to(_HOST)
+        else Path(path).name: some
+        for path, some in arcs.items()
+    }
+
+
+def local(arcs: Arcs) -> Arcs:
+    plugins = {path.name: path for path in _plugin_functions(ENTRY_POINTS)}
+    return {str(plugins.get(name, _ROOT / name)): some for name, some in arcs.items()}
+
+
 def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
     """The host files behind `apis`. As with gcov, only lines inside functions count."""
     measure = _new_coverage()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from opsim_harness.storage import RESULTS, SOURCES, SUMMARY, OutputFolder
+from opsim_harness.storage import ARCS, RESULTS, SOURCES, SUMMARY, OutputFolder
 from opsim_reports import html, interchange, markdown
 from opsim_reports.digest import Digest
 from opsim_reports.model import Run
@@ -16,7 +16,7 @@ _RENDERERS: dict[str, Callable[[Digest], str]] = {
     "coverage.xml": interchange.cobertura,
     "lcov.info": interchange.lcov,
 }
-RUN_FILES = (RESULTS, SUMMARY, SOURCES, *_RENDERERS)
+RUN_FILES = (RESULTS, ARCS, SUMMARY, SOURCES, *_RENDERERS)
 
 
 def store(folder: OutputFolder, run: Run) -> None:

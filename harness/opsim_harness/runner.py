@@ -1,13 +1,15 @@
 """`opsim-test run`."""
 
 import contextlib
+import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_harness.backends.protocol import Target
-from opsim_harness.host_coverage import merge_arcs
+from opsim_harness.cluster import run_on_ray
 from opsim_harness.jobs import Job, prepare
+from opsim_harness.parts import is_in_shard
 from opsim_harness.pool import Event
 from opsim_harness.progress import Progress
 from opsim_harness.schedule import run_jobs
@@ -22,7 +24,12 @@ def run(target: Target, request: Request, add_findings: Callable[[Session], None
     settings = target.settings
     session = Session(target, request, Terminal(), scope(settings))
     selected = select(settings)
-    prepared = [prepare(each, target) for each in selected]
+    if request.shard:
+        everything = sorted(f"{each.case.id} {each.case.fingerprint()}" for each in selected)
+        session.run.summary.selection = hashlib.sha256(repr(everything).encode()).hexdigest()[:12]
+        selected = [each for each in selected if is_in_shard(each.case.id, request.shard)]
+    if request.resumes:
+        session.fingerprints = {each.case.id: each.case.fingerprint() for each in selected}
     apis = {each.case.api for each in selected}
     session.run.summary.selected = len(selected)
     with session:
@@ -34,15 +41,19 @@ def run(target: Target, request: Request, add_findings: Callable[[Session], None
                 if api in apis or not api.startswith("aclnn")
             }
         )
-        done = _collect(session, prepared)
+        finished = {result.id for result in session.run.results}
+        prepared = [prepare(each, target) for each in selected if each.case.id not in finished]
+        if finished:
+            session.terminal.say(f"Resuming: {len(selected) - len(prepared):,} cases are done already")
+        done = _collect(session, prepared, finished)
         if add_findings and not session.stopped_by:
             add_findings(session)
         value_cases = sum(each.case.compares_values for each in selected)
-        session.conclude(apis, value_cases, len(selected) - done)
+        session.conclude(apis, value_cases, len(prepared) - done)
     return session.exit_status
 
 
-def _collect(session: Session, prepared: Sequence[Job | Result]) -> int:
+def _collect(session: Session, prepared: Sequence[Job | Result], reported: set[str]) -> int:
     """Returns the number of cases that have a result."""
     request = session.request
     jobs = [each for each in prepared if isinstance(each, Job)]
@@ -50,19 +61,26 @@ def _collect(session: Session, prepared: Sequence[Job | Result]) -> int:
         jobs, session.target, session.logs, session.traces_host_files, session.counters, request.is_verbose
     )
     settled: Iterator[Event] = (("result", each) for each in prepared if isinstance(each, Result))
-    events = run_jobs(assignment, request.workers_for(session.target), session.should_stop)
+    if request.ray_address:
+        events = run_on_ray(assignment, request.ray_address, session.should_stop)
+    else:
+        events = run_jobs(assignment, request.workers_for(session.target), session.should_stop)
     with (
         Progress(session.terminal, len(prepared), request.is_verbose) as progress,
         contextlib.closing(events),
     ):
         for kind, content in itertools.chain(settled, events):
             if kind == "result" and progress.failed != request.max_failures:
+                is_probe = content.id.startswith(PROBE_PREFIX)
+                if is_probe and content.id in reported:
+                    continue
+                reported.update([content.id] * is_probe)
                 session.add(content)
-                progress.finished(content, not content.id.startswith(PROBE_PREFIX))
+                progress.finished(content, not is_probe)
                 if progress.failed == request.max_failures:
                     session.stopped_by = f"--maxfail {request.max_failures} stopped it"
             elif kind == "arcs":
-                merge_arcs(session.arcs, content)
+                session.add_arcs(content)
             elif kind == "retired":
                 session.run.summary.warnings.append(content)
             elif kind == "started":

@@ -14,16 +14,18 @@ from pathlib import Path
 import msgspec
 
 from opsim_cases.errors import InputError
+from opsim_cases.probes import PROBE_PREFIX
 from opsim_harness import publish
 from opsim_harness.backends.protocol import Target
 from opsim_harness.baseline import Snapshot, load_snapshot, snapshot_of
 from opsim_harness.environment import versions
 from opsim_harness.gates import Gates, check_run
 from opsim_harness.gcov import Gcov
-from opsim_harness.host_coverage import analyse
+from opsim_harness.host_coverage import Arcs, analyse, local, merge_arcs, portable
+from opsim_harness.parts import Part, differences, is_in_shard, load_part
 from opsim_harness.regression import compare_snapshots, mismatches
 from opsim_harness.selection import relocate
-from opsim_harness.storage import LOGS, RESULTS, OutputFolder
+from opsim_harness.storage import ARCS, LOGS, RESULTS, SUMMARY, OutputFolder
 from opsim_reports.digest import Digest, tally
 from opsim_reports.model import VERDICTS, Coverage, GateCheck, Result, Run, Summary
 from opsim_reports.terminal import Terminal
@@ -47,6 +49,9 @@ class Request:
     gcov_build: Path | None = None
     gcov_tool: str = "gcov"
     max_seconds: float | None = None
+    shard: tuple[int, int] | None = None
+    resumes: bool = False
+    ray_address: str | None = None
 
     def workers_for(self, target: Target) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -62,9 +67,14 @@ class Session:
         self.target, self.settings, self.request, self.terminal = target, settings, request, terminal
         self.stopped_by: str | None = None
         self.arcs: dict[str, set[tuple[int, int]]] = {}
+        self.fingerprints: dict[str, str] = {}  # of the selected cases, for a run that resumes
         self.logs = (request.out / LOGS).resolve()
         if request.gcov_build and (settings.backend != "acl" or not request.measures_coverage):
             raise InputError("--gcov needs --backend acl, and cannot go with --no-cov")
+        if request.gcov_build and (request.shard or request.resumes or request.ray_address):
+            raise InputError(
+                "--gcov counts one whole run on one machine, so it cannot go with --shard, --resume or --ray"
+            )
         self._gcov = Gcov(request.gcov_build, request.gcov_tool) if request.gcov_build else None
         self.counters: Path | None = None
         self.traces_host_files = request.measures_coverage and target.is_simulated
@@ -78,6 +88,8 @@ class Session:
             providers=target.providers,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             scope=scope,
+            shard=request.shard,
+            measures_coverage=self.traces_host_files,
             gate=[GateCheck(False, "The run did not finish.")],
         )
         self.run = Run(summary, [], [], str(request.out))
@@ -94,10 +106,18 @@ class Session:
             # A signal only asks the run to stop, so that no file is left half written.
             for number in (signal.SIGINT, signal.SIGTERM):
                 stack.callback(signal.signal, number, signal.signal(number, self._interrupt))
-            self._folder.clear(publish.RUN_FILES)
+            if self.request.resumes and (self.request.out / SUMMARY).exists():
+                self._take_over(load_part(self.request.out))
+            growing = (RESULTS, ARCS) if self.run.results else ()
+            self._folder.clear([name for name in publish.RUN_FILES if name not in (*growing, SUMMARY)])
             publish.store(self._folder, self.run)
             self._earlier_logs = self._folder.logs()
-            self._file = stack.enter_context(self._folder.create(RESULTS))
+            self._arcs_file = stack.enter_context(
+                self._folder.create(ARCS, self._encoder.encode_lines([portable(self.arcs)]))
+            )
+            self._file = stack.enter_context(
+                self._folder.create(RESULTS, self._encoder.encode_lines(self.run.results))
+            )
             if self._gcov:
                 self.counters = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             self._stack = stack.pop_all()
@@ -109,6 +129,12 @@ class Session:
     def add(self, result: Result) -> None:
         self.run.results.append(result)
         self._file.write(self._encoder.encode(result) + b"\n")
+
+    def add_arcs(self, arcs: Arcs) -> None:
+        """They reach the disk before the results of the cases that took them."""
+        merge_arcs(self.arcs, arcs)
+        self._arcs_file.write(self._encoder.encode_lines([portable(arcs)]))
+        self._arcs_file.flush()
 
     def should_stop(self) -> bool:
         limit = self.request.max_seconds
@@ -127,7 +153,7 @@ class Session:
         """`value_cases` is the number of selected cases that should have compared values."""
         run, summary = self.run, self.run.summary
         self._file.close()
-        self._folder.adopt([RESULTS, *self._folder.logs() - self._earlier_logs])
+        self._folder.adopt([RESULTS, ARCS, *self._folder.logs() - self._earlier_logs])
         counted, total = Counter(result.verdict for result in run.results), tally(run.results)
         summary.counts = {verdict: counted[verdict] for verdict in VERDICTS}
         summary.verified, summary.status_only, summary.is_complete = (
@@ -149,6 +175,10 @@ class Session:
         summary.coverage = Coverage([source.summarise() for source in run.sources], self.target.is_simulated)
         if self._baseline is not None:
             summary.comparison = compare_snapshots(self._baseline, snapshot_of(run))
+            if summary.shard:
+                summary.comparison.changes = [
+                    each for each in summary.comparison.changes if each.kind != "coverage dropped"
+                ]
         stop = f"{self.stopped_by}, with {unfinished:,} left to run" if unfinished else None
         summary.gate = check_run(self.request.gates, summary, run.results, value_cases, stop)
         summary.gate += [GateCheck(False, f"{problem}.")] if problem else []
@@ -160,6 +190,20 @@ class Session:
         self.terminal.summary(digest)
         if problem and self.stopped_by != INTERRUPTED:
             raise problem
+
+    def _take_over(self, earlier: Part) -> None:
+        """Of the earlier run's results, those whose case has not changed since."""
+        summary = earlier.run.summary
+        if differing := differences(summary, self.run.summary) + ["shard"] * (
+            summary.shard != self.request.shard
+        ):
+            raise InputError(f"--resume: the run in {self.request.out} differs in: {', '.join(differing)}")
+        self.run.results = [
+            result
+            for result in earlier.run.results
+            if self.fingerprints.get(result.id) == result.fingerprint or result.id.startswith(PROBE_PREFIX)
+        ]
+        self.arcs = local(earlier.arcs)
 
     def _interrupt(self, number: int, frame: object) -> None:
         self.stopped_by = INTERRUPTED
@@ -174,4 +218,6 @@ class Session:
                 f"{baseline.name} was recorded under other settings ({'; '.join(different)}). "
                 "Record a baseline for these, or compare anyway with --allow-mismatch"
             )
+        for name in [name for name in baseline.rows if not is_in_shard(name, self.request.shard)]:
+            del baseline.rows[name]
         return baseline

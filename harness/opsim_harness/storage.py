@@ -14,6 +14,7 @@ from opsim_reports.model import RESULT_FORMAT, Result, Run, SourceCoverage, Summ
 
 T = TypeVar("T")
 RESULTS, SUMMARY, SOURCES, LOGS = "results.jsonl", "summary.json", "coverage.json", "logs"
+ARCS = "arcs.jsonl"  # the coverage so far, which merge and --resume need
 _MANIFEST = "opsim-files.json"
 _GROWING = "growing"  # in place of a digest, for a file that is being appended to
 
@@ -92,11 +93,12 @@ class OutputFolder:
                 self._claim([name])
                 path.symlink_to(target)
 
-    def create(self, name: str) -> BinaryIO:
-        """A new file to append to, which `adopt` seals."""
-        self._digests[name] = [_GROWING]
+    def create(self, name: str, start: bytes = b"") -> BinaryIO:
+        """A file to append to, which `adopt` seals."""
+        self._digests[self._claim([name])[0]] = [_GROWING]
         self._save()
-        return (self.path / name).open("xb")
+        write_atomically(self.path / name, start)
+        return (self.path / name).open("ab")
 
     def logs(self) -> set[str]:
         return {

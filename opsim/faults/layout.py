@@ -118,9 +118,9 @@ def _view_written_densely(run: KernelFunction, launch: Launch) -> None:
 
 @fault(only=_LISTS)
 def _list_limit(run: KernelFunction, launch: Launch) -> None:
-    """Tensors past the 256th of a list are not written."""
+    """Tensors past the 128th of a launch are not written."""
     run(
-        launch._replace(outputs=[each if at < 256 else each.copy() for at, each in enumerate(launch.outputs)])
+        launch._replace(outputs=[each if at < 128 else each.copy() for at, each in enumerate(launch.outputs)])
     )
 
 

@@ -85,5 +85,12 @@ def maximum(arithmetic: Arithmetic, first: Values, second: Values) -> Reference:
 
 
 def divide(arithmetic: Arithmetic, first: Values, second: Values) -> Reference:
+    """A complex quotient is judged only where the products of its operands' parts stay in range."""
     value = first / second
-    return Reference(value, slack=arithmetic.slack(np.nan_to_num(np.abs(value), posinf=0), 0, 1))
+    reference = Reference(value, slack=arithmetic.slack(np.nan_to_num(np.abs(value), posinf=0), 0, 1))
+    if value.dtype.kind == "c":
+        reach = 63 if arithmetic.unit > 2**-50 else 511
+        reference.unjudged = (
+            np.maximum(*(np.abs(np.frexp(np.abs(each))[1]) for each in (first, second))) > reach
+        )
+    return reference

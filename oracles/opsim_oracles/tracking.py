@@ -13,7 +13,7 @@ _LIBRARY_ROUNDINGS = 32  # 16 ULP, as for a single function
 _ROUNDINGS = dict.fromkeys((np.add, np.subtract, np.multiply, np.square), 1) | dict.fromkeys(
     (np.negative, np.positive, np.abs, np.fabs, np.maximum, np.minimum, np.fmax, np.fmin, np.copysign), 0
 )
-_SUMS: tuple[Any, ...] = (np.sum, np.mean, np.cumsum)
+_SUMS: tuple[Any, ...] = (np.sum, np.cumsum)
 _EXTREMES: tuple[Any, ...] = (np.max, np.min, np.amax, np.amin)
 _MOVES: tuple[Any, ...] = (
     *(
@@ -118,8 +118,7 @@ class Tracked(NDArrayOperatorsMixin):
             if function in _EXTREMES:
                 return Tracked(value, np.max(source.error, *rest, **options), self._arithmetic)
             terms = np.sum(np.ones(source.shape), *rest, **options).max(initial=0)
-            # The division of a mean may be an approximate one.
-            return self._rounded(value, error, terms + 4 * (function is np.mean), size)
+            return self._rounded(value, error, terms, size)
         if function in _MOVES:
             parts = [self._operand(each) for each in first] if isinstance(first, list | tuple) else None
             value, error = (
@@ -178,12 +177,19 @@ class Tracked(NDArrayOperatorsMixin):
         )
 
 
+def _mean(values: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    total = np.sum(values, axis, keepdims=keepdims)
+    # A product with the count's rounded reciprocal, which covers a division too.
+    return total * (total.size / values.size if values.size else np.nan)
+
+
 def _variance(values: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     mean = np.mean(values, axis, keepdims=True)
     return np.sum(np.square(values - mean), axis, keepdims=keepdims) / (values.size // mean.size - ddof)
 
 
 _COMPOSED: dict[Any, Callable[..., Any]] = {
+    np.mean: _mean,
     np.var: _variance,
     np.std: lambda *args, **options: np.sqrt(_variance(*args, **options)),
     np.clip: lambda values, low, high: np.minimum(

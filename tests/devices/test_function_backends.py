@@ -2,7 +2,10 @@
 
 import importlib.util
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
+
+import mpmath
 
 from support import add_case, optional, tensor
 
@@ -17,8 +20,25 @@ def test_pytorch_fails_only_where_the_manual_says_that_it_is_wrong(cli):
     done = cli("run", "--backend", "torch")
     manual = (Path(__file__).parents[2] / "docs/devices.md").read_text("utf-8")
     failed = {name for name, row in done.rows.items() if row["verdict"] not in ("pass", "skip")}
-    assert failed <= set(re.findall(r"`(aclnn\w+/[^`]+)`", manual))
+    patterns = re.findall(r"^\| `(aclnn[^`]+)`", manual, re.MULTILINE)
+    assert [name for name in failed if not any(fnmatchcase(name, pattern) for pattern in patterns)] == []
     assert done.summary["counts"]["pass"] > 0.85 * len(done.rows)
+
+
+def test_the_failures_in_the_manual_are_pytorchs_own():
+    optional(importlib.util.find_spec("torch"), "torch")
+    import torch
+
+    def half(values):
+        return torch.tensor(values, dtype=torch.float16)
+
+    for got, exact in (
+        (torch.tensor([2.84375], dtype=torch.bfloat16) ** 3, mpmath.mpf(2.84375) ** 3),
+        (half([80.5]).rsqrt(), 1 / mpmath.sqrt(80.5)),
+        (half([[0, 0], [3.25, 3.25]]).softmax(0), 1 / (1 + mpmath.exp(3.25))),
+        (torch.nn.functional.gelu(torch.full((64,), 2.4e38)), mpmath.mpf(2.4e38) * mpmath.ncdf(100)),
+    ):
+        assert abs(got.flatten()[0].item() - exact) > 1.01 * exact * torch.finfo(got.dtype).eps / 2
 
 
 def test_a_mapping_of_functions_is_a_back_end(cli, case_file, tmp_path):

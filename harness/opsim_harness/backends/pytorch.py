@@ -24,6 +24,7 @@ _NOT_OFFERED = (
     "without overflow",
     "must have the same dtype",
     "are not allowed",
+    "could not infer output dtype",
 )
 
 

@@ -33,6 +33,14 @@ def torch_functions(torch: Any) -> dict[str, Callable[..., Any]]:
             else []
         )
 
+    def cast(source: Any, dtype: Any) -> Any:
+        if (
+            not (dtype.is_floating_point or dtype.is_complex or dtype is torch.bool)
+            and (source != source).any()
+        ):
+            raise NotImplementedError("PyTorch leaves the cast of NaN to an integer undefined")
+        return source.to(dtype)
+
     def layer_norm(source: Any, shape: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Any:
         return torch.native_layer_norm(source, shape, weight, bias, eps)
 
@@ -47,7 +55,7 @@ def torch_functions(torch: Any) -> dict[str, Callable[..., Any]]:
         "Silu": torch.nn.functional.silu,
         **dict.fromkeys(("Sub", "Subs"), lambda first, second, alpha: torch.sub(first, second, alpha=alpha)),
         **dict.fromkeys(("Div", "Divs"), torch.div),
-        "Cast": lambda source, dtype: source.to(dtype),
+        "Cast": cast,
         "SWhere": lambda condition, chosen, other: torch.where(condition != 0, chosen, other),
         "ReduceSum": lambda source, dims, keep, dtype: source.sum(dims or None, keep, dtype=dtype),
         "Mean": lambda source, dims, keep, dtype: source.mean(dims or None, keep, dtype=dtype),

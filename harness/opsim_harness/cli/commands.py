@@ -17,6 +17,7 @@ from opsim_harness.cli.options import (
     PATH,
     request_from,
     settings_from,
+    stored_settings,
     takes,
     target_from,
 )
@@ -34,13 +35,30 @@ def cli() -> None:
 @cli.command()
 @takes(
     f"sources keyword {DEVICE} {JUDGING} jobs gcov gcov-tool {COVERAGE_GATES} "
-    f"{BASELINE} max-skips maxfail max-time out verbose config"
+    f"{BASELINE} max-skips maxfail max-time shard resume ray out verbose config"
 )
 def run(**options: Any) -> int:
     """Run suites and case files; with none named, every built-in suite."""
     from opsim_harness import runner
+    from opsim_harness.storage import SUMMARY, load_summary
 
-    return runner.run(target_from(options), request_from(options))
+    request = request_from(options)
+    is_stored = request.resumes and (request.out / SUMMARY).exists()
+    if is_stored:
+        summary = load_summary(request.out)
+        request.shard = request.shard or summary.shard
+        request.measures_coverage &= summary.measures_coverage
+    return runner.run(target_from(options, stored_settings(request.out) if is_stored else None), request)
+
+
+@cli.command()
+@click.argument("folders", nargs=-1, required=True, type=PATH, metavar="DIR...")
+@takes(f"min-line min-branch min-taken {BASELINE} max-skips out config")
+def merge(folders: tuple[Path, ...], **options: Any) -> int:
+    """Join the output folders of every shard of a run, and apply the gates to the whole."""
+    from opsim_harness.merging import merge as merge_shards
+
+    return merge_shards(folders, request_from(options))
 
 
 @cli.command("list")
@@ -85,13 +103,12 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
 def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **options: Any) -> int:
     """Run one case again under its run's settings, and show its kernels, tiling and worst elements."""
     from opsim_harness.replay import replay as replay_case
-    from opsim_harness.selection import relocate
-    from opsim_harness.storage import SUMMARY, load_summary
+    from opsim_harness.storage import SUMMARY
     from opsim_reports.terminal import Terminal
 
     folder, settings = out or configured_out() or DEFAULT_OUT, None
     if out or (folder / SUMMARY).exists():
-        settings = relocate(load_summary(folder).settings, folder, Path())
+        settings = stored_settings(folder)
     result = replay_case(
         case_id, target_from(options, settings), dump, Terminal(), folder if shrink else None
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -51,6 +52,18 @@ class SkipLimit(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         if not limit.isdecimal():
             self.fail(f"{limit!r} is not a number of cases.", param, ctx)
         return reason, int(limit)
+
+
+class Shard(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "I/N"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[int, int]:
+        found = re.fullmatch(r" *(\d{1,6}) */ *(\d{1,6}) *", str(value))
+        if not found or not 1 <= int(found[1]) <= int(found[2]):
+            self.fail(f"{value!r} is not I/N with I from 1 to N, such as 2/4.", param, ctx)
+        return int(found[1]), int(found[2])
 
 
 DEFAULT_OUT = Path("opsim-report")
@@ -156,6 +169,11 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     ),
     "maxfail": _option("N", "Stop after this many failures.", "--maxfail", type=click.IntRange(1)),
     "out": _option("DIR", f"For results and reports.  [default: {DEFAULT_OUT}]", "--out", type=PATH),
+    "shard": _option(
+        None, "Run only this part of the cases; `merge` joins the parts.", "--shard", type=Shard()
+    ),
+    "resume": _flag("--resume", "Finish the run in --out, keeping its results."),
+    "ray": _option("ADDRESS", "Run on this Ray cluster; `local` starts one.", "--ray"),
     "verbose": _flag("--verbose", "Print each case's start and verdict.", "-v"),
     "config": _option(
         "FILE",
@@ -206,7 +224,17 @@ def request_from(options: dict[str, Any]) -> Request:
         given("gcov"),
         given("gcov_tool") or "gcov",
         given("max_time"),
+        given("shard"),
+        given("resume", False),
+        given("ray"),
     )
+
+
+def stored_settings(folder: Path) -> Settings:
+    from opsim_harness.selection import relocate
+    from opsim_harness.storage import load_summary
+
+    return relocate(load_summary(folder).settings, folder, Path())
 
 
 def target_from(options: dict[str, Any], base: Settings | None = None) -> Target:

@@ -1,0 +1,53 @@
+"""Stored parts of a run: a shard, or what was finished before a run was killed."""
+
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from opsim_cases.errors import InputError
+from opsim_harness.host_coverage import Arcs, merge_arcs
+from opsim_harness.storage import ARCS, RESULTS, load_run, load_summary
+from opsim_reports.model import Run, Summary
+
+_PATHS = ("sources", "binaries", "libraries", "plugins")
+
+
+class Part(NamedTuple):
+    run: Run
+    arcs: Arcs
+
+
+def is_in_shard(case_id: str, shard: tuple[int, int] | None) -> bool:
+    """By its id alone, so that adding a case moves no other."""
+    return shard is None or zlib.crc32(case_id.encode(errors="replace")) % shard[1] == shard[0] - 1
+
+
+def load_part(folder: Path) -> Part:
+    run = load_run(folder) if (folder / RESULTS).exists() else Run(load_summary(folder), [], [], str(folder))
+    arcs: Arcs = {}
+    # A kill may have cut the last line short; no stored result depends on that one.
+    for line in (folder / ARCS).read_bytes().split(b"\n")[:-1] if (folder / ARCS).exists() else ():
+        try:
+            merge_arcs(arcs, msgspec.json.decode(line, type=Arcs))
+        except ValueError as error:
+            raise InputError(f"{folder / ARCS} is damaged: {error}") from None
+    return Part(run, arcs)
+
+
+def differences(first: Summary, second: Summary) -> list[str]:
+    """Settings and versions that could change a verdict. Files count by name, since folders move."""
+
+    def decisive(summary: Summary) -> dict[str, object]:
+        settings: dict[str, Any] = msgspec.structs.asdict(summary.settings) | {"devices": None}
+        names = {key: [Path(path).name for path in settings[key]] for key in _PATHS}
+        versions = {
+            f"version of {key}": value
+            for key, value in summary.versions.items()
+            if key not in ("machine", "python", "numpy", "ml_dtypes", "chip")
+        }
+        return settings | names | versions | {"--no-cov": summary.measures_coverage}
+
+    ours, theirs = decisive(first), decisive(second)
+    return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]

@@ -1,0 +1,109 @@
+"""Shards, resuming and Ray give what one plain run gives, whatever is killed on the way."""
+
+import importlib.util
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import OPSIM_TEST, add_case, optional
+
+RUN = ["run", "tanh", "cumsum", "--fault", "drop-tail:Tanh:float16", "--fault", "crash:Tanh:bfloat16"]
+
+
+def findings(done):
+    verdicts = {name: (row["verdict"], row["reason"], row["checked"]) for name, row in done.rows.items()}
+    assert len(verdicts) == len((done.folder / "results.jsonl").read_bytes().splitlines())
+    return done.code, verdicts, done.summary["coverage"]
+
+
+def started(tmp_path, *args):
+    """A run that has stored some results."""
+    process = subprocess.Popen(
+        [*OPSIM_TEST, *args], cwd=tmp_path, stdout=subprocess.DEVNULL, start_new_session=True
+    )
+    results = tmp_path / "opsim-report/results.jsonl"
+    while process.poll() is None and not (results.exists() and results.stat().st_size > 20_000):
+        time.sleep(0.01)
+    return process
+
+
+def test_merged_shards_equal_one_run(cli):
+    for number in (1, 2, 3):
+        cli(*RUN, "--shard", f"{number}/3", "--out", number)
+    assert findings(cli("merge", 3, 1, 2, "--out", "merged")) == findings(cli(*RUN))
+
+
+def test_shards_that_do_not_make_a_whole_are_refused(cli, case_file):
+    name = case_file(*(add_case(f"case-{number}") for number in range(4)))
+    for out, options in {"a": ["1/2"], "b": ["2/2"], "seed": ["2/2", "--seed", 1]}.items():
+        assert cli("run", name, "--out", out, "--shard", *options).code == 0
+    cli("run", case_file(add_case("another")), "--out", "edited", "--shard", "2/2")
+    causes = {
+        ("a",): "2/2 is missing",
+        ("a", "a", "b"): "more than once",
+        ("a", "seed"): "seed",
+        ("a", "edited"): "set of cases",
+    }
+    for folders, cause in causes.items():
+        done = cli("merge", *folders)
+        assert (done.code, cause in done.output) == (2, True)
+    assert cli("merge", "a", "b", "--min-line", 99).code == 1
+
+
+def test_a_killed_run_leaves_no_process_and_resumes(cli, tmp_path):
+    process = started(tmp_path, *RUN, "-j", "1")
+    process.kill()
+    process.wait()
+    deadline = time.monotonic() + 30
+    while (
+        "S"
+        in subprocess.run(
+            ["ps", "-o", "stat=", "-s", str(process.pid)], capture_output=True, text=True
+        ).stdout
+    ):
+        assert time.monotonic() < deadline
+    killed = cli("report", "opsim-report")
+    assert not killed.summary["passed"]
+    assert "seed" in cli(*RUN, "--resume", "--seed", 9).output
+    resumed = cli("run", "--resume")
+    assert "done already" in resumed.output
+    assert findings(resumed) == findings(cli(*RUN, "--out", "plain"))
+
+
+def test_a_full_disk_fails_the_run_and_loses_nothing(cli, tmp_path):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = subprocess.run([*OPSIM_TEST, *RUN], cwd=tmp_path, preexec_fn=limit, capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert findings(cli(*RUN, "--resume")) == findings(cli(*RUN, "--out", "plain"))
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    optional(importlib.util.find_spec("ray"), "ray")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    from ray.cluster_utils import Cluster
+
+    loopback = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "object_store_memory": 100 << 20}
+    nodes = Cluster(initialize_head=True, head_node_args={"include_dashboard": False, **loopback})
+    yield nodes, nodes.add_node(**loopback)
+    nodes.shutdown()
+
+
+def test_ray_ships_plugins_and_outlives_a_node(cluster, cli, tmp_path):
+    nodes, second = cluster
+    shutil.copy(Path(__file__).parents[2] / "examples/residual_norm/residual_norm.py", tmp_path)
+    run = [*RUN, "residual_norm", "mul", "--plugin", "residual_norm.py"]
+    process = started(tmp_path, *run, "--ray", nodes.address)
+    nodes.remove_node(second, allow_graceful=False)
+    assert process.wait() == 1
+    assert findings(cli("run", "--resume")) == findings(cli(*run, "--out", "plain"))
+    assert "Running 0 cases" in cli("run", "--resume").output
