@@ -1,11 +1,13 @@
 """Arithmetic on shapes and strided views. Strides and offsets count elements."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 Shape = tuple[int, ...]
 
 
-def contiguous_strides(shape: Sequence[int]) -> Shape:
+@lru_cache(4096)
+def contiguous_strides(shape: Shape) -> Shape:
     strides = []
     step = 1
     for length in reversed(shape):

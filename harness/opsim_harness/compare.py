@@ -17,6 +17,9 @@ from opsim_oracles.reference import Reference
 from opsim_reports.model import UNBOUNDED
 
 WORST_KEPT = 5
+# Once glibc has seen a block of this size freed, it keeps smaller ones for reuse. Otherwise each piece's
+# temporaries go back to the kernel and are cleared again, which makes a comparison five times as slow.
+np.empty(30 << 20, np.uint8)
 
 
 class Miss(NamedTuple):

@@ -239,7 +239,8 @@ class Driver(Backend):
     def _optional(self, function: str, *arguments: Any) -> Any:
         """For calls that no verdict depends on, and that a small library may lack."""
         self._watch(function)
-        return getattr(self._acl, function)(*arguments) if hasattr(self._acl, function) else None
+        found = getattr(self._acl, function, None)
+        return found and found(*arguments)
 
     def _download(self, address: int, size: int) -> Array:
         host = np.empty(size, np.uint8)

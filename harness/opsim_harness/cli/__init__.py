@@ -1,7 +1,6 @@
 """`opsim-test`. Only click loads before a command runs, so that `--help` is quick."""
 
 import contextlib
-import ctypes
 import gc
 import os
 import sys
@@ -14,7 +13,6 @@ from opsim_harness.cli import program_commands, search_commands  # noqa: F401 (t
 from opsim_harness.cli.commands import cli
 
 EXIT_BAD_INPUT, EXIT_INTERRUPTED = 2, 130
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def main() -> NoReturn:
@@ -22,7 +20,6 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Cases and results hold no cycles, and collecting among so many of them is slow.
     gc.set_threshold(200_000, 50, 100)
-    _keep_freed_memory()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = _run()
@@ -30,14 +27,6 @@ def main() -> NoReturn:
         sys.stdout.flush()
     # Not sys.exit, which would wait for any worker that cannot be killed.
     os._exit(status)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large array back to the kernel, which must then clear new pages for the next."""
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "mallopt"):
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def _run() -> int:
