@@ -18,9 +18,8 @@ def sweep_cases(source: str, soc: Soc) -> list[Case]:
     """In the order of their bit patterns."""
     try:
         _, name, dtype_name, step = source.split(":")
-        api = signature_named(
-            name if name in SIGNATURES or name.startswith("aclnn") else f"aclnn{name.title()}"
-        ).name
+        public = f"aclnn{name[:1].upper()}{name[1:]}"
+        api = signature_named(public if public in SIGNATURES else name).name
         dtype, every = dtype_named(dtype_name), max(int(step), 1)
     except ValueError as error:
         raise InputError(str(error)) from None

@@ -1,5 +1,6 @@
 """`opsim-test fuzz`: Hypothesis draws the calls, and the usual workers judge them."""
 
+import gc
 import hashlib
 import itertools
 import time
@@ -100,6 +101,7 @@ def _draw(apis: list[str], settings: Settings) -> Iterator[Case]:
             found[case.id] = case  # noqa: B023 (called within this round)
 
         collect()
+        gc.collect()  # Hypothesis leaves its whole search tree behind in cycles
         new = [case for name, case in found.items() if name not in seen]
         if not new:
             return

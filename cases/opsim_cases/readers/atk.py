@@ -32,11 +32,16 @@ class _Case(msgspec.Struct):
     id: int | str
     inputs: list[Any]
     aclnn_name: str | None = None
+    aclnn_api_type: str | None = None
 
 
 class _Normal(msgspec.Struct):
     mean: tuple[float, float]
     std: tuple[float, float]
+
+
+class _OtherArguments(ValueError):
+    """The inputs are not those of the signature."""
 
 
 def parse_case(row: dict[str, Any], path: Path, label: str) -> Case:
@@ -50,6 +55,13 @@ def parse_case(row: dict[str, Any], path: Path, label: str) -> Case:
     try:
         return Case(case_id, api, _arguments(SIGNATURES[api], raw.inputs, case_id), may_be_invalid=True)
     except (ValueError, OverflowError) as error:
+        if isinstance(error, _OtherArguments) and raw.aclnn_api_type not in (None, "aclnn_function"):
+            return Case(
+                case_id,
+                api,
+                {},
+                unsupported=f"{error}; the vendor's adapter {raw.aclnn_api_type} rearranges them",
+            )
         return Case(case_id, api, {}, broken=f"{path}, case {raw.id}: {error}")
 
 
@@ -63,7 +75,7 @@ def _arguments(signature: Signature, inputs: list[Any], case_id: str) -> dict[st
     groups = [group for group in groups if not group or group[0].dtype != "non_param"]
     params = signature.params if len(groups) == len(signature.params) else signature.inputs
     if len(groups) != len(params):
-        raise ValueError(f"{len(groups)} inputs are given, but {signature.name} takes {len(params)}")
+        raise _OtherArguments(f"{len(groups)} inputs are given, but {signature.name} takes {len(params)}")
     args = {
         param.name: _argument(param, group, f"{case_id}/{param.name}") for param, group in zip(params, groups)
     }
