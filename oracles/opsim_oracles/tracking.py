@@ -164,17 +164,13 @@ class Tracked(NDArrayOperatorsMixin):
     def _rounded(
         self, value: Values, error: Any, roundings: float, size: Values, is_sum: bool = True
     ) -> "Tracked":
+        is_finite = np.isfinite(size)
         if roundings:
-            own = self._arithmetic.growth(float(roundings)) * size + np.where(
-                size > 0, self._range.smallest_normal, 0
-            )
-            may_overflow = is_sum & self._arithmetic.may_overflow(size) & np.isfinite(size)
-            error = error + np.where(may_overflow, np.inf, own)
-        return Tracked(
-            value,
-            np.where(np.isfinite(value) | np.isinf(error) & np.isfinite(size), error, 0),
-            self._arithmetic,
-        )
+            own = self._arithmetic.growth(float(roundings)) * size + (size > 0) * self._range.smallest_normal
+            own = np.where(is_sum & self._arithmetic.may_overflow(size), np.inf, own)
+            error = error + np.where(is_finite, own, 0)
+        # An infinity or a NaN is certain, unless an error before it could have made it something else.
+        return Tracked(value, np.where(is_finite | np.isinf(error), error, 0), self._arithmetic)
 
 
 def _mean(values: Any, axis: Any = None, *, keepdims: bool = False) -> Any:

@@ -79,6 +79,8 @@ class _Reader:
                 args[param.name] = self._with_values(tensors[param.name], value, column)
             elif param.holds_tensors:
                 continue
+            elif is_kernel and param.name == "alpha" and value is None:
+                args[param.name] = ScalarSpec(DType.INT64, 1)
             elif is_kernel and (value is None or param.kind is ParamKind.SCALAR):
                 raise _Lacking(f"opsim has this kernel only behind {self.api}, which needs {param.name}")
             elif param.kind is ParamKind.SCALAR:
@@ -94,7 +96,9 @@ class _Reader:
             raise ValueError("column api_name or op_name: it is empty")
         name, renamed = _KERNEL_FORMS.get(self.api.lower(), (self.api, {}))
         known = {_key(each): signature for each, signature in SIGNATURES.items()}
-        signature = known.get(_key(name)) or (known.get(f"aclnn{_key(name)}") if is_kernel else None)
+        # The kernels called inplace_* scatter rows, and are not the in-place forms of the API.
+        has_api = is_kernel and not _key(name).startswith("inplace")
+        signature = known.get(_key(name)) or (known.get(f"aclnn{_key(name)}") if has_api else None)
         if signature is None:
             raise _Lacking(f"opsim has no record of {'the kernel ' * is_kernel}{self.api}")
         return signature, renamed
