@@ -110,8 +110,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def fingerprint(self) -> str:
         """Changes when the call or what is expected of it does."""
         content = _ENCODER.encode((self.api, sorted(self.args.items()), self.soc, self.expect, self.null))
-        if self.tolerance or self.golden:
-            content += _ENCODER.encode((self.tolerance, self.golden))
+        if self.tolerance or self.golden or self.seed:
+            content += _ENCODER.encode((self.tolerance, self.golden, self.seed))
         return hashlib.blake2b(content, digest_size=4).hexdigest()
 
 

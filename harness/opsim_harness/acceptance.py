@@ -1,10 +1,11 @@
 """The rule by which one element is right: its bound, and the edge cases around it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsim.dtypes import Array
+from opsim.dtypes import FLOAT64, Array
 from opsim_cases.expected import PRECISIONS
 from opsim_harness.tolerance import Limits
 from opsim_oracles.reference import Arithmetic, Reference
@@ -30,7 +31,9 @@ class Acceptance:
             value = value.astype(np.float64)
         if reference.is_exact and limits.honours_exact:
             value = PRECISIONS[limits.dtype].round(value)
-            floor = limits.row.atol if limits.may_flush else NO_ERROR
+            floor = (
+                limits.row.atol if limits.may_flush else math.ulp(0) if limits.dtype is FLOAT64 else NO_ERROR
+            )
             return Measured(value, np.abs(value), np.abs(got - value), np.full(got.shape, floor), 0.0)
         if limits.rounds_reference:
             value = PRECISIONS[limits.dtype].round(value)

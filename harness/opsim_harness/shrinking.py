@@ -48,7 +48,7 @@ class Shrunk(NamedTuple):
 
 
 def shrink(case: Case, result: Result, target: Target) -> Shrunk:
-    """The id and the seed stay, since a case's values are drawn from them."""
+    """The id stays and the seed is stored, since a case's values are drawn from them."""
     search = _Search(target, result)
     seed = target.settings.seed if case.seed is None else case.seed
     best = Shrunk(case.but(seed=seed, soc=case.soc or target.settings.soc), result)
@@ -154,6 +154,9 @@ def _simpler(case: Case) -> Iterator[Case]:
     for length in lengths_in(case):
         for shorter in _shorter(length):
             yield with_lengths(case, {length: shorter})
+    # The values at a shorter length may hide the fault by chance.
+    for length, step in itertools.product(lengths_in(case), (1, 2, 3)):
+        yield with_lengths(case, {length: length - 1}).but(seed=(case.seed or 0) % 1000 + step)
 
 
 def _both(case: Case, changed: Case) -> Iterator[Case]:

@@ -58,7 +58,7 @@ def _select_by_product(chosen: Array, other: Array, condition: Array) -> Any:
     return (condition != 0) * chosen + (condition == 0) * other
 
 
-@fault(only="Cast", dtypes=CORE_FLOATS)
+@fault("Cast:int32", only="Cast", dtypes=CORE_FLOATS)
 def _cast_rounds_to_integer(run: KernelFunction, launch: Launch) -> None:
     """A float that becomes an integer is rounded, not truncated."""
     run_on(run, launch, lambda x: np.rint(widen(x)) if launch.outputs[0].dtype.kind == "i" else x)

@@ -53,7 +53,7 @@ def test_the_planted_bug_is_found_and_fixed_as_the_manual_says(example, cli, tmp
     subprocess.run(build, shell=True, cwd=tmp_path, check=True)
     assert cli("run", *on_library).outcomes == {("pass", None), ("fail", "accuracy"), ("skip", "unsupported")}
     failing = re.search(r"opsim-test replay (\S+)", manual)[1]
-    assert "Shrunk to aclnnResidualNorm fp32/257+257+1/" in cli("replay", failing, "--shrink").output
+    assert "Shrunk to aclnnResidualNorm fp32/257+257+257+1/" in cli("replay", failing, "--shrink").output
     subprocess.run(f"{fix} && {build}", shell=True, cwd=tmp_path, check=True)
     assert cli("run", *on_library).code == 0
     assert cli("fuzz", *on_library, "--count", 500, "--seed", 0).code == 0

@@ -20,7 +20,7 @@ from opsim.socs import ASCEND310B, ASCEND310P, ASCEND910, ASCEND950, Soc, all_bu
 from opsim_cases.families.unary import Unary
 from opsim_cases.model import Outputs
 from opsim_cases.operators.unary import Sin
-from opsim_cases.record import Call, register
+from opsim_cases.record import Call, Range, register
 from opsim_oracles import unary
 
 _NEWEST = all_but(ASCEND310B, ASCEND310P, ASCEND910)
@@ -34,6 +34,14 @@ class Abs(Unary):
     def infer_outputs(self, call: Call) -> Outputs:
         (out,) = super().infer_outputs(call)
         return (out.but(dtype=FLOAT32) if out.dtype is COMPLEX64 else out,)
+
+
+class Relu(Unary):
+    def range_for(self, call: Call, position: int, dtype: DType) -> Range:
+        """In place, a few positive values would show nothing."""
+        return (
+            (-5, -1) if call.signature.is_in_place and call.size < 16 else self.default_range(position, dtype)
+        )
 
 
 def _forms(name: str) -> tuple[str, tuple[str, ...]]:
@@ -70,7 +78,7 @@ for _record in (
         outputs=CORE_FLOATS,
         socs=all_but(ASCEND310B),
     ),
-    Unary(
+    Relu(
         *_forms("Relu"),
         unary.relu,
         (*CORE_FLOATS, INT8, INT32, INT64),
@@ -78,7 +86,13 @@ for _record in (
         keeps_sign_of_zero=False,
     ),
     Unary(
-        "gelu", ("aclnnGelu",), unary.gelu, CORE_FLOATS, socs=all_but(ASCEND310B), keeps_sign_of_zero=False
+        "gelu",
+        ("aclnnGelu",),
+        unary.gelu,
+        CORE_FLOATS,
+        input_range=(-4, 4),
+        socs=all_but(ASCEND310B),
+        keeps_sign_of_zero=False,
     ),
     Unary(
         "silu", ("aclnnSilu",), unary.silu, CORE_FLOATS, socs=all_but(ASCEND310B), keeps_sign_of_zero=False

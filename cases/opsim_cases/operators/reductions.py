@@ -120,6 +120,10 @@ class ReduceSum(Reduction):
     apis: tuple[str, ...] = ("aclnnReduceSum",)
     takes: Sequence[DType] = STANDARD
 
+    def default_range(self, position: int, dtype: DType) -> Range:
+        """Not symmetric: a long sum that cancels is smaller than its own bound."""
+        return super().default_range(position, dtype) if dtype.is_integral else (-3, 5)
+
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         return sums.reduce_sum(arithmetic, operands[0], self.axes(call)).reshaped(call.out.shape)
 
