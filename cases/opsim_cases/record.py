@@ -41,6 +41,16 @@ class Call(NamedTuple):
         return max((tensor.size for tensor in tensors_in(*self.inputs, *self.outputs)), default=0)
 
     @property
+    def presence(self) -> str:
+        """For each argument, 1 if it is given and 0 if it is null."""
+        return "".join(str(int(each is not None)) for each in self.inputs + self.outputs)
+
+    @property
+    def given_outputs(self) -> list[int]:
+        """The positions of the outputs that are not null."""
+        return [number for number, out in enumerate(self.outputs) if out is not None]
+
+    @property
     def output_names(self) -> list[str]:
         """Of each output tensor that is not null."""
         names: list[str] = []

@@ -19,8 +19,6 @@ from opsim_reports.model import (
     Summary,
 )
 
-ALL_SKIPS = ""
-
 
 class CoverageFloor(NamedTuple):
     """Percentages, in the order of FileCoverage.figures."""
@@ -34,7 +32,7 @@ class CoverageFloor(NamedTuple):
 class Gates:
     total: CoverageFloor = field(default_factory=CoverageFloor)
     files: Mapping[str, CoverageFloor] = field(default_factory=dict)  # by glob
-    max_skips: Mapping[str, int] = field(default_factory=dict)  # by reason, or ALL_SKIPS
+    max_skips: Mapping[str, int] = field(default_factory=dict)  # by reason; "" is for all
     strict_baseline: bool = False
 
     @property

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from opsim.nn.plan import Plan
 
 F = TypeVar("F", bound=Callable[..., Any])
-Effect = Callable[[KernelFunction, Launch], None]
 Planner = Callable[["Plan"], "Executor"]
 Stage = Literal["lookup", "allocation", "launch", "delivery", "execution", "host"]
 CALLER: ContextVar[int] = ContextVar("caller", default=0)  # the C program that this thread serves, if any

@@ -89,14 +89,14 @@ class Fused(ByExample):
 
     def numerics(self, call: Call) -> Numerics:
         main = self._main(call).dtype
-        present = "".join(str(int(each is not None)) for each in call.inputs + call.outputs)
         return Numerics(
-            present, FLOAT32 if main in CORE_FLOATS else main, next(tensors_in(*call.outputs)).dtype
+            call.presence, FLOAT32 if main in CORE_FLOATS else main, next(tensors_in(*call.outputs)).dtype
         )
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
-        wanted = [number for number, out in enumerate(call.outputs) if out is not None]
-        return (Piece(position, (), [*operands, number]) for position, number in enumerate(wanted))
+        return (
+            Piece(position, (), [*operands, number]) for position, number in enumerate(call.given_outputs)
+        )
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         *inputs, number = operands

@@ -81,13 +81,11 @@ class Norm(ByExample):
                 require_shape(out, natural.shape, self.bad_shape)
 
     def numerics(self, call: Call) -> Numerics:
-        present = "".join(str(int(each is not None)) for each in call.inputs + call.outputs)
-        return Numerics(present, FLOAT32, call.out.dtype)
+        return Numerics(call.presence, FLOAT32, call.out.dtype)
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
-        wanted = [number for number, out in enumerate(call.outputs) if out is not None]
         for index in cut_into_pieces(call.out.shape, self.axes(call)):
-            for position, number in enumerate(wanted):
+            for position, number in enumerate(call.given_outputs):
                 yield Piece(position, index, [operands[0][index], *operands[1:], number])
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
