@@ -173,14 +173,7 @@ def compare_trial(job: Job, trial: Trial, table: Table, is_detailed: bool = Fals
     limits = job.limits(table)
     signed_zero = job.case.expect.signed_zero
     return Comparison(
-        job.record,
-        call,
-        numerics,
-        trial.operands,
-        trial.outcome.outputs,
-        limits,
-        signed_zero,
-        is_detailed,
+        job.record, call, numerics, trial.operands, trial.outcome.outputs, limits, signed_zero, is_detailed
     )
 
 

@@ -22,12 +22,7 @@ class _ThreadState(threading.local):
 
 class Machine:
     def __init__(
-        self,
-        soc: str,
-        faults: Iterable[str],
-        binaries: Iterable[str | Path],
-        devices: int,
-        memory: int,
+        self, soc: str, faults: Iterable[str], binaries: Iterable[str | Path], devices: int, memory: int
     ) -> None:
         self.soc = soc_named(soc)
         self.faults = tuple(parse_fault(text) for text in faults)
@@ -82,8 +77,7 @@ _current: Machine | None = None
 def current() -> Machine:
     if _current is None:
         return configure(
-            os.environ.get("OPSIM_SOC", DEFAULT_SOC.name),
-            faults=os.environ.get("OPSIM_FAULTS", "").split(),
+            os.environ.get("OPSIM_SOC", DEFAULT_SOC.name), faults=os.environ.get("OPSIM_FAULTS", "").split()
         )
     return _current
 

@@ -9,11 +9,7 @@ from opsim.socs import Soc
 from opsim_cases.contract import broadcast_shape, require_cast, require_dtype, require_shape
 from opsim_cases.families.elementwise import Elementwise
 from opsim_cases.model import Outputs, ScalarSpec, TensorSpec
-from opsim_cases.record import (
-    Call,
-    ContractViolation,
-    Unsupported,
-)
+from opsim_cases.record import Call, ContractViolation, Unsupported
 
 
 class Binary(Elementwise):

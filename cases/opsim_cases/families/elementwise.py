@@ -12,14 +12,7 @@ from opsim.socs import Soc
 from opsim_cases.generators.builder import scalar
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
-from opsim_cases.record import (
-    PIECE_ELEMENTS,
-    Call,
-    Piece,
-    Record,
-    cut_into_pieces,
-    element_at,
-)
+from opsim_cases.record import PIECE_ELEMENTS, Call, Piece, Record, cut_into_pieces, element_at
 
 # In an order that tries values that change the result first. Together they reach every probe class.
 _PROBE_SCALARS = (3, 1.3, 1, 2, 5, 1.0001)

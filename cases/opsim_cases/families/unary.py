@@ -13,12 +13,7 @@ from opsim_cases.expected import casts_to
 from opsim_cases.families.elementwise import Elementwise
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import Outputs, TensorSpec
-from opsim_cases.record import (
-    Call,
-    Numerics,
-    Range,
-    Unsupported,
-)
+from opsim_cases.record import Call, Numerics, Range, Unsupported
 from opsim_oracles.reference import Arithmetic, Reference
 
 

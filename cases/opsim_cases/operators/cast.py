@@ -6,37 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import (
-    BOOL,
-    FLOAT16,
-    FLOAT32,
-    FLOAT64,
-    HALVES,
-    INT8,
-    INT32,
-    NUMERIC,
-    DType,
-)
+from opsim.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, HALVES, INT8, INT32, NUMERIC, DType
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310B, Soc, all_but
-from opsim_cases.contract import (
-    require,
-    require_dtype,
-    require_shape,
-)
+from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.expected import holds
 from opsim_cases.families.elementwise import elementwise_pieces
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec
-from opsim_cases.record import (
-    Call,
-    Numerics,
-    Piece,
-    Unsupported,
-    register,
-)
+from opsim_cases.record import Call, Numerics, Piece, Unsupported, register
 from opsim_oracles.reference import Arithmetic, Reference
 
 _INT32_TO_INT8 = (-2048, 1920)  # before DAV_3510, the vendor promises nothing outside

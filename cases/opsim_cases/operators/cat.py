@@ -4,14 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from opsim.dtypes import (
-    BOOL,
-    COMPLEX64,
-    FLOATS,
-    INTEGERS,
-    WIDE_UNSIGNED,
-    DType,
-)
+from opsim.dtypes import BOOL, COMPLEX64, FLOATS, INTEGERS, WIDE_UNSIGNED, DType
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310B, Soc, all_but
 from opsim_cases.contract import (
@@ -28,13 +21,7 @@ from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.generators.layouts import LAYOUTS
 from opsim_cases.model import Case, Outputs, TensorSpec
-from opsim_cases.record import (
-    Call,
-    Numerics,
-    Piece,
-    Unsupported,
-    register,
-)
+from opsim_cases.record import Call, Numerics, Piece, Unsupported, register
 from opsim_oracles import unary
 from opsim_oracles.reference import Arithmetic, Reference
 

@@ -3,21 +3,12 @@
 import math
 from collections.abc import Collection
 
-from opsim.dtypes import (
-    CORE_FLOATS,
-    FLOAT32,
-    STANDARD,
-    DType,
-)
+from opsim.dtypes import CORE_FLOATS, FLOAT32, STANDARD, DType
 from opsim.socs import ASCEND310B, ASCEND310P, Soc, all_but
 from opsim_cases.families.promoting import Promoting
 from opsim_cases.generators.builder import scalar, tensor
 from opsim_cases.generators.elementwise import ElementwiseSuite
-from opsim_cases.record import (
-    Call,
-    Unsupported,
-    register,
-)
+from opsim_cases.record import Call, Unsupported, register
 from opsim_oracles.arithmetic import divide
 
 

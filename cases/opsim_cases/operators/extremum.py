@@ -6,10 +6,7 @@ from opsim.dtypes import BOOL, FLOATS, INTEGERS, DType
 from opsim.socs import ASCEND310B, Soc, all_but
 from opsim_cases.contract import require_dtype
 from opsim_cases.families.promoting import Promoting
-from opsim_cases.record import (
-    Call,
-    register,
-)
+from opsim_cases.record import Call, register
 from opsim_oracles.arithmetic import maximum, minimum
 
 

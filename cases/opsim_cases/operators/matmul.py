@@ -6,31 +6,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsim.cube_math import CubeMath
-from opsim.dtypes import (
-    CORE_FLOATS,
-    FLOAT32,
-    HALVES,
-    DType,
-)
+from opsim.dtypes import CORE_FLOATS, FLOAT32, HALVES, DType
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310B, Soc, all_but
-from opsim_cases.contract import (
-    broadcast_shape,
-    require,
-    require_dtype,
-    require_shape,
-)
+from opsim_cases.contract import broadcast_shape, require, require_dtype, require_shape
 from opsim_cases.families.accumulating import quantum
 from opsim_cases.families.cube import EXACT_FACTORS, SIGNS, cube_dtype, factor_roundings
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
-from opsim_cases.record import (
-    Call,
-    Numerics,
-    register,
-)
+from opsim_cases.record import Call, Numerics, register
 from opsim_oracles import sums
 from opsim_oracles.reference import Arithmetic, Reference
 

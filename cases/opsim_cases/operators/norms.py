@@ -6,20 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import (
-    CORE_FLOATS,
-    FLOAT16,
-    FLOAT32,
-    DType,
-)
+from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, DType
 from opsim.shapes import Shape, reduced_shape
 from opsim.socs import ASCEND310B, ASCEND310P, ASCEND910, Soc, all_but
 from opsim.status import Status
-from opsim_cases.contract import (
-    require,
-    require_dtype,
-    require_shape,
-)
+from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec, tensors_in

@@ -6,14 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import (
-    BOOL,
-    FLOAT32,
-    NUMERIC,
-    STANDARD,
-    UINT8,
-    DType,
-)
+from opsim.dtypes import BOOL, FLOAT32, NUMERIC, STANDARD, UINT8, DType
 from opsim.socs import ASCEND310B, Soc, all_but
 from opsim_cases.contract import (
     broadcast_shape,
@@ -28,14 +21,7 @@ from opsim_cases.families.elementwise import elementwise_pieces
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec
-from opsim_cases.record import (
-    Call,
-    Numerics,
-    Piece,
-    Range,
-    Unsupported,
-    register,
-)
+from opsim_cases.record import Call, Numerics, Piece, Range, Unsupported, register
 from opsim_oracles.reference import Arithmetic, Reference
 
 

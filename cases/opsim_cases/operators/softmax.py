@@ -6,18 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import (
-    FLOAT16,
-    FLOAT32,
-    FLOATS,
-    DType,
-)
+from opsim.dtypes import FLOAT16, FLOAT32, FLOATS, DType
 from opsim.socs import Soc
-from opsim_cases.contract import (
-    require_axis,
-    require_dtype,
-    require_shape,
-)
+from opsim_cases.contract import require_axis, require_dtype, require_shape
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec

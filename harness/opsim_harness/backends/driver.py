@@ -138,14 +138,7 @@ class Driver(Backend):
             if workspace is not None and not outcome.stray_write:
                 outcome.stray_write = self._check_workspace(workspace, size, fill)
 
-    def _handle(
-        self,
-        param: Param,
-        argument: Any,
-        arena: Arena,
-        base: int,
-        cleanup: _Cleanup,
-    ) -> Any:
+    def _handle(self, param: Param, argument: Any, arena: Arena, base: int, cleanup: _Cleanup) -> Any:
         acl, kind = self._acl, param.kind
         if argument is None:
             return None

@@ -17,13 +17,7 @@ from opsim.dtypes import (
 )
 from opsim.host.api import binary
 from opsim.host.api.binary import Operand
-from opsim.host.api.checks import (
-    check_broadcast,
-    check_cast,
-    check_dtype,
-    check_promoted,
-    check_shape,
-)
+from opsim.host.api.checks import check_broadcast, check_cast, check_dtype, check_promoted, check_shape
 from opsim.host.routing.arithmetic import ADD, AXPY, AXPY_V2, MUL
 from opsim.host.routing.movement import store
 from opsim.nn.objects import Scalar, Tensor

@@ -1,12 +1,6 @@
 """out = -1, 0 or 1; for a complex number, itself over its modulus."""
 
-from opsim.dtypes import (
-    BOOL,
-    COMPLEXES,
-    FLOATS,
-    INT32,
-    INT64,
-)
+from opsim.dtypes import BOOL, COMPLEXES, FLOATS, INT32, INT64
 from opsim.host.api import unary
 from opsim.host.routing.unary import SIGN
 from opsim.nn.objects import Tensor

@@ -1,8 +1,6 @@
 """out = sin(self)."""
 
-from opsim.dtypes import (
-    STANDARD,
-)
+from opsim.dtypes import STANDARD
 from opsim.host.api import unary
 from opsim.host.routing.unary import SIN
 from opsim.nn.objects import Tensor

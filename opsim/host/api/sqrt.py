@@ -1,10 +1,6 @@
 """out = sqrt(self)."""
 
-from opsim.dtypes import (
-    FLOAT64,
-    INT64,
-    STANDARD,
-)
+from opsim.dtypes import FLOAT64, INT64, STANDARD
 from opsim.host.api import unary
 from opsim.host.routing.unary import SQRT
 from opsim.nn.objects import Tensor

@@ -1,14 +1,8 @@
 """out = self * self."""
 
-from opsim.dtypes import (
-    CORE_FLOATS,
-    INT32,
-    INT64,
-)
+from opsim.dtypes import CORE_FLOATS, INT32, INT64
 from opsim.host.api import unary
-from opsim.host.api.checks import (
-    check_soc,
-)
+from opsim.host.api.checks import check_soc
 from opsim.host.routing.unary import SQUARE
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan

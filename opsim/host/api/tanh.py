@@ -1,10 +1,6 @@
 """out = tanh(self)."""
 
-from opsim.dtypes import (
-    BOOL,
-    CORE_FLOATS,
-    INTEGERS,
-)
+from opsim.dtypes import BOOL, CORE_FLOATS, INTEGERS
 from opsim.host.api import unary
 from opsim.host.routing.unary import TANH
 from opsim.nn.objects import Tensor

@@ -1,11 +1,6 @@
 """out = self, rounded toward zero."""
 
-from opsim.dtypes import (
-    CORE_FLOATS,
-    INT8,
-    INT32,
-    UINT8,
-)
+from opsim.dtypes import CORE_FLOATS, INT8, INT32, UINT8
 from opsim.host.api import unary
 from opsim.host.routing.unary import TRUNC
 from opsim.nn.objects import Tensor

@@ -2,17 +2,8 @@
 
 from collections.abc import Collection
 
-from opsim.dtypes import (
-    FLOAT32,
-    DType,
-)
-from opsim.host.api.checks import (
-    check_cast,
-    check_contiguous,
-    check_dtype,
-    check_same_dtype,
-    check_shape,
-)
+from opsim.dtypes import FLOAT32, DType
+from opsim.host.api.checks import check_cast, check_contiguous, check_dtype, check_same_dtype, check_shape
 from opsim.host.routing.movement import load, store
 from opsim.host.routing.route import Route
 from opsim.nn.objects import Tensor
