@@ -1,6 +1,7 @@
 """aclDataType, and conversion of values to it."""
 
 import enum
+import functools
 from typing import Any, Literal, Self
 
 import ml_dtypes
@@ -21,6 +22,7 @@ class DType(enum.Enum):
     kind: Kind
     numpy: np.dtype[Any]
     size: int
+    is_integral: bool
 
     BOOL = "bool", "bool", 12, "BOOL", "bool", np.bool_
     UINT8 = "uint8", "uint8", 4, "UINT8", "int", np.uint8
@@ -56,7 +58,7 @@ class DType(enum.Enum):
         member._value_ = name
         member.short, member.code, member.c_name, member.kind = short, code, f"ACL_{c_name}", kind
         member.numpy = np.dtype(storage)
-        member.size = member.numpy.itemsize
+        member.size, member.is_integral = member.numpy.itemsize, kind in ("int", "bool")
         return member
 
     # Enum's own hash is written in Python, and dtypes key most tables on the hot path.
@@ -65,14 +67,15 @@ class DType(enum.Enum):
     def __str__(self) -> str:
         return str(self._value_)
 
-    @property
-    def is_integral(self) -> bool:
-        return self.kind in ("int", "bool")
-
-    @property
+    @functools.cached_property
     def bounds(self) -> tuple[Any, Any]:
         """The lowest and highest finite value; for a complex type, those of each part."""
-        return _BOUNDS[self]
+        if self.kind == "bool":
+            return 0, 1
+        if self.kind in ("int", "opaque"):
+            return int(np.iinfo(self.numpy).min), int(np.iinfo(self.numpy).max)
+        largest = float(ml_dtypes.finfo(self.numpy).max)  # type: ignore[no-untyped-call, unused-ignore]
+        return -largest, largest
 
 
 BOOL, UINT8, INT8, INT16 = DType.BOOL, DType.UINT8, DType.INT8, DType.INT16
@@ -111,37 +114,42 @@ def dtype_named(name: str) -> DType:
 def convert(values: Array, dtype: DType) -> Array:
     """Cast with one rounding to nearest even. Integers wrap."""
     if dtype is BFLOAT16 and values.dtype.itemsize > 2 and values.dtype != np.float32:
-        values = _to_odd_float32(values.astype(np.float64, copy=False))
+        values = _before_bfloat16(values.astype(np.float64, copy=False))
     return values.astype(dtype.numpy, copy=False)
 
 
 def number_array(value: Number, dtype: DType) -> Array:
     """`value` as a rank-0 array of `dtype`."""
-    with np.errstate(all="ignore"):
-        return convert(np.array(value), dtype)
+    return _rounded(value, dtype).copy()
 
 
 def quantize(value: Number, dtype: DType) -> Any:
     """The Python number that `dtype` holds for `value`."""
-    if type(value) is float and dtype is FLOAT64:
-        return value
-    return number_array(value, dtype).item()
+    return _rounded(value, dtype).item()
 
 
-def _to_odd_float32(values: Array) -> Array:
-    # ml_dtypes reaches bfloat16 through float32; rounding that first step to odd makes the second exact.
-    nearest = values.astype(np.float32)
-    bits = nearest.view(np.uint32) - (np.abs(nearest) > np.abs(values))
-    return np.asarray(bits | (nearest != values), np.uint32).view(np.float32)
+def _rounded(value: Number, dtype: DType) -> Array:
+    # The two zeros are one key to a cache.
+    is_key = type(value) is int or (type(value) is float and value != 0)
+    return (_remember_rounding if is_key else _round)(value, dtype)
 
 
-def _bounds(dtype: DType) -> tuple[Any, Any]:
-    if dtype is BOOL:
-        return 0, 1
-    if dtype.kind in ("int", "opaque"):
-        return int(np.iinfo(dtype.numpy).min), int(np.iinfo(dtype.numpy).max)
-    largest = float(ml_dtypes.finfo(dtype.numpy).max)  # type: ignore[no-untyped-call, unused-ignore]
-    return -largest, largest
+def _round(value: Number, dtype: DType) -> Array:
+    with np.errstate(all="ignore"):
+        return convert(np.array(value), dtype)
 
 
-_BOUNDS = {dtype: _bounds(dtype) for dtype in DType}
+_remember_rounding = functools.lru_cache(1024, typed=True)(_round)
+
+
+def _before_bfloat16(values: Array) -> Array:
+    """ml_dtypes reaches bfloat16 through float32. Rounding that first step to odd makes the second exact."""
+    nearest = np.array(values, np.float32)
+    # Only a float32 that lies halfway between two bfloat16 can be rounded the wrong way.
+    is_halfway = nearest.view(np.uint32).astype(np.uint16) == 0x8000
+    if not np.count_nonzero(is_halfway):
+        return nearest
+    exact, rounded = values[is_halfway], nearest[is_halfway]
+    bits = rounded.view(np.uint32) - (np.abs(rounded) > np.abs(exact))
+    nearest[is_halfway] = (bits | (rounded != exact)).view(np.float32)
+    return nearest

@@ -48,9 +48,10 @@ def may_overlap_itself(shape: Shape, strides: Shape) -> bool:
 
 def broadcast(first: Shape, second: Shape) -> Shape | None:
     """The common shape under numpy's rule, or None if there is none."""
-    if first == second:
-        return first
-    rank = max(len(first), len(second))
+    longer, shorter = (first, second) if len(first) > len(second) else (second, first)
+    rank = len(longer)
+    if longer[rank - len(shorter) :] == shorter:
+        return longer
     pairs = list(zip(pad_to_rank(first, rank), pad_to_rank(second, rank)))
     if any(left != right and 1 not in (left, right) for left, right in pairs):
         return None

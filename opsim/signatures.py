@@ -65,6 +65,12 @@ class Signature:
         return tuple(param for param in self.params if param.is_written)
 
     @cached_property
+    def positions(self) -> dict[str, int]:
+        """Of each parameter, in order, among the inputs followed by the outputs."""
+        listed = self.inputs + self.outputs
+        return {param.name: listed.index(param) for param in self.params}
+
+    @cached_property
     def is_in_place(self) -> bool:
         return any(param.is_read for param in self.outputs)
 

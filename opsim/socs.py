@@ -3,6 +3,7 @@
 import enum
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 
 class Arch(enum.IntEnum):
@@ -26,11 +27,11 @@ class Soc:
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def is_regbase(self) -> bool:
         return self.arch == 3510
 
-    @property
+    @cached_property
     def has_bfloat16(self) -> bool:
         return self.arch in (2201, 3510)
 

@@ -8,7 +8,7 @@ from opsim.promotion import can_cast, promote
 from opsim.shapes import Shape, broadcast, may_overlap_itself
 from opsim.signatures import SIGNATURES, ParamKind
 from opsim.socs import Soc
-from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec, tensors_in
+from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec, first_tensor, tensors_in
 from opsim_cases.record import Call, ContractViolation, Record, Unsupported
 
 
@@ -24,14 +24,12 @@ def bind(record: Record, case: Case, soc: Soc) -> Call:
         inferred = record.infer_outputs(call)
     except ContractViolation:
         # The call will be refused for its inputs, whatever the outputs are.
-        like = next(tensors_in(*inputs), TensorSpec(FLOAT32, (1,)))
+        like = first_tensor(*inputs) or TensorSpec(FLOAT32, (1,))
         tensor = TensorSpec(like.dtype, like.shape)
         inferred = tuple(
             tensor if param.kind is ParamKind.TENSOR else (tensor,) for param in signature.outputs
         )
-    return call._replace(
-        outputs=tuple(args.get(p.name, guess) for p, guess in zip(signature.outputs, inferred))
-    )
+    return call.with_outputs([args.get(p.name, guess) for p, guess in zip(signature.outputs, inferred)])
 
 
 def violation(record: Record, call: Call) -> ContractViolation | None:

@@ -73,7 +73,7 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
         flat = patterns.astype(unsigned, copy=False).view(dtype.numpy)
     else:
         flat = _draw_random(spec, generator_for(key), size, default_range)
-    if extras := spec.extras[:size]:
+    if spec.extras and (extras := spec.extras[:size]):
         flat[np.linspace(0, size - 1, len(extras), dtype=np.int64)] = convert(np.array(extras), dtype)
     values = flat.reshape(spec.shape)
     if spec.strides is None or size == 0:
@@ -133,7 +133,7 @@ def _sampler(
         (math.ceil(low), math.floor(high)) if step == 1 else (math.ceil(low / step), math.floor(high / step))
     )
     if last - first < 2**31 and abs(first) < 2**31:
-        return lambda count: (np.floor(generator.random(count) * (last - first + 1)) + first) * step
+        return lambda count: _multiples(generator, first, last, step, count)
     wide = np.uint64 if last > _LIMIT and first >= 0 else np.int64
     return lambda count: generator.integers(first, last, count, wide, endpoint=True) * step
 
@@ -142,9 +142,17 @@ def _uniform(generator: np.random.Generator, low: float, high: float, count: int
     values = generator.random(count)
     if high - low == math.inf:
         return np.asarray(values * high + (1 - values) * low)
-    values *= high - low
-    values += low
+    values *= float(high - low)
+    values += float(low)
     return values
+
+
+def _multiples(generator: np.random.Generator, first: int, last: int, step: float, count: int) -> Array:
+    values = generator.random(count)
+    values *= float(last - first + 1)
+    np.floor(values, out=values)
+    values += float(first)
+    return values if step == 1 else values * step
 
 
 def _within(values: Array, dtype: DType) -> Array:

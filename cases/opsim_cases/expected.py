@@ -67,7 +67,7 @@ def working_unit(compute: DType) -> float:
 
 
 def widen(values: Array, domain: type) -> Array:
-    if values.dtype == np.float16 and values.size > 256:
+    if values.size > 256 and values.dtype == np.float16:
         values = _float16_table().take(values.view(np.uint16))
     return values.astype(domain, copy=False)
 
@@ -109,7 +109,7 @@ class Oracle:
     def _evaluate(
         self, operands: Sequence[Any], arithmetic: Arithmetic, rounded: Sequence[Step], flush: bool
     ) -> Reference:
-        compute, result, narrow = self._numerics[1:4]
+        compute, result, narrow = self._numerics.compute, self._numerics.result, self._numerics.narrow
         domain = _DOMAINS[compute.kind]
         widened = []
         for position, operand in enumerate(operands):
@@ -118,7 +118,10 @@ class Oracle:
                 if compute is BOOL or (position in rounded and compute.is_integral):
                     operand = operand.astype(compute.numpy)
                 operand = widen(operand, domain)
-                operand = arithmetic.step(position, stored.flush(operand) if stored else operand)
+                if stored:
+                    operand = stored.flush(operand)
+                if rounded:
+                    operand = arithmetic.step(position, operand)
             widened.append(operand)
         reference = self._record.reference(self._call, arithmetic, *widened)
         if result.is_integral and reference.value.dtype.kind in "biu":

@@ -36,7 +36,7 @@ class WithGolden:
                 given = _Given(
                     values[piece.part], PRECISIONS[spec.dtype].unit if spec.dtype in PRECISIONS else 0.0
                 )
-            yield piece._replace(operands=[*piece.operands, given])
+            yield Piece(piece.output, piece.part, [*piece.operands, given])
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         *inputs, given = operands

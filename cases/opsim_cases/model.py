@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -49,7 +48,9 @@ class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def storage(self) -> Shape:
         if self.storage_shape is not None:
             return self.storage_shape
-        return self.shape if self.is_whole_storage else (span(self.shape, self.view_strides, self.offset)[1],)
+        if self.strides is None and not self.offset:
+            return self.shape
+        return (span(self.shape, self.view_strides, self.offset)[1],)
 
     def but(self, **changes: Any) -> "TensorSpec":
         return msgspec.structs.replace(self, **changes)
@@ -122,9 +123,20 @@ def _encode_complex(value: complex) -> tuple[float, float]:
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_complex)
 
 
-def tensors_in(*arguments: Argument) -> Iterator[TensorSpec]:
+def tensors_in(*arguments: Argument) -> list[TensorSpec]:
+    tensors = []
     for argument in arguments:
         if type(argument) is TensorSpec:
-            yield argument
+            tensors.append(argument)
         elif type(argument) is tuple:
-            yield from (item for item in argument if type(item) is TensorSpec)
+            tensors += [item for item in argument if type(item) is TensorSpec]
+    return tensors
+
+
+def first_tensor(*arguments: Argument) -> TensorSpec | None:
+    for argument in arguments:
+        if type(argument) is TensorSpec:
+            return argument
+        if type(argument) is tuple and (tensor := first_tensor(*argument)):
+            return tensor
+    return None

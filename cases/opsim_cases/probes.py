@@ -1,7 +1,9 @@
 """The pre-check's calls: one small, benign call that stands for all cases of its kind."""
 
+import sys
+
 from opsim_cases.contract import bind, violation
-from opsim_cases.model import Case, TensorSpec, tensors_in
+from opsim_cases.model import Case, TensorSpec, first_tensor
 from opsim_cases.record import Call, Numerics, Record
 
 SMALL_SIDE, LARGE_SIDE = 16, 256
@@ -10,10 +12,10 @@ PROBE_PREFIX = "precheck/"
 
 def probe_id(call: Call, numerics: Numerics) -> str:
     """The same for all valid calls that need the same binaries."""
-    tensors = [next(tensors_in(argument), None) for argument in call.inputs + call.outputs]
+    tensors = map(first_tensor, call.inputs + call.outputs)
     dtypes = ",".join([tensor.dtype.short for tensor in tensors if tensor])
     route = f"{numerics.probe_class}:{numerics.compute.short}"
-    return f"{PROBE_PREFIX}{call.signature.name}/{dtypes}/{route}@{call.soc}"
+    return sys.intern(f"{PROBE_PREFIX}{call.signature.name}/{dtypes}/{route}@{call.soc.name}")
 
 
 def probe_case(record: Record, call: Call, side: int) -> Case:
@@ -27,7 +29,7 @@ def probe_case(record: Record, call: Call, side: int) -> Case:
             outputs = (
                 new.but(dtype=old.dtype) if type(old) is TensorSpec else old and new for new, old in pairs
             )
-            probe = probe._replace(outputs=tuple(outputs))
+            probe = probe.with_outputs(outputs)
         if violation(record, probe) is None and probe_id(probe, record.numerics(probe)) == wanted:
             return Case(wanted, signature.name, probe.args, call.soc.name)
     raise LookupError(f"the record of {signature.name} offers no probe for {wanted}")

@@ -6,8 +6,11 @@ import importlib
 import itertools
 import math
 import pkgutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import msgspec
 
 from opsim.dtypes import BFLOAT16, Array, DType
 from opsim.shapes import Shape
@@ -22,7 +25,7 @@ Range = tuple[float, float]
 PIECE_ELEMENTS = 1 << 14  # a piece's float64 temporaries stay in the cache
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct, frozen=True, gc=False):
     """A case on a SoC. An in-place operand is both an input and an output."""
 
     signature: Signature
@@ -63,22 +66,24 @@ class Call(NamedTuple):
 
     @property
     def args(self) -> dict[str, Argument]:
-        signature = self.signature
-        named = dict(
-            zip([param.name for param in signature.inputs + signature.outputs], self.inputs + self.outputs)
-        )
-        return {param.name: named[param.name] for param in signature.params}
+        given = self.inputs + self.outputs
+        return {name: given[position] for name, position in self.signature.positions.items()}
+
+    def with_outputs(self, outputs: Iterable[Argument]) -> "Call":
+        return Call(self.signature, self.soc, self.inputs, tuple(outputs))
 
 
-class Numerics(NamedTuple):
+class Numerics(msgspec.Struct, frozen=True, gc=False):
     probe_class: str  # calls of one class and the same tensor dtypes take the same kernels
     compute: DType  # the operands meet in this
     result: DType  # the last kernel stores this, before any cast to the output
-    narrow: Mapping[Step, Precision | DType] = {}  # roundings that the call may make on the way
+    narrow: Mapping[Step, Precision | DType] = MappingProxyType(
+        {}
+    )  # roundings that the call may make on the way
     quantum: float = 0.0  # a power of two that divides every term of a sum
 
 
-class Piece(NamedTuple):
+class Piece(msgspec.Struct, frozen=True, gc=False):
     """A part of one output tensor, and the operands that decide it."""
 
     output: int

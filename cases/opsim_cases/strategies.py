@@ -120,7 +120,7 @@ def _change_attributes(draw: st.DrawFn, case: Case) -> Case:
 
 def _change_layouts(draw: st.DrawFn, case: Case) -> Case:
     layouts = st.sampled_from([dense, *LAYOUTS.values()])
-    is_short = len(list(tensors_in(*case.args.values()))) < 20
+    is_short = len(tensors_in(*case.args.values())) < 20
     return with_tensors(case, lambda each: draw(layouts)(dense(each)) if each.shape and is_short else each)
 
 

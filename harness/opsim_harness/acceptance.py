@@ -1,8 +1,9 @@
 """The rule by which one element is right: its bound, and the edge cases around it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from opsim.dtypes import FLOAT64, Array
@@ -13,7 +14,7 @@ from opsim_oracles.reference import Arithmetic, Reference
 NO_ERROR = 1e-300  # the bound of an exact result; not 0, so that ratios stay numbers
 
 
-class Measured(NamedTuple):
+class Measured(msgspec.Struct, gc=False):
     value: Array
     size: Array
     error: Array
@@ -53,7 +54,7 @@ class Acceptance:
         return Measured(value, size, np.abs(got - value), bound, allowance)
 
     def accepts(self, got: Array, measured: Measured) -> Array:
-        value, size, error, bound, allowance = measured
+        value, size, error, bound, allowance = msgspec.structs.astuple(measured)
         is_finite = np.isfinite(value)
         accepted = (is_finite & np.isfinite(got) & (error <= bound)) | (got == value)
         # Infinity is right for a finite value that the allowed error could push past the largest number.

@@ -9,7 +9,8 @@ import msgspec
 from opsim_cases.errors import InputError
 from opsim_cases.readers import read_text
 from opsim_harness.keyword import Keyword
-from opsim_harness.storage import load_run, write_atomically
+from opsim_harness.storage import write_atomically
+from opsim_harness.stored_runs import load_run
 from opsim_harness.tolerance import load_table
 from opsim_reports.model import Accuracy, Coverage, FileCoverage, Row, Run
 

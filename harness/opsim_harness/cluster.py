@@ -1,13 +1,14 @@
 """`--ray`: batches of cases as Ray tasks, each of which uses the usual workers on its node."""
 
 import importlib
+import itertools
 import logging
 import os
 import socket
 import tempfile
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -20,15 +21,25 @@ from opsim_harness.pool import Event
 from opsim_harness.schedule import run_jobs
 from opsim_harness.selection import Selected
 from opsim_harness.worker import Assignment
-from opsim_reports.model import Settings
+from opsim_reports.model import Result, Settings
 
 _BATCH_JOBS, _BATCH_ELEMENTS = 1000, 1 << 26
+_QUEUED_PER_CORE = 4
 _RETRIES = 5  # of a batch whose node was lost
 _TICK_SECONDS, _CONNECT_SECONDS = 0.2, 10
 
 
+class _Errand(NamedTuple):
+    """What a node needs besides its cases."""
+
+    settings: Settings
+    plugins: dict[str, bytes]
+    measures_coverage: bool
+    saves_counters: bool
+
+
 def run_on_ray(
-    assignment: Assignment, address: str, should_stop: Callable[[], bool]
+    assignment: Assignment, prepared: Iterable[Job | Result], address: str, should_stop: Callable[[], bool]
 ) -> Generator[Event, None, None]:
     settings = assignment.target.settings
     ray = _connect(address)
@@ -36,19 +47,18 @@ def run_on_ray(
         resources = {"NPU": 1} if settings.backend == "acl" and "NPU" in ray.cluster_resources() else {}
         if settings.backend == "acl" and not resources and address != "local":
             raise InputError(f"--ray {address}: no node of the cluster has an NPU resource")
-        task = ray.remote(
-            num_cpus=1, resources=resources, max_retries=_RETRIES, max_calls=int(bool(settings.plugins))
-        )(_run_batch)
-        plugins = {Path(path).name: Path(path).read_bytes() for path in settings.plugins}
-        paths: dict[str, Any] = {
-            key: tuple(map(os.path.abspath, getattr(settings, key))) for key in ("libraries", "binaries")
-        }
-        shipped = msgspec.structs.replace(settings, devices=() if resources else settings.devices, **paths)
-        pending = [
-            task.remote(shipped, plugins, batch, assignment.measures_coverage)
-            for batch in _batches(assignment)
-        ]
-        while pending and not should_stop():
+        # A process that has loaded plugins cannot serve another run.
+        options = {"resources": resources, "max_retries": _RETRIES, "max_calls": int(bool(settings.plugins))}
+        task = ray.remote(num_cpus=1, **options)(_run_batch)
+        errand, batches = ray.put(_errand(assignment, bool(resources))), _batches(prepared)
+        pending: list[Any] = []
+        while not should_stop():
+            room = max(_QUEUED_PER_CORE * int(ray.cluster_resources().get("CPU", 1)) - len(pending), 0)
+            for settled, batch in itertools.islice(batches, room):
+                yield from (("result", result) for result in settled)
+                pending.append(task.remote(errand, batch))
+            if not pending:
+                return
             done, pending = ray.wait(pending, timeout=_TICK_SECONDS)
             for events in ray.get(done):
                 yield from ((kind, local(content) if kind == "arcs" else content) for kind, content in events)
@@ -59,6 +69,24 @@ def run_on_ray(
         ) from None
     finally:
         ray.shutdown()
+
+
+def _errand(assignment: Assignment, is_given_npu: bool) -> _Errand:
+    """Ray shows a task only the NPU that it gave it, as device 0."""
+    settings = assignment.target.settings
+    paths: dict[str, Any] = {
+        key: tuple(map(os.path.abspath, getattr(settings, key))) for key in ("libraries", "binaries")
+    }
+    module, _, name = settings.backend.rpartition(":")
+    backend = f"{os.path.abspath(module)}:{name}" if module.endswith(".py") else settings.backend
+    return _Errand(
+        msgspec.structs.replace(
+            settings, backend=backend, devices=() if is_given_npu else settings.devices, **paths
+        ),
+        {Path(path).name: Path(path).read_bytes() for path in settings.plugins},
+        assignment.measures_coverage,
+        assignment.saves_counters,
+    )
 
 
 def _connect(address: str) -> Any:
@@ -82,34 +110,32 @@ def _connect(address: str) -> Any:
     return ray
 
 
-def _batches(assignment: Assignment) -> list[list[Selected]]:
-    batches: list[list[Selected]] = []
-    elements = 0
-    for job in assignment.jobs:
-        if not batches or len(batches[-1]) >= _BATCH_JOBS or elements > _BATCH_ELEMENTS:
-            batches.append([])
-            elements = 0
-        batches[-1].append(Selected(job.case, job.source))
-        elements += job.elements
-    return batches
+def _batches(prepared: Iterable[Job | Result]) -> Iterator[tuple[list[Result], list[Selected]]]:
+    """The cases for one task, after those among them that need no device."""
+    settled, batch, elements = list[Result](), list[Selected](), 0
+    for each in prepared:
+        if isinstance(each, Result):
+            settled.append(each)
+            continue
+        if len(batch) >= _BATCH_JOBS or elements > _BATCH_ELEMENTS:
+            yield settled, batch
+            settled, batch, elements = [], [], 0
+        batch.append(Selected(each.case, each.source))
+        elements += each.elements
+    yield settled, batch
 
 
-def _run_batch(
-    settings: Settings, plugins: dict[str, bytes], batch: list[Selected], measures: bool
-) -> list[Event]:
+def _run_batch(errand: _Errand, batch: list[Selected]) -> list[Event]:
     """On a node. A batch counts only once it is whole, so one that is run again adds nothing twice."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name, content in plugins.items():
+        for name, content in errand.plugins.items():
             Path(scratch, name).write_bytes(content)
-        load_plugins([f"{scratch}/{name}" for name in plugins])
-        target = find_target(settings)
-        prepared = [prepare(each, target) for each in batch]
-        events: list[Event] = [("result", each) for each in prepared if not isinstance(each, Job)]
-        assignment = Assignment(
-            [each for each in prepared if isinstance(each, Job)], target, Path(scratch), measures
-        )
-        events += [
+        load_plugins([f"{scratch}/{name}" for name in errand.plugins])
+        target = find_target(errand.settings)
+        assignment = Assignment(target, None, errand.measures_coverage, errand.saves_counters)
+        events = run_jobs(assignment, (prepare(each, target) for each in batch))
+        return [
             (kind, portable(content) if kind == "arcs" else content)
-            for kind, content in run_jobs(assignment, 1)
+            for kind, content in events
+            if kind != "tick"
         ]
-    return [event for event in events if event[0] != "tick"]

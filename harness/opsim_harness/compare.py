@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import astuple
 
 from opsim.dtypes import Array
 from opsim.shapes import Shape
@@ -47,7 +48,9 @@ class Comparison:
         """A detailed comparison keeps the expected values, and the worst elements even if they pass."""
         self.expected: dict[int, Array] = {}
         self._is_detailed = is_detailed
-        self.limits = next((each for each in limits if each.precision), limits[0])
+        self.limits = (
+            limits[0] if limits[0].precision else next((each for each in limits if each.precision), limits[0])
+        )
         self.statistics = Statistics(self.limits)
         self.failing: dict[int, Array] = {}  # a mask for each output that has a miss
         self.worst: list[Miss] = []
@@ -74,7 +77,7 @@ class Comparison:
         wrong = got != expected
         if wide.unjudged is not None:
             wrong &= ~wide.unjudged
-        for other in self._oracle.others(piece.operands, wide) if wrong.any() else ():
+        for other in self._oracle.others(piece.operands, wide) if np.count_nonzero(wrong) else ():
             wrong &= got != other.value.astype(actual.dtype)
             if other.unjudged is not None:
                 wrong &= ~other.unjudged
@@ -101,14 +104,14 @@ class Comparison:
 
     def _compare_carefully(self, piece: Piece, got: Array, wide: Reference, measured: Measured) -> None:
         """For a piece with special values, unjudged elements, or errors past the wide answer's bound."""
-        value, size, error, bound = (np.array(like(array, got)) for array in measured[:4])
+        value, size, error, bound = (np.array(like(array, got)) for array in astuple(measured)[:4])
         unjudged = unjudged_in(wide, measured, got)
         accepted = self._rule.accepts(got, measured) | unjudged
         for other in () if accepted.all() else self._oracle.others(piece.operands, wide):
             candidate = self._rule.measure(got, other)
             undecided = ~accepted & unjudged_in(other, candidate, got)
             better = ~accepted & self._rule.accepts(got, candidate)
-            for array, replacement in zip((value, size, error, bound), candidate):
+            for array, replacement in zip((value, size, error, bound), astuple(candidate)):
                 np.copyto(array, replacement, where=better)
             unjudged |= undecided & ~better
             accepted |= better | undecided

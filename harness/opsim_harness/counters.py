@@ -9,6 +9,7 @@ from typing import NoReturn
 
 DUMP_SIGNAL = signal.SIGUSR2
 FATAL_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
+Counters = dict[str, bytes]  # the content of each .gcda file, by its path
 _LIBC = ctypes.CDLL(None)
 
 
@@ -21,6 +22,10 @@ def save_counters_in(folder: Path) -> None:
         _LIBC.signal(number, _LIBC.exit)
     # faulthandler passes the signal on from a stack of its own, which a stack overflow needs.
     faulthandler.enable(os.open(os.devnull, os.O_WRONLY), all_threads=False)
+
+
+def read_counters(folder: Path) -> Counters:
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(folder.rglob("*.gcda"))}
 
 
 def leave(status: int, saves_counters: bool) -> NoReturn:

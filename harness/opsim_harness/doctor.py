@@ -2,9 +2,7 @@
 
 import shutil
 import subprocess
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 from opsim.dtypes import STANDARD
 from opsim_cases.errors import InputError
@@ -84,9 +82,8 @@ def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
         elif job.kind and job.kind not in probes and job.elements < 1 << 20:
             probes[job.kind] = probe_for(job)
     absent = {result.api for result in results}
-    with tempfile.TemporaryDirectory() as logs:
-        events = run_jobs(Assignment(list(probes.values()), target, Path(logs)), workers)
-        results += [content for kind, content in events if kind == "result"]
+    events = run_jobs(Assignment(target), probes.values(), workers)
+    results += [content for kind, content in events if kind == "result"]
     states: dict[str, dict[str, str]] = {}
     for result in sorted(results, key=lambda result: (result.api, result.verdict != "pass")):
         if result.reason not in ("unsupported", "probe-failed"):

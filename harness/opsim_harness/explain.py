@@ -17,7 +17,7 @@ _MAP_ROWS, _MAP_COLUMNS = 16, 64
 
 def worst_elements(
     record: Record, call: Call, operands: Sequence[Any], outputs: Sequence[Array], misses: list[Miss]
-) -> list[Element]:
+) -> tuple[Element, ...]:
     names, elements = call.output_names, []
     for miss in misses:
         got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
@@ -34,10 +34,10 @@ def worst_elements(
                 {param.name: number_text(value.item(), BY_NUMPY[value.dtype]) for param, value in inputs},
             )
         )
-    return elements
+    return tuple(elements)
 
 
-def describe_misses(comparison: Comparison, worst: list[Element]) -> str:
+def describe_misses(comparison: Comparison, worst: Sequence[Element]) -> str:
     statistics, row = comparison.statistics, comparison.limits.row
     if statistics.largest_error > row.cap:
         return f"The largest error, {statistics.largest_error:.3g}, is past the cap of {row.cap:g}."

@@ -1,5 +1,6 @@
 """`opsim-test fuzz`: Hypothesis draws the calls, and the usual workers judge them."""
 
+import contextlib
 import gc
 import hashlib
 import itertools
@@ -16,13 +17,12 @@ from opsim_cases.record import records, suites
 from opsim_cases.strategies import calls
 from opsim_cases.writer import case_line
 from opsim_harness.backends.protocol import Target
-from opsim_harness.host_coverage import merge_arcs
-from opsim_harness.jobs import Job, prepare
-from opsim_harness.schedule import run_jobs
+from opsim_harness.jobs import prepare
+from opsim_harness.request import Request
+from opsim_harness.schedule import Scheduler
 from opsim_harness.selection import Selected
-from opsim_harness.session import Request, Session
+from opsim_harness.session import Session
 from opsim_harness.shrinking import shrink
-from opsim_harness.worker import Assignment
 from opsim_reports.model import Result, Settings
 from opsim_reports.terminal import Terminal
 
@@ -41,20 +41,17 @@ def fuzz(target: Target, request: Request, count: int | None, seconds: float | N
         is_late = seconds is not None and time.monotonic() - began > seconds
         return session.should_stop() or is_late or len(failures) >= most_failures
 
-    with session:
+    scheduler = Scheduler(session.assignment(), request.workers_for(target), is_over)
+    with session, contextlib.closing(scheduler):
         session.terminal.heading(settings)
         drawn, shown_at = _draw(apis, settings), began
         remaining = itertools.islice(drawn, count)
         while not is_over() and (batch := {case.id: case for case in itertools.islice(remaining, _BATCH)}):
+            session.run.summary.value_cases += sum(case.compares_values for case in batch.values())
             prepared = [prepare(Selected(case, _SOURCE), target) for case in batch.values()]
-            for settled in prepared:
-                if isinstance(settled, Result):
-                    session.add(settled)
-            jobs = [job for job in prepared if isinstance(job, Job)]
-            assignment = Assignment(jobs, target, session.logs, session.traces_host_files)
-            for kind, content in run_jobs(assignment, request.workers_for(target), is_over):
+            for kind, content in scheduler.run_all(prepared):
                 if kind == "arcs":
-                    merge_arcs(session.arcs, content)
+                    session.add_arcs(content)
                 elif kind == "result":
                     session.add(content)
                     failures += (
@@ -63,9 +60,10 @@ def fuzz(target: Target, request: Request, count: int | None, seconds: float | N
             if time.monotonic() - shown_at > 10:
                 shown_at = time.monotonic()
                 session.terminal.say(f"{len(session.run.results):,} calls, {len(failures):,} failed")
+        scheduler.close()
         notes = _save(session, failures)
         session.run.summary.selected = len(session.run.results)
-        session.conclude(apis, value_cases=1, unfinished=0)
+        session.conclude(apis, unfinished=0)
         session.terminal.say("\n".join(notes))
     return session.exit_status
 

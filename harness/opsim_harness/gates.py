@@ -41,16 +41,15 @@ class Gates:
 
 
 def check_run(
-    gates: Gates, summary: Summary, rows: Sequence[Result], value_cases: int, stopped_by: str | None
+    gates: Gates, summary: Summary, rows: Sequence[Result], stopped_by: str | None
 ) -> list[GateCheck]:
-    """`value_cases` is the number of selected cases that should have compared values."""
     checks = check_verdicts(rows, summary.comparison, gates.strict_baseline)
     if stopped_by:
         checks.append(GateCheck(False, f"The run is incomplete: {stopped_by}."))
     elif summary.shard:
         # A shard may well hold only skips, or nothing; `merge` judges the whole.
         return [check for check in checks if rows or check.passed]
-    elif value_cases and summary.counts["skip"] and not any(map(_proves_something, rows)):
+    elif summary.value_cases and summary.counts["skip"] and not any(map(_proves_something, rows)):
         checks.append(
             GateCheck(False, "No value was verified: every case that could show a wrong one was skipped.")
         )

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from opsim_cases.errors import InputError
+from opsim_harness.counters import Counters
 from opsim_reports.model import FileCoverage, Pair, SourceCoverage
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C")
@@ -31,18 +32,30 @@ class Gcov:
             raise InputError(f"--gcov {build}: there is no .gcno file under it; build with --coverage")
         if not shutil.which(self._tool[0]):
             raise InputError(f"{self._tool[0]} was not found; name your compiler's gcov with --gcov-tool")
-        self._run({}, "-n")
+        self._counters: dict[Path, bytes] = {}  # by notes
+        self._run("-n")
 
-    def analyse(self, counters: Path | None) -> list[SourceCoverage]:
-        """`counters` is the GCOV_PREFIX of a run; with none, the .gcda files lie in the build folder."""
-        found = sorted((counters or self._build).rglob("*.gcda"))
-        pairs = {notes: data for data in found if (notes := _closest(data.with_suffix(".gcno"), self._notes))}
-        if not pairs:
-            where = "the libraries of this run wrote" if counters else "there are"
-            raise InputError(f"--gcov {self._build}: {where} no counters for its .gcno files")
-        figures = dict(_figures(self._run(pairs, "-n")))
+    @property
+    def counters(self) -> Counters:
+        pairs = self._counters.items()
+        return {notes.relative_to(self._build).with_suffix(".gcda").as_posix(): data for notes, data in pairs}
+
+    def add(self, more: Counters) -> None:
+        """From a worker, a shard or a node, on any of which the build may have lain elsewhere."""
+        found = (
+            (_closest(self._build / Path(name).with_suffix(".gcno"), self._notes), data)
+            for name, data in more.items()
+        )
+        new = {notes: data for notes, data in found if notes}
+        shared = [notes for notes in new if notes in self._counters]
+        self._counters |= new | (self._sum(shared, new) if shared else {})
+
+    def analyse(self) -> list[SourceCoverage]:
+        if not self._counters:
+            raise InputError(f"--gcov {self._build}: no counters were written for its .gcno files")
+        figures = dict(_figures(self._run("-n")))
         sources: dict[str, _Source] = {}
-        for line in self._run(pairs, "--json-format", "--stdout").splitlines():
+        for line in self._run("--json-format", "--stdout").splitlines():
             unit = json.loads(line)
             for file in unit["files"]:
                 path = Path(unit.get("current_working_directory", ""), file["file"])
@@ -81,13 +94,34 @@ class Gcov:
                     return folder.joinpath(*recorded.parts[start:])
         return recorded
 
-    def _run(self, counters: dict[Path, Path], *options: str) -> str:
+    def _sum(self, shared: list[Path], new: dict[Path, bytes]) -> dict[Path, bytes]:
+        """With the gcov-tool that comes with gcov: `gcov-tool-12` beside `gcov-12`."""
+        tool = shutil.which("gcov-tool".join(self._tool[0].rsplit("gcov", 1)))
+        if tool is None:
+            raise InputError(
+                f"there is no gcov-tool beside {self._tool[0]}, so the parts' counters cannot be joined"
+            )
+        with tempfile.TemporaryDirectory() as scratch:
+            for side, counters in (("old", self._counters), ("new", new)):
+                Path(scratch, side).mkdir()
+                for number, notes in enumerate(shared):
+                    Path(scratch, side, f"{number}.gcda").write_bytes(counters[notes])
+            command = [os.path.abspath(tool), "merge", "old", "new", "-o", "sum"]
+            done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
+            if done.returncode:
+                raise InputError(f"{tool} failed: {done.stderr.strip()[:500]}")
+            return {
+                notes: Path(scratch, "sum", f"{number}.gcda").read_bytes()
+                for number, notes in enumerate(shared)
+            }
+
+    def _run(self, *options: str) -> str:
         """In a folder of links, so that gcov sees only these counters and writes nothing of the user's."""
         with tempfile.TemporaryDirectory() as scratch:
             for number, notes in enumerate(self._notes):
                 Path(scratch, f"{number}.gcno").symlink_to(notes)
-                if notes in counters:
-                    Path(scratch, f"{number}.gcda").symlink_to(counters[notes].resolve())
+                if notes in self._counters:
+                    Path(scratch, f"{number}.gcda").write_bytes(self._counters[notes])
             command = [*self._tool, "-b", *options, *(f"{number}.gcno" for number in range(len(self._notes)))]
             command[0] = os.path.abspath(shutil.which(command[0]) or command[0])
             done = subprocess.run(

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 from opsim_harness.backends.protocol import Target
 from opsim_harness.jobs import Job
@@ -16,11 +15,11 @@ _MOST_HANGS_BEFORE_ANY_PASS = 8
 class Health:
     """A simulated device starts afresh in each worker, so its hangs are never held against it."""
 
-    def __init__(self, target: Target, jobs: Sequence[Job]) -> None:
+    def __init__(self, target: Target) -> None:
         self.devices = list(target.devices) or [""]
-        self.canary: int | None = None
+        self.canary: Job | None = None
         self.news: list[str] = []
-        self._target, self._jobs, self._device_count = target, jobs, len(self.devices)
+        self._target, self._device_count = target, len(self.devices)
         self._suspects: set[str] = set()
         self._hangs_by_kind: Counter[str | None] = Counter()
         self._hangs_by_device: Counter[str] = Counter()
@@ -29,19 +28,19 @@ class Health:
         """A retired device's workers do not move in with the others."""
         return -(-wanted * len(self.devices) // self._device_count)
 
-    def note(self, device: str, number: int, result: Result) -> None:
+    def note(self, device: str, job: Job, result: Result) -> None:
         if self._target.is_simulated:
             return
         if result.verdict == "timeout":
             self._suspects.add(device)
-            self._hangs_by_kind[self._jobs[number].kind] += 1
+            self._hangs_by_kind[job.kind] += 1
             self._hangs_by_device[device] += 1
             if self.canary is None and self._hangs_by_device[device] >= _MOST_HANGS_BEFORE_ANY_PASS:
                 self.retire(device, f"{_MOST_HANGS_BEFORE_ANY_PASS} calls hung, and none has passed")
         elif result.verdict == "pass" and result.checked:
-            size = math.inf if self.canary is None else self._jobs[self.canary].elements
-            if size > max(self._jobs[number].elements, _SMALL_ENOUGH):
-                self.canary = number
+            size = math.inf if self.canary is None else self.canary.elements
+            if size > max(job.elements, _SMALL_ENOUGH):
+                self.canary = job
 
     def take_suspicion(self, device: str) -> bool:
         """Whether the device has hung since it was last checked."""

@@ -64,12 +64,12 @@ class Recorder:
             finally:
                 self._send_news()
 
-    def footprint(self, host_code: Callable[[], Any]) -> frozenset[object]:
-        """A token for each arc that this code takes. Nothing is recorded."""
+    def footprint(self, host_code: Callable[[], Any]) -> tuple[Any, frozenset[object]]:
+        """Its answer, and a token for each arc that this code takes. Nothing is recorded."""
         for arcs in self._tracer.data.values():
             arcs.clear()
-        self._trace(host_code)
-        return frozenset((path, arc) for path, arcs in self._tracer.data.items() for arc in arcs)
+        answer = self._trace(host_code)
+        return answer, frozenset((path, arc) for path, arcs in self._tracer.data.items() for arc in arcs)
 
     def _trace(self, host_code: Callable[[], Any]) -> Any:
         sys.settrace(self._tracer)

@@ -56,13 +56,17 @@ class Judge:
                 finding = self._check_outputs(job, trial)
         if outcome.status is not None:
             result.status, result.status_name = int(outcome.status), status_name(outcome.status)
-        result.kernels = list(outcome.kernels)
+        result.kernels = tuple(outcome.kernels)
         if finding is not None:
             result.verdict, result.reason, result.message = finding
         return trial
 
     def check_statuses(self, job: Job, outcome: Outcome) -> Finding | None:
         api, expect = job.case.api, job.case.expect
+        if outcome.status == outcome.launch_status == expect.status == expect.launch_status == 0 and not (
+            outcome.failed_call or outcome.skip
+        ):
+            return None
         detail = f"\n{outcome.message}" if outcome.message else ""
         if outcome.skip:
             return "skip", *outcome.skip
@@ -158,7 +162,7 @@ class Judge:
             if job.is_probe
             else [table for table in map(load_table, BUILT_IN) if table.name != self._table.name]
         )
-        result.passes_under = [table.name for table in others if compare_trial(job, trial, table).passed]
+        result.passes_under = tuple(table.name for table in others if compare_trial(job, trial, table).passed)
         elsewhere = (
             f"It would pass under: {', '.join(result.passes_under)}"
             if result.passes_under

@@ -1,22 +1,30 @@
 """Stored parts of a run: a shard, or what was finished before a run was killed."""
 
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from opsim_cases.errors import InputError
+from opsim_harness.counters import Counters
 from opsim_harness.host_coverage import Arcs, merge_arcs
-from opsim_harness.storage import ARCS, RESULTS, load_run, load_summary
-from opsim_reports.model import Run, Summary
+from opsim_harness.storage import ARCS, COUNTERS, decode_file
+from opsim_harness.stored_runs import load_summary, stored_results
+from opsim_reports.model import Result, Summary
 
 _PATHS = ("sources", "binaries", "libraries", "plugins")
 
 
 class Part(NamedTuple):
-    run: Run
+    folder: Path
+    summary: Summary
     arcs: Arcs
+    counters: Counters | None  # none if the run was killed, or had no --gcov
+
+    def results(self) -> Iterator[Result]:
+        return stored_results(self.folder, self.summary)
 
 
 def is_in_shard(case_id: str, shard: tuple[int, int] | None) -> bool:
@@ -25,15 +33,17 @@ def is_in_shard(case_id: str, shard: tuple[int, int] | None) -> bool:
 
 
 def load_part(folder: Path) -> Part:
-    run = load_run(folder) if (folder / RESULTS).exists() else Run(load_summary(folder), [], [], str(folder))
-    arcs: Arcs = {}
+    summary, arcs = load_summary(folder), Arcs()
     # A kill may have cut the last line short; no stored result depends on that one.
     for line in (folder / ARCS).read_bytes().split(b"\n")[:-1] if (folder / ARCS).exists() else ():
         try:
             merge_arcs(arcs, msgspec.json.decode(line, type=Arcs))
         except ValueError as error:
             raise InputError(f"{folder / ARCS} is damaged: {error}") from None
-    return Part(run, arcs)
+    counters = (
+        decode_file(folder / COUNTERS, Counters, "gcov's counters") if (folder / COUNTERS).exists() else None
+    )
+    return Part(folder, summary, arcs, counters)
 
 
 def differences(first: Summary, second: Summary) -> list[str]:
@@ -47,7 +57,12 @@ def differences(first: Summary, second: Summary) -> list[str]:
             for key, value in summary.versions.items()
             if key not in ("machine", "python", "numpy", "ml_dtypes", "chip")
         }
-        return settings | names | versions | {"--no-cov": summary.measures_coverage}
+        return (
+            settings
+            | names
+            | versions
+            | {"--no-cov": summary.measures_coverage, "--gcov": bool(summary.gcov_build)}
+        )
 
     ours, theirs = decisive(first), decisive(second)
     return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]

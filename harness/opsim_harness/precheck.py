@@ -1,8 +1,7 @@
 """Whether a kernel can be reached at all, so that a broken install gives skips, not wrong answers."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from opsim.status import Status, describe_status
 from opsim_cases.contract import bind

@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 import msgspec
 
-from opsim_harness.storage import ARCS, RESULTS, SOURCES, SUMMARY, OutputFolder
-from opsim_reports import html, interchange, markdown
+from opsim_harness.storage import ARCS, COUNTERS, RESULTS, SOURCES, SUMMARY, OutputFolder
+from opsim_reports import coverage_files, html, junit, markdown
 from opsim_reports.digest import Digest
 from opsim_reports.model import Run
 
 _RENDERERS: dict[str, Callable[[Digest], str]] = {
     "index.html": html.render,
     "report.md": markdown.render,
-    "junit.xml": interchange.junit,
-    "coverage.xml": interchange.cobertura,
-    "lcov.info": interchange.lcov,
+    "junit.xml": junit.render,
+    "coverage.xml": coverage_files.cobertura,
+    "lcov.info": coverage_files.lcov,
 }
-RUN_FILES = (RESULTS, ARCS, SUMMARY, SOURCES, *_RENDERERS)
+RUN_FILES = (RESULTS, ARCS, COUNTERS, SUMMARY, SOURCES, *_RENDERERS)
 
 
 def store(folder: OutputFolder, run: Run) -> None:
@@ -25,6 +25,6 @@ def store(folder: OutputFolder, run: Run) -> None:
 
 
 def render(folder: OutputFolder, digest: Digest) -> None:
-    folder.write(
-        {name: renderer(digest).encode(errors="backslashreplace") for name, renderer in _RENDERERS.items()}
-    )
+    folder.claim(_RENDERERS)
+    for name, renderer in _RENDERERS.items():
+        folder.write({name: renderer(digest).encode(errors="backslashreplace")})

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import tempfile
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,21 @@ import pytest
 
 from opsim_cases.errors import InputError
 from opsim_cases.record import suites
+from opsim_harness.baseline import note_of
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.options import request_from, target_from
+from opsim_harness.counters import Counters
 from opsim_harness.host_coverage import Arcs, merge_arcs
 from opsim_harness.jobs import Job, prepare
 from opsim_harness.pytest_plugin import FLAGS, VALUED, bench_of
+from opsim_harness.regression import is_known_failure
 from opsim_harness.schedule import Scheduler
 from opsim_harness.selection import relocate, scope, select
 from opsim_harness.session import Session
 from opsim_harness.testing import Cases, settle
-from opsim_harness.worker import Assignment
 from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
+from opsim_reports.text import printable
 
 
 class _Parcel(msgspec.Struct):
@@ -49,43 +51,47 @@ class Bench:
                 cli.commands["run"].make_context("run", words, click.Context(cli)) as context,
             ):
                 self.target, self._request = target_from(context.params), request_from(context.params)
+                # What would be refused once the tests have run is refused now.
+                self._preview = Session(self.target, self._request, Terminal(), [])
         except (click.ClickException, InputError) as error:
             pytest.exit(
                 f"opsim: {error.format_message() if isinstance(error, click.ClickException) else error}", 4
             )
         self._home = config.invocation_params.dir
-        self._measures = self._request.measures_coverage and self.target.is_simulated
+        self._counters: list[Counters] = []
         self._scheduler: Scheduler | None = None
-        self._logs = tempfile.TemporaryDirectory()
         self.jobs: list[Job] = []
         self.notes: list[str] = []
         config.pluginmanager.register(self)
 
-    def judge(self, number: int, parcel: _Parcel) -> None:
+    def judge(self, job: Job, parcel: _Parcel) -> None:
         if self._scheduler is None:
-            self._scheduler = Scheduler(
-                Assignment(self.jobs, self.target, Path(self._logs.name), self._measures), 1
-            )
+            self._scheduler = Scheduler(self._preview.assignment()._replace(log_folder=None), 1)
+            self._scheduler.expect(self.jobs)
         try:
-            for kind, content in self._scheduler.run([number]):
+            for kind, content in self._scheduler.run([job]):
                 if kind == "result":
                     parcel.results.append(content)
                 elif kind == "arcs":
                     merge_arcs(parcel.arcs, content)
         except BaseException as stop:
             # pytest-timeout or Ctrl-C: the worker is still busy with this case.
-            self._scheduler.close()
-            self._scheduler = None
+            self.close()
             if isinstance(stop, pytest.fail.Exception):
-                parcel.results.append(
-                    self.jobs[number].result(self.target.settings, "timeout", "pytest", str(stop))
-                )
+                parcel.results.append(job.result(self.target.settings, "timeout", "pytest", str(stop)))
             raise
 
-    def close(self) -> None:
+    def close(self) -> list[Counters]:
         if self._scheduler is not None:
-            self._scheduler.close()
-        self._logs.cleanup()
+            self._counters.append(self._scheduler.close())
+        self._scheduler = None
+        return self._counters
+
+    def settle(self, result: Result) -> None:
+        baseline, summary = self._preview.baseline, self._preview.run.summary
+        if baseline and result.is_failing and is_known_failure(baseline, summary, result):
+            pytest.xfail(f"known failure: {printable(note_of(baseline.rows[result.id]) or result.message)}")
+        settle(result)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -96,7 +102,7 @@ class Bench:
             vars(report)["opsim_parcel"] = msgspec.json.encode(item.parcel).decode()
         return report
 
-    def publish(self, encoded: list[str], pytest_session: pytest.Session) -> None:
+    def publish(self, encoded: list[str], counters: list[Counters], pytest_session: pytest.Session) -> None:
         parcels = [msgspec.json.decode(each, type=_Parcel) for each in encoded]
         sources = tuple(dict.fromkeys(source for parcel in parcels for source in parcel.sources))
         settings = self.target.settings = msgspec.structs.replace(self.target.settings, sources=sources)
@@ -111,18 +117,17 @@ class Bench:
                 for result in results.values():
                     session.add(result)
                 for parcel in parcels:
-                    merge_arcs(session.arcs, parcel.arcs)
+                    session.add_arcs(parcel.arcs)
+                for some in counters:
+                    session.add_counters(some)
                 session.run.summary.selected = len(results)
                 is_cut = (
                     pytest_session.shouldfail or pytest_session.shouldstop or pytest_session.exitstatus == 2
                 )
                 session.stopped_by = "pytest stopped it" if is_cut else None
                 left = max(pytest_session.testscollected - len(parcels), 1) if is_cut else 0
-                session.conclude(
-                    {each.api for each in results.values()},
-                    sum(each.compares_values for each in parcels),
-                    left,
-                )
+                session.run.summary.value_cases = sum(each.compares_values for each in parcels)
+                session.conclude({each.api for each in results.values()}, left)
             problems = [check.text for check in session.run.summary.gate if not check.passed]
             self.notes = [f"opsim reports: {self._request.out}/index.html"]
         except (InputError, OSError) as error:
@@ -133,7 +138,7 @@ class Bench:
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, job: int | Result, parcel: _Parcel, **details: Any) -> None:
+    def __init__(self, *, job: Job | Result, parcel: _Parcel, **details: Any) -> None:
         super().__init__(**details)
         self._job, self.parcel = job, parcel
 
@@ -143,7 +148,7 @@ class CaseItem(pytest.Item):
         else:
             bench_of(self.config).judge(self._job, self.parcel)
         for result in self.parcel.results:
-            settle(result)
+            bench_of(self.config).settle(result)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
@@ -166,7 +171,7 @@ def items_for(
                 parent,
                 name=each.case.id,
                 nodeid=prefix and prefix + each.case.id,
-                job=job if isinstance(job, Result) else len(bench.jobs) - 1,
+                job=job,
                 parcel=_Parcel(sources or tuple(suites()), each.case.compares_values),
             )
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 # Options of `opsim-test run`.
 VALUED = (
     "plugin backend lib device soc fault binaries timeout seed tolerance "
-    "max-elements baseline min-line min-branch min-taken out"
+    "max-elements baseline min-line min-branch min-taken gcov gcov-tool out"
 )
 FLAGS = "no-precheck no-cov"
 _BENCH = pytest.StashKey["Bench"]()
@@ -87,17 +88,23 @@ class _Collector:
     """Gathers results in the controlling process, whichever xdist worker they come from."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._config, self._parcels = config, list[str]()
+        self._config, self._parcels, self._counters = config, list[str](), list[dict[str, bytes]]()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if parcel := getattr(report, "opsim_parcel", None):
             self._parcels.append(parcel)
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._counters += getattr(node, "workeroutput", {}).get("opsim_counters", [])
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if _BENCH in self._config.stash:
-            self._config.stash[_BENCH].close()
-        if self._parcels and not hasattr(self._config, "workerinput"):
-            bench_of(self._config).publish(self._parcels, session)
+            self._counters += self._config.stash[_BENCH].close()
+        if hasattr(self._config, "workeroutput"):
+            self._config.workeroutput["opsim_counters"] = self._counters
+        elif self._parcels:
+            bench_of(self._config).publish(self._parcels, self._counters, session)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for line in self._config.stash[_BENCH].notes if _BENCH in self._config.stash else ():
@@ -113,4 +120,5 @@ def opsim_device(request: pytest.FixtureRequest) -> Iterator[Device]:
     """The back end that the --opsim- options name."""
     from opsim_harness.testing import Device
 
-    yield Device(bench_of(request.config).target)
+    with contextlib.closing(Device(bench_of(request.config).target)) as device:
+        yield device

@@ -5,7 +5,7 @@ from pathlib import Path
 from opsim_cases.errors import InputError
 from opsim_harness.baseline import Snapshot, entry_for, load_snapshot, note_of, save_baseline, snapshot_of
 from opsim_harness.regression import covers, mismatches
-from opsim_harness.storage import load_run
+from opsim_harness.stored_runs import load_run
 from opsim_reports.text import count
 
 

@@ -8,7 +8,7 @@ from opsim_harness.environment import DATA_KEY
 from opsim_harness.selection import FILE_PREFIX
 from opsim_reports import text
 from opsim_reports.digest import tabulate, tally
-from opsim_reports.model import Accuracy, Change, Comparison, Coverage, Row
+from opsim_reports.model import Accuracy, Change, Comparison, Coverage, Row, Summary
 
 # An error has grown once it doubles and takes a further tenth of the bound, which last bits never do.
 _GROWTH_FACTOR, _GROWTH_MARGIN = 2.0, 0.1
@@ -43,9 +43,7 @@ def compare_snapshots(old: Snapshot, new: Snapshot) -> Comparison:
         if covers(new.header.scope, row.source)
     }
     shared = {name: row for name, row in old.rows.items() if name in new.rows}
-    same_data = old.header.seed == new.header.seed and old.header.versions.get(
-        DATA_KEY
-    ) == new.header.versions.get(DATA_KEY)
+    same_data = _has_same_data(old.header, new.header.seed, new.header.versions)
     changes, known = [], {}
     for name, row in sorted(new.rows.items()):
         change = _change(shared.get(name), row, same_data)
@@ -72,6 +70,15 @@ def compare_snapshots(old: Snapshot, new: Snapshot) -> Comparison:
     return Comparison(
         old.name, differences, len(shared), changes, known, tally(before), tabulate(before), coverage
     )
+
+
+def is_known_failure(baseline: Snapshot, summary: Summary, failure: Row) -> bool:
+    same_data = _has_same_data(baseline.header, summary.settings.seed, summary.versions)
+    return _change(baseline.rows.get(failure.id), failure, same_data) is None
+
+
+def _has_same_data(old: Header, seed: int, versions: dict[str, str]) -> bool:
+    return old.seed == seed and old.versions.get(DATA_KEY) == versions.get(DATA_KEY)
 
 
 def covers(scope: list[str], source: str) -> bool:

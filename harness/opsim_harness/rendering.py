@@ -4,10 +4,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from opsim_harness import publish
+from opsim_harness.counters import read_counters
 from opsim_harness.gates import check_coverage
 from opsim_harness.gcov import Gcov
-from opsim_harness.session import Request
-from opsim_harness.storage import RESULTS, SUMMARY, OutputFolder, load_run
+from opsim_harness.request import Request
+from opsim_harness.storage import RESULTS, SUMMARY, OutputFolder
+from opsim_harness.stored_runs import load_run
 from opsim_reports import competition
 from opsim_reports.digest import Digest
 from opsim_reports.model import VERDICTS, Coverage, GateCheck, Run, Settings, Summary
@@ -20,7 +22,9 @@ def render_again(folder: Path, for_competition: bool, request: Request) -> int:
     run = _run_without_cases(folder) if is_new else load_run(folder)
     summary = run.summary
     if request.gcov_build:
-        run.sources = Gcov(request.gcov_build, request.gcov_tool).analyse(None)
+        gcov = Gcov(request.gcov_build, request.gcov_tool)
+        gcov.add(read_counters(request.gcov_build))
+        run.sources = gcov.analyse()
         summary.coverage = Coverage([source.summarise() for source in run.sources], is_simulated=False)
     checks = check_coverage(request.gates, summary.coverage)
     is_changed = bool(request.gcov_build or checks)

@@ -2,7 +2,6 @@
 
 import io
 import reprlib
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -52,15 +51,12 @@ def replay(
         terminal.say(f"{name}: {_describe(argument)}", indent=4)
     evidence = None
     results: list[Result] = []
-    with tempfile.TemporaryDirectory() as logs:
-        assignment = Assignment(
-            [job], target, Path(logs), inspect=partial(_inspect, dump is not None), is_detailed=True
-        )
-        for kind, content in run_jobs(assignment, 1):
-            if kind == "inspected":
-                evidence = content
-            elif kind == "result":
-                results.append(content)
+    assignment = Assignment(target, inspect=partial(_inspect, dump is not None), is_detailed=True)
+    for kind, content in run_jobs(assignment, [job]):
+        if kind == "inspected":
+            evidence = content
+        elif kind == "result":
+            results.append(content)
     if evidence is not None:
         _show_evidence(terminal, evidence, results[-1])
     for result in results:
@@ -111,7 +107,7 @@ def _describe(argument: object) -> str:
         return ", ".join([f"{argument.dtype}{list(argument.shape)}", *extras])
     if isinstance(argument, ScalarSpec):
         return f"{argument.dtype} {number_text(argument.value, argument.dtype)}"
-    if isinstance(argument, tuple) and any(tensors_in(argument)):
+    if isinstance(argument, tuple) and tensors_in(argument):
         return "; ".join(map(_describe, argument[:3])) + (
             f"; {len(argument) - 3} more" if len(argument) > 3 else ""
         )

@@ -1,81 +1,88 @@
 """The order of a run: the pre-check's probes, then the cases that they let through."""
 
 import contextlib
-import gc
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
+from opsim_harness.counters import Counters
 from opsim_harness.jobs import Job
 from opsim_harness.pool import Event, Pool
 from opsim_harness.precheck import probe_for, skip_for
 from opsim_harness.worker import Assignment
 from opsim_reports.model import Result
 
+_WINDOW = 50_000  # jobs that exist at once
+
 
 class Scheduler:
-    """Runs any of an assignment's jobs, each after its probe, on workers that last until it is closed."""
+    """Runs jobs, each after its probe, on workers that last until it is closed."""
 
-    def __init__(self, assignment: Assignment, workers: int) -> None:
-        self._settings = assignment.target.settings
-        probes = _probes(assignment.jobs) if self._settings.precheck else []
-        self._jobs = [*assignment.jobs, *probes]
-        self._probe_numbers = {
-            probe.kind: number for number, probe in enumerate(probes, len(assignment.jobs))
-        }
+    def __init__(
+        self, assignment: Assignment, workers: int, should_stop: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._settings, self._should_stop = assignment.target.settings, should_stop
+        self._pool = Pool(assignment, workers)
+        self._probes: dict[str | None, Job] = {}
         self._probed: dict[str | None, Result] = {}
-        # Workers share these pages with their parent for as long as no collection walks them.
-        gc.freeze()
-        self._pool = Pool(assignment._replace(jobs=self._jobs), workers)
 
-    def close(self) -> None:
-        self._pool.close()
-        gc.unfreeze()
+    def close(self) -> Counters:
+        return self._pool.close()
 
-    def run(self, numbers: Sequence[int], should_stop: Callable[[], bool] = lambda: False) -> Iterator[Event]:
-        """The pool's events, with a Result alone for "result" and a Job for "started".
+    def expect(self, jobs: Sequence[Job]) -> None:
+        """Start afresh with workers that inherit these jobs, which is far quicker than sending each."""
+        self._pool.bequeath([*jobs, *self._probes_needed(jobs)])
 
-        A probe has a result of its own only if it hangs or crashes.
-        """
-        jobs, probed = self._jobs, self._probed
-        wanted = {jobs[number].kind for number in numbers if not jobs[number].is_probe}
-        probes = sorted(
-            self._probe_numbers[kind] for kind in wanted if kind in self._probe_numbers and kind not in probed
-        )
-        for kind, content in self._pool.run(probes, should_stop):
+    def run_all(self, prepared: Iterable[Job | Result]) -> Iterator[Event]:
+        """Any number, taken a window at a time. A case that needs no device is passed on as its result."""
+        rest = iter(prepared)
+        while window := list(itertools.islice(rest, _WINDOW)):
+            yield from (("result", each) for each in window if isinstance(each, Result))
+            jobs = [each for each in window if isinstance(each, Job)]
+            self.expect(jobs)
+            yield from self.run(jobs)
+            if self._should_stop():
+                return
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Event]:
+        """The pool's events. A probe has a result of its own only if it hangs or crashes."""
+        probed = self._probed
+        for kind, content in self._pool.run(self._probes_needed(jobs), self._should_stop):
             if kind == "result":
-                result = probed[content[1].id] = content[1]
-                if result.verdict in ("timeout", "crash"):
-                    yield kind, result
+                probed[content.id] = content
+                if content.verdict in ("timeout", "crash"):
+                    yield kind, content
             elif kind in ("arcs", "tick", "retired"):
                 yield kind, content
         runnable = []
-        for number in () if should_stop() else numbers:
-            job = jobs[number]
+        for job in () if self._should_stop() else jobs:
             skipped = skip_for(job, probed[job.kind], self._settings) if job.kind in probed else None
             if skipped is None:
-                runnable.append(number)
+                runnable.append(job)
             else:
                 yield "result", skipped
-        for kind, content in self._pool.run(runnable, should_stop):
-            yield kind, content[1] if kind == "result" else jobs[content] if kind == "started" else content
+        yield from self._pool.run(runnable, self._should_stop)
+
+    def _probes_needed(self, jobs: Sequence[Job]) -> list[Job]:
+        needed: dict[str, Job] = {}
+        for job in jobs if self._settings.precheck else ():
+            if job.kind and not job.is_probe and job.kind not in self._probed:
+                if job.kind not in self._probes:
+                    self._probes[job.kind] = probe_for(job)
+                needed[job.kind] = self._probes[job.kind]
+        # Dtypes take turns, so that a few hangs in a row say something about the device, not about one dtype.
+        turns: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
+        return sorted(
+            needed.values(), key=lambda probe: next(turns[probe.numerics and probe.numerics.compute])
+        )
 
 
 def run_jobs(
-    assignment: Assignment, workers: int, should_stop: Callable[[], bool] = lambda: False
+    assignment: Assignment,
+    prepared: Iterable[Job | Result],
+    workers: int = 1,
+    should_stop: Callable[[], bool] = lambda: False,
 ) -> Generator[Event, None, None]:
-    with contextlib.closing(Scheduler(assignment, workers)) as scheduler:
-        yield from scheduler.run(range(len(assignment.jobs)), should_stop)
-
-
-def _probes(jobs: Sequence[Job]) -> list[Job]:
-    first_of_kind: dict[str, Job] = {}
-    for job in jobs:
-        if job.kind and not job.is_probe:
-            first_of_kind.setdefault(job.kind, job)
-    # Dtypes take turns, so that a few hangs in a row say something about the device and not about one dtype.
-    turns: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
-    ordered = sorted(
-        first_of_kind.values(), key=lambda job: next(turns[job.numerics and job.numerics.compute])
-    )
-    return [probe_for(job) for job in ordered]
+    with contextlib.closing(Scheduler(assignment, workers, should_stop)) as scheduler:
+        yield from scheduler.run_all(prepared)
+        yield "counters", scheduler.close()

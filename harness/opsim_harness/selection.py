@@ -4,13 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from opsim.socs import SOCS
 from opsim_cases.errors import InputError
-from opsim_cases.model import Case, tensors_in
+from opsim_cases.model import Case, first_tensor
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_cases.readers import find_case_files, read_cases
 from opsim_cases.readers.native import suggest
@@ -23,13 +22,14 @@ from opsim_reports.model import Settings
 FILE_PREFIX = "file:"
 
 
-class Selected(NamedTuple):
+class Selected(msgspec.Struct, frozen=True, gc=False):
     case: Case
     source: str
 
 
 def main_dtype(case: Case) -> str:
-    return next((str(tensor.dtype) for tensor in tensors_in(*case.args.values())), "")
+    tensor = first_tensor(*case.args.values())
+    return str(tensor.dtype) if tensor else ""
 
 
 def select(settings: Settings) -> list[Selected]:

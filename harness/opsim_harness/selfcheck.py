@@ -1,12 +1,10 @@
 """`opsim-test selfcheck`: which faults of the catalogue the cases catch, under each tolerance table."""
 
 import contextlib
-import tempfile
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -133,8 +131,7 @@ class Selfcheck:
         self, faults: tuple[str, ...], jobs: list[Job], inspect: Inspector, workers: int
     ) -> Generator[Event, None, None]:
         target = SimulatorTarget(msgspec.structs.replace(self._settings, faults=faults))
-        with tempfile.TemporaryDirectory() as logs:
-            yield from run_jobs(Assignment(jobs, target, Path(logs), inspect=inspect), workers)
+        return run_jobs(Assignment(target, inspect=inspect), jobs, workers)
 
 
 _adopted: list[Selfcheck] = []  # in a forked process, which inherits it instead of unpickling it

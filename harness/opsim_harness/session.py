@@ -3,11 +3,9 @@
 import contextlib
 import os
 import signal
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,44 +16,24 @@ from opsim_cases.probes import PROBE_PREFIX
 from opsim_harness import publish
 from opsim_harness.backends.protocol import Target
 from opsim_harness.baseline import Snapshot, load_snapshot, snapshot_of
+from opsim_harness.counters import Counters
 from opsim_harness.environment import versions
-from opsim_harness.gates import Gates, check_run
+from opsim_harness.gates import check_run
 from opsim_harness.gcov import Gcov
 from opsim_harness.host_coverage import Arcs, analyse, local, merge_arcs, portable
 from opsim_harness.parts import Part, differences, is_in_shard, load_part
 from opsim_harness.regression import compare_snapshots, mismatches
+from opsim_harness.request import Request
 from opsim_harness.selection import relocate
-from opsim_harness.storage import ARCS, LOGS, RESULTS, SUMMARY, OutputFolder
+from opsim_harness.storage import ARCS, COUNTERS, LOGS, RESULTS, SUMMARY, OutputFolder
+from opsim_harness.stored_runs import Compactor
+from opsim_harness.worker import Assignment
 from opsim_reports.digest import Digest, tally
-from opsim_reports.model import VERDICTS, Coverage, GateCheck, Result, Run, Summary
+from opsim_reports.model import VERDICTS, Coverage, GateCheck, Result, Run, SourceCoverage, Summary
 from opsim_reports.terminal import Terminal
+from opsim_reports.text import count
 
 INTERRUPTED = "it was interrupted"
-_MOST_WORKERS = 16
-
-
-@dataclass
-class Request:
-    """How to run, as opposed to Settings, which decide the verdicts."""
-
-    out: Path
-    workers: int | None = None
-    measures_coverage: bool = True
-    is_verbose: bool = False
-    max_failures: int | None = None
-    gates: Gates = field(default_factory=Gates)
-    baseline: Path | None = None
-    allows_mismatch: bool = False
-    gcov_build: Path | None = None
-    gcov_tool: str = "gcov"
-    max_seconds: float | None = None
-    shard: tuple[int, int] | None = None
-    resumes: bool = False
-    ray_address: str | None = None
-
-    def workers_for(self, target: Target) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.workers or len(target.devices) or min(cores, _MOST_WORKERS)
 
 
 class Session:
@@ -66,17 +44,13 @@ class Session:
         settings = target.settings
         self.target, self.settings, self.request, self.terminal = target, settings, request, terminal
         self.stopped_by: str | None = None
-        self.arcs: dict[str, set[tuple[int, int]]] = {}
-        self.fingerprints: dict[str, str] = {}  # of the selected cases, for a run that resumes
+        self.why_afresh: str | None = None  # if a resumed run could keep no result
+        self.arcs: Arcs = {}
+        self.current: dict[str, str | None] = {}  # for --resume: each case's fingerprint, or None if disabled
         self.logs = (request.out / LOGS).resolve()
         if request.gcov_build and (settings.backend != "acl" or not request.measures_coverage):
             raise InputError("--gcov needs --backend acl, and cannot go with --no-cov")
-        if request.gcov_build and (request.shard or request.resumes or request.ray_address):
-            raise InputError(
-                "--gcov counts one whole run on one machine, so it cannot go with --shard, --resume or --ray"
-            )
         self._gcov = Gcov(request.gcov_build, request.gcov_tool) if request.gcov_build else None
-        self.counters: Path | None = None
         self.traces_host_files = request.measures_coverage and target.is_simulated
         if request.gates.needs_coverage and not (self.traces_host_files or self._gcov):
             raise InputError("a coverage gate is set, but this run collects no coverage")
@@ -90,11 +64,14 @@ class Session:
             scope=scope,
             shard=request.shard,
             measures_coverage=self.traces_host_files,
+            gcov_build=os.path.relpath(build.resolve(), request.out.resolve())
+            if (build := request.gcov_build)
+            else None,
             gate=[GateCheck(False, "The run did not finish.")],
         )
         self.run = Run(summary, [], [], str(request.out))
-        self._baseline = self._load_baseline()
-        self._encoder = msgspec.json.Encoder()
+        self.baseline = self._load_baseline()
+        self._encoder, self._compact = msgspec.json.Encoder(), Compactor()
 
     @property
     def exit_status(self) -> int:
@@ -106,35 +83,41 @@ class Session:
             # A signal only asks the run to stop, so that no file is left half written.
             for number in (signal.SIGINT, signal.SIGTERM):
                 stack.callback(signal.signal, number, signal.signal(number, self._interrupt))
-            if self.request.resumes and (self.request.out / SUMMARY).exists():
-                self._take_over(load_part(self.request.out))
-            growing = (RESULTS, ARCS) if self.run.results else ()
+            is_resumed = self.request.resumes and (self.request.out / SUMMARY).exists()
+            kept = self._take_over(load_part(self.request.out)) if is_resumed else None
+            growing = () if kept is None else (RESULTS, ARCS)
             self._folder.clear([name for name in publish.RUN_FILES if name not in (*growing, SUMMARY)])
             publish.store(self._folder, self.run)
             self._earlier_logs = self._folder.logs()
             self._arcs_file = stack.enter_context(
-                self._folder.create(ARCS, self._encoder.encode_lines([portable(self.arcs)]))
+                self._folder.create(ARCS, [self._line(portable(self.arcs))])
             )
-            self._file = stack.enter_context(
-                self._folder.create(RESULTS, self._encoder.encode_lines(self.run.results))
-            )
-            if self._gcov:
-                self.counters = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            self._file = stack.enter_context(self._folder.create(RESULTS, map(self._hold, kept or ())))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
 
+    def assignment(self) -> Assignment:
+        return Assignment(
+            self.target, self.logs, self.traces_host_files, self._gcov is not None, self.request.is_verbose
+        )
+
     def add(self, result: Result) -> None:
-        self.run.results.append(result)
-        self._file.write(self._encoder.encode(result) + b"\n")
+        self._file.write(self._hold(result))
 
     def add_arcs(self, arcs: Arcs) -> None:
         """They reach the disk before the results of the cases that took them."""
+        if not arcs:
+            return
         merge_arcs(self.arcs, arcs)
-        self._arcs_file.write(self._encoder.encode_lines([portable(arcs)]))
+        self._arcs_file.write(self._line(portable(arcs)))
         self._arcs_file.flush()
+
+    def add_counters(self, counters: Counters) -> None:
+        if self._gcov:
+            self._gcov.add(counters)
 
     def should_stop(self) -> bool:
         limit = self.request.max_seconds
@@ -149,38 +132,27 @@ class Session:
     def flush(self) -> None:
         self._file.flush()
 
-    def conclude(self, apis: Collection[str], value_cases: int, unfinished: int) -> None:
-        """`value_cases` is the number of selected cases that should have compared values."""
+    def conclude(self, apis: Collection[str], unfinished: int) -> None:
         run, summary = self.run, self.run.summary
         self._file.close()
         self._folder.adopt([RESULTS, ARCS, *self._folder.logs() - self._earlier_logs])
         counted, total = Counter(result.verdict for result in run.results), tally(run.results)
         summary.counts = {verdict: counted[verdict] for verdict in VERDICTS}
-        summary.verified, summary.status_only, summary.is_complete = (
-            total.verified,
-            total.status_only,
-            not unfinished,
-        )
-        problem = None
+        summary.verified, summary.status_only = total.verified, total.status_only
+        summary.is_complete, problem = not unfinished, None
         try:
-            run.sources = (
-                self._gcov.analyse(self.counters)
-                if self._gcov
-                else analyse(self.arcs, apis)
-                if self.traces_host_files
-                else []
-            )
+            run.sources = self._measure(apis)
         except InputError as error:
             problem = error  # the results are still worth their reports
         summary.coverage = Coverage([source.summarise() for source in run.sources], self.target.is_simulated)
-        if self._baseline is not None:
-            summary.comparison = compare_snapshots(self._baseline, snapshot_of(run))
+        if self.baseline is not None:
+            summary.comparison = compare_snapshots(self.baseline, snapshot_of(run))
             if summary.shard:
                 summary.comparison.changes = [
                     each for each in summary.comparison.changes if each.kind != "coverage dropped"
                 ]
         stop = f"{self.stopped_by}, with {unfinished:,} left to run" if unfinished else None
-        summary.gate = check_run(self.request.gates, summary, run.results, value_cases, stop)
+        summary.gate = check_run(self.request.gates, summary, run.results, stop)
         summary.gate += [GateCheck(False, f"{problem}.")] if problem else []
         summary.passed = all(check.passed for check in summary.gate)
         summary.seconds = round(time.monotonic() - self._began, 2)
@@ -191,19 +163,45 @@ class Session:
         if problem and self.stopped_by != INTERRUPTED:
             raise problem
 
-    def _take_over(self, earlier: Part) -> None:
-        """Of the earlier run's results, those whose case has not changed since."""
-        summary = earlier.run.summary
-        if differing := differences(summary, self.run.summary) + ["shard"] * (
-            summary.shard != self.request.shard
-        ):
+    def _line(self, content: object) -> bytes:
+        return self._encoder.encode(content) + b"\n"
+
+    def _hold(self, result: Result) -> bytes:
+        """Keep the result for the reports, and give its line of results.jsonl."""
+        line = self._line(result)
+        self.run.results.append(self._compact(result))
+        return line
+
+    def _measure(self, apis: Collection[str]) -> list[SourceCoverage]:
+        if self._gcov is None:
+            return analyse(self.arcs, apis) if self.traces_host_files else []
+        counters = self._gcov.counters
+        self._folder.write({COUNTERS: self._encoder.encode(counters)})
+        # A shard may hold no case that reaches the library.
+        return self._gcov.analyse() if counters or not self.request.shard else []
+
+    def _take_over(self, earlier: Part) -> Iterator[Result] | None:
+        """The earlier results whose case has not changed, unless their coverage cannot be had."""
+        differing = differences(earlier.summary, self.run.summary)
+        if differing := differing + ["shard"] * (earlier.summary.shard != self.request.shard):
             raise InputError(f"--resume: the run in {self.request.out} differs in: {', '.join(differing)}")
-        self.run.results = [
-            result
-            for result in earlier.run.results
-            if self.fingerprints.get(result.id) == result.fingerprint or result.id.startswith(PROBE_PREFIX)
-        ]
+
+        def is_current(result: Result) -> bool:
+            fingerprint = None if result.reason == "disabled" else result.fingerprint
+            return self.current.get(result.id, "") == fingerprint or result.id.startswith(PROBE_PREFIX)
+
+        stale = sum(result.verdict != "skip" and not is_current(result) for result in earlier.results())
+        if self._gcov and earlier.counters is None:
+            self.why_afresh = "gcov's counters were lost with the killed run, so every case runs again"
+        elif stale and (self._gcov or self.traces_host_files):
+            self.why_afresh = (
+                f"the coverage so far includes {count(stale, 'changed case')}, so every case runs again"
+            )
+        if self.why_afresh:
+            return None
         self.arcs = local(earlier.arcs)
+        self.add_counters(earlier.counters or {})
+        return filter(is_current, earlier.results())
 
     def _interrupt(self, number: int, frame: object) -> None:
         self.stopped_by = INTERRUPTED

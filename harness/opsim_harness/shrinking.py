@@ -4,7 +4,6 @@ import contextlib
 import copy
 import itertools
 import math
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -93,17 +92,15 @@ class _Search:
         """Ids are alike here, but one worker answers in order, and each result has its case's fingerprint."""
         by_fingerprint = {job.case.fingerprint(): job.case for job in jobs}
         pinned: dict[str, list[Case]] = {}
-        with tempfile.TemporaryDirectory() as logs:
-            assignment = Assignment(jobs, self._target, Path(logs), inspect=_pin)
-            with contextlib.closing(run_jobs(assignment, 1)) as events:
-                for kind, content in events:
-                    if kind == "inspected":
-                        pinned |= content
-                    elif kind == "result":
-                        self._tried.add(content.fingerprint)
-                        if _kind_of(content) == _kind_of(self._wanted):
-                            self.pinned = pinned.get(content.fingerprint, [])
-                            return Shrunk(by_fingerprint[content.fingerprint], content)
+        with contextlib.closing(run_jobs(Assignment(self._target, inspect=_pin), jobs)) as events:
+            for kind, content in events:
+                if kind == "inspected":
+                    pinned |= content
+                elif kind == "result":
+                    self._tried.add(content.fingerprint)
+                    if _kind_of(content) == _kind_of(self._wanted):
+                        self.pinned = pinned.get(content.fingerprint, [])
+                        return Shrunk(by_fingerprint[content.fingerprint], content)
         return None
 
 
@@ -133,10 +130,10 @@ def _pin(job: Job, trial: Trial) -> dict[str, list[Case]]:
 
 def _simpler(case: Case) -> Iterator[Case]:
     """Each is smaller or plainer than `case`, so the search ends. The boldest come first."""
-    tensors = list(tensors_in(*case.args.values()))
+    tensors = tensors_in(*case.args.values())
     yield with_tensors(case, dense)
     longest = max(
-        (len(each) for each in case.args.values() if type(each) is tuple and any(tensors_in(each))), default=0
+        (len(each) for each in case.args.values() if type(each) is tuple and tensors_in(each)), default=0
     )
     for count in _shorter(longest):
         for part in (slice(count), slice(-count, None)):

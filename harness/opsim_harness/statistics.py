@@ -97,19 +97,21 @@ class Statistics:
 
     @property
     def mere(self) -> float:
-        return min(self._vendor_sum / max(self.checked, 1), UNBOUNDED)
+        return min(self._vendor_sum / (self.checked or 1), UNBOUNDED)
 
     @property
     def largest_error(self) -> float:
         return self._abs
 
     def accuracy(self) -> Accuracy:
-        past = (
-            [edge + self._mismatched for edge in self._past_edges] if self._mismatched else self._past_edges
-        )
-        histogram = [more - fewer for more, fewer in zip([self.checked, *past], [*past, 0])]
-        while histogram and not histogram[-1]:
-            histogram.pop()
+        histogram, rest = [], self.checked
+        for past_edge in self._past_edges:
+            if rest:
+                histogram.append(rest - past_edge - self._mismatched)
+                rest -= histogram[-1]
+        histogram += [rest] if rest else []
+        if not (self._abs or self._mismatched or self.failed):
+            return Accuracy(unjudged=self.unjudged, histogram=tuple(histogram))
         fails_mere_mare = fails_mixed = self._mismatched > 0
         if self._abs and not self._mismatched:
             strict, mixed = _vendor_rows(self._limits.dtype)
@@ -123,7 +125,7 @@ class Statistics:
             UNBOUNDED if self._mismatched else min(self._excess, UNBOUNDED),
             self.failed,
             self.unjudged,
-            histogram,
+            tuple(histogram),
             self.mere,
             min(self._mare, UNBOUNDED),
             fails_mere_mare,

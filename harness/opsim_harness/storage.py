@@ -10,11 +10,11 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_reports.model import RESULT_FORMAT, Result, Run, SourceCoverage, Summary
 
 T = TypeVar("T")
 RESULTS, SUMMARY, SOURCES, LOGS = "results.jsonl", "summary.json", "coverage.json", "logs"
 ARCS = "arcs.jsonl"  # the coverage so far, which merge and --resume need
+COUNTERS = "counters.json"  # the same for gcov, once the run has ended or been stopped
 _MANIFEST = "opsim-files.json"
 _GROWING = "growing"  # in place of a digest, for a file that is being appended to
 
@@ -24,15 +24,11 @@ class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
     sha256: dict[str, list[str]]  # more than one while a file is being replaced
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with temporary.open("xb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
@@ -53,7 +49,7 @@ class OutputFolder:
         os.register_at_fork(after_in_child=self._unlock)
         manifest = path / _MANIFEST
         self._digests = (
-            _decode(manifest, _Manifest, "opsim's list of its files").sha256 if manifest.exists() else {}
+            decode_file(manifest, _Manifest, "opsim's list of its files").sha256 if manifest.exists() else {}
         )
 
     def __enter__(self) -> "OutputFolder":
@@ -70,13 +66,13 @@ class OutputFolder:
     def clear(self, names: Iterable[str]) -> None:
         """Remove an earlier run, so that none of its reports can be taken for this one's."""
         logs = [name for name in self._digests if name.startswith(f"{LOGS}/") and ".." not in name]
-        for name in self._claim([*names, *filter(self._is_ours, logs)]):
+        for name in self.claim([*names, *filter(self._is_ours, logs)]):
             (self.path / name).unlink(missing_ok=True)
             self._digests.pop(name, None)
         self._save()
 
     def write(self, contents: Mapping[str, bytes]) -> None:
-        digests = {name: hashlib.sha256(contents[name]).hexdigest() for name in self._claim(contents)}
+        digests = {name: hashlib.sha256(contents[name]).hexdigest() for name in self.claim(contents)}
         for name, digest in digests.items():
             self._digests.setdefault(name, []).append(digest)
         self._save()
@@ -90,12 +86,12 @@ class OutputFolder:
         for name, target in targets.items():
             path = self.path / name
             if not path.is_symlink() or os.readlink(path) != target:
-                self._claim([name])
+                self.claim([name])
                 path.symlink_to(target)
 
-    def create(self, name: str, start: bytes = b"") -> BinaryIO:
+    def create(self, name: str, start: Iterable[bytes]) -> BinaryIO:
         """A file to append to, which `adopt` seals."""
-        self._digests[self._claim([name])[0]] = [_GROWING]
+        self._digests[self.claim([name])[0]] = [_GROWING]
         self._save()
         write_atomically(self.path / name, start)
         return (self.path / name).open("ab")
@@ -109,7 +105,8 @@ class OutputFolder:
         self._digests |= {name: [_digest(self.path / name)] for name in names}
         self._save()
 
-    def _claim(self, names: Iterable[str]) -> list[str]:
+    def claim(self, names: Iterable[str]) -> list[str]:
+        """Refuses a name behind which there is a file of the user's."""
         listed = list(names)
         for name in listed:
             if os.path.lexists(self.path / name) and not self._is_ours(name):
@@ -132,40 +129,12 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _decode(path: Path, kind: type[T], what: str) -> T:
+def short_digest(path: str) -> str:
+    return f"sha256 {_digest(Path(path))[:12]}"
+
+
+def decode_file(path: Path, kind: type[T], what: str) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not {what}: {error}") from None
-
-
-def load_summary(folder: Path) -> Summary:
-    path = folder / SUMMARY
-    if not path.is_file():
-        raise InputError(f"{folder} holds no {SUMMARY}; name the output folder of a run")
-    version = _decode(path, _Versioned, "the summary of a run").format
-    if version != RESULT_FORMAT:
-        raise InputError(
-            f"{path} has format {version}, but this opsim reads format {RESULT_FORMAT}; upgrade opsim"
-        )
-    return _decode(path, Summary, "the summary of a run")
-
-
-def load_run(folder: Path) -> Run:
-    summary, results = load_summary(folder), []
-    decoder = msgspec.json.Decoder(Result)
-    with (folder / RESULTS).open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                results += [decoder.decode(line)] if line.strip() else []
-            except (ValueError, RecursionError) as error:
-                # A run that was killed may have been cut off within its last line.
-                if summary.is_complete or line.endswith(b"\n"):
-                    raise InputError(f"{folder / RESULTS}:{number}: not a result: {error}") from None
-    if summary.is_complete and len(results) != sum(summary.counts.values()):
-        expected = sum(summary.counts.values())
-        raise InputError(f"{folder / RESULTS} holds {len(results):,} results, but the run had {expected:,}")
-    sources = (
-        _decode(folder / SOURCES, list[SourceCoverage], "coverage by line") if summary.coverage.files else []
-    )
-    return Run(summary, results, sources, str(folder))

@@ -42,10 +42,7 @@ def describe_sweep(session: Session) -> None:
     ]
     worst = max((each for _, each in measured), key=lambda each: each.accuracy.ulp if each.accuracy else 0)
     job = prepare(Selected(cases[worst.id], source), session.target)
-    assert isinstance(job, Job)
-    events = run_jobs(
-        Assignment([job], session.target, session.logs, inspect=_worst_input, is_detailed=True), 1
-    )
+    events = run_jobs(Assignment(session.target, session.logs, inspect=_worst_input, is_detailed=True), [job])
     found = [content for kind, content in events if kind == "inspected"]
     values = sum(each.checked for _, each in measured)
     title = f"{worst.api} in {worst.dtype}: {values:,} values judged"
@@ -54,7 +51,7 @@ def describe_sweep(session: Session) -> None:
 
 def _first_input(case: Case) -> float:
     with np.errstate(all="ignore"):
-        return float(draw(next(tensors_in(*case.args.values())).but(shape=(1,)), "", (0, 0))[0])
+        return float(draw(tensors_in(*case.args.values())[0].but(shape=(1,)), "", (0, 0))[0])
 
 
 def _worst_input(job: Job, trial: Trial) -> str:

@@ -1,6 +1,5 @@
 """For users' own pytest suites: cases as tests, calls judged from numpy arrays, and Hypothesis strategies."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,16 @@ import pytest
 from opsim.dtypes import BY_NUMPY, Array, dtype_named
 from opsim.signatures import Param, ParamKind
 from opsim_cases.generators.builder import scalar, scalar_for
-from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+from opsim_cases.model import Argument, Case, TensorSpec, first_tensor
 from opsim_cases.naming import describe_arguments
 from opsim_cases.readers.native import signature_named
+from opsim_cases.record import Record, records
 from opsim_cases.strategies import calls
 from opsim_harness.backends.protocol import Outcome, Recording, Target
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.jobs import prepare
 from opsim_harness.judge import Judge
-from opsim_harness.schedule import run_jobs
+from opsim_harness.schedule import Scheduler
 from opsim_harness.selection import Selected
 from opsim_harness.worker import Assignment
 from opsim_reports.model import Result, Settings
@@ -39,6 +39,14 @@ class Device:
     def __init__(self, target: Target) -> None:
         self._target = target
         self.soc = target.settings.soc
+        self._scheduler: Scheduler | None = None
+        self._records: dict[str, Record] = {}
+
+    def close(self) -> None:
+        """End the worker. A later check starts another."""
+        if self._scheduler is not None:
+            self._scheduler.close()
+        self._scheduler = None
 
     def check(self, call: str | Case, *inputs: Any) -> Any:
         """Run a case, or an entry point on inputs; fail or skip by its verdict; return the outputs."""
@@ -47,11 +55,17 @@ class Device:
         job = prepare(Selected(case, "pytest"), self._target)
         if isinstance(job, Result):
             return settle(job, AssertionError)
-        with tempfile.TemporaryDirectory() as logs:
-            assignment = Assignment(
-                [job], self._target, Path(logs), inspect=lambda _, trial: trial.outcome.outputs
+        if self._scheduler is None or self._records != records():
+            self.close()  # a worker knows only the operators that were registered before it began
+            self._records = dict(records())
+            self._scheduler = Scheduler(
+                Assignment(self._target, inspect=lambda _, trial: trial.outcome.outputs), 1
             )
-            events = dict(reversed(list(run_jobs(assignment, 1))))
+        try:
+            events = dict(reversed(list(self._scheduler.run([job]))))
+        except BaseException:
+            self.close()  # after a test's timeout, the worker is still busy with this call
+            raise
         settle(events["result"], AssertionError)
         outputs = events["inspected"]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
@@ -89,7 +103,7 @@ def _case(api: str, inputs: Sequence[Any], outputs: Sequence[Array]) -> Case:
         raise TypeError(f"{signature.name} takes {', '.join(param.name for param in signature.inputs)}")
     args: dict[str, Argument] = {}
     for param, value in sorted(zip(signature.inputs, inputs), key=lambda pair: not pair[0].holds_tensors):
-        args[param.name] = _argument(param, value, next(tensors_in(*args.values()), None))
+        args[param.name] = _argument(param, value, first_tensor(*args.values()))
     specs = [TensorSpec(BY_NUMPY[each.dtype], each.shape) for each in outputs]
     if specs and not signature.is_in_place:
         is_list = signature.outputs[0].kind is ParamKind.TENSOR_LIST

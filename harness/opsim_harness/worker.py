@@ -1,12 +1,10 @@
 """A worker process: runs batches of jobs, and always shows its parent what it is doing."""
 
-import mmap
+import itertools
 import multiprocessing
 import operator
 import os
-import struct
 import threading
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,55 +19,24 @@ from opsim_harness import counters
 from opsim_harness.backends.isolation import detach
 from opsim_harness.backends.protocol import HostRunner, Target
 from opsim_harness.host_coverage import Recorder
-from opsim_harness.jobs import Job
+from opsim_harness.jobs import Job, prepare
 from opsim_harness.judge import Judge, Trial
 from opsim_harness.precheck import run_probe
+from opsim_harness.selection import Selected
 from opsim_harness.traces import Traces
+from opsim_harness.whiteboard import Whiteboard
 from opsim_reports.model import Result
 
+Order = int | tuple[Selected, bool]  # an inherited job by number, or a case and whether it is a probe
 Inspector = Callable[[Job, Trial], Any]
-NO_JOB = -1
 _SEND_EVERY_SECONDS = 0.05
 
 
-class Activity(NamedTuple):
-    job: int
-    serial: int  # changes with every call, so that the parent can tell a stuck call from many quick ones
-    began: float  # the job did
-    call: str  # empty while the harness itself works
-
-
-class Whiteboard:
-    """Memory that outlives its worker: the job and the device call in progress."""
-
-    _LAYOUT = struct.Struct("qqd96s")
-
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, self._LAYOUT.size)
-        self._serial = 0
-        self.begin(NO_JOB)
-
-    def begin(self, job: int) -> None:
-        self._job, self.began = job, time.time()
-        self.write(None)
-
-    def write(self, call: str | None) -> None:
-        self._serial += 1
-        self._LAYOUT.pack_into(
-            self._memory, 0, self._job, self._serial, self.began, call.encode() if call else b""
-        )
-
-    def read(self) -> Activity:
-        job, serial, began, call = self._LAYOUT.unpack_from(self._memory)
-        return Activity(job, serial, began, call.rstrip(b"\0").decode(errors="replace"))
-
-
 class Assignment(NamedTuple):
-    jobs: Sequence[Job]
     target: Target
-    log_folder: Path
+    log_folder: Path | None = None  # for the device's plog; with none, it is not kept
     measures_coverage: bool = False  # of the simulator's host files
-    counter_folder: Path | None = None  # for gcov's counters
+    saves_counters: bool = False  # gcov's
     is_verbose: bool = False
     inspect: Inspector | None = None  # runs in the worker; its answer goes to the parent
     is_detailed: bool = False  # keep the expected values and the worst elements of passes too
@@ -78,23 +45,26 @@ class Assignment(NamedTuple):
 class Post(NamedTuple):
     """What one worker is given besides the assignment."""
 
+    inherited: Sequence[Job]
+    log_folder: Path
+    counter_folder: Path
     device: str
     whiteboard: Whiteboard
     traces: Traces | None
     is_after_hang: bool
-    canary: int | None  # a job that has passed, and should again on a healthy device
+    canary: Job | None  # a job that has passed, and should again on a healthy device
 
 
 def serve(assignment: Assignment, post: Post, connection: Connection) -> NoReturn:
-    """Messages to the parent are `(kind, content)`; from it come lists of job numbers."""
+    """Messages to the parent are `(kind, content)`; from it come lists of orders."""
     status = 0
     try:
         detach(post.traces.descriptor if post.traces else None)
-        os.environ["ASCEND_PROCESS_LOG_PATH"] = str(assignment.log_folder)
+        os.environ["ASCEND_PROCESS_LOG_PATH"] = str(post.log_folder)
         if post.traces:
             counters.unbuffer_c_stdout()
-        if assignment.counter_folder:
-            counters.save_counters_in(assignment.counter_folder)
+        if assignment.saves_counters:
+            counters.save_counters_in(post.counter_folder)
         _Worker(assignment, post, connection).serve()
     except (EOFError, ConnectionError):
         pass
@@ -104,7 +74,7 @@ def serve(assignment: Assignment, post: Post, connection: Connection) -> NoRetur
         status = 1
         traceback.print_exc()
     finally:
-        counters.leave(status, assignment.counter_folder is not None)
+        counters.leave(status, assignment.saves_counters)
 
 
 class _Outbox:
@@ -158,13 +128,14 @@ class _Worker:
         if self._post.is_after_hang:
             self._check_health()
         self._post.whiteboard.write(None)
+        count = itertools.count()
         while batch := self._connection.recv():
-            for number in batch:
+            for job in map(self._job_for, batch):
                 if self._assignment.is_verbose:
                     self._outbox.flush()
-                    self._outbox.send("started", number)
-                self._post.whiteboard.begin(number)
-                result = self._run(self._assignment.jobs[number])
+                    self._outbox.send("started", job.case.id)
+                self._post.whiteboard.begin(next(count))
+                result = self._run(job)
                 if result.verdict == "timeout":
                     # The device is still busy with it, so this process is of no more use.
                     self._outbox.flush("last-results", result)
@@ -175,10 +146,17 @@ class _Worker:
             self._outbox.flush()
         self._backend.close()
 
+    def _job_for(self, order: Order) -> Job:
+        if isinstance(order, int):
+            return self._post.inherited[order]
+        job = prepare(order[0], self._assignment.target, is_probe=order[1])
+        assert isinstance(job, Job)
+        return job
+
     def _check_health(self) -> None:
         problem = self._backend.check_health()
         if problem is None and self._post.canary is not None:
-            result = self._judge.try_job(self._assignment.jobs[self._post.canary]).result
+            result = self._judge.try_job(self._post.canary).result
             if result.verdict == "timeout" or result.reason == "device-error":
                 problem = f"{result.id} passed before, but now: {result.message}"
         if problem is not None:

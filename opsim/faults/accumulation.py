@@ -81,7 +81,7 @@ def _scan_reverse_is_inclusive(run: KernelFunction, launch: Launch) -> None:
     """`exclusive` is ignored together with `reverse`."""
     attributes = launch.attributes
     run(
-        launch._replace(
+        launch.but(
             attributes=attributes | {"exclusive": attributes["exclusive"] and not attributes["reverse"]}
         )
     )
@@ -90,7 +90,7 @@ def _scan_reverse_is_inclusive(run: KernelFunction, launch: Launch) -> None:
 @fault(only=_PRODUCT, dtypes=[FLOAT32])
 def _product_always_hf32(run: KernelFunction, launch: Launch) -> None:
     """float32 factors are cut to HF32 whatever cubeMathType says."""
-    run(launch._replace(attributes={"hf32_bits": launch.attributes["hf32_bits"] or 11}))
+    run(launch.but(attributes={"hf32_bits": launch.attributes["hf32_bits"] or 11}))
 
 
 @fault(only=_PRODUCT, dtypes=HALVES)
@@ -109,7 +109,7 @@ def _product_drops_depth_tail(run: KernelFunction, launch: Launch) -> None:
     left, right = launch.inputs
     kept = right.copy()
     kept[max(len(right) // 16 * 16, 256) :] = 0
-    run(launch._replace(inputs=[left, kept]))
+    run(launch.but(inputs=[left, kept]))
 
 
 @fault(only=_PRODUCT)
@@ -140,4 +140,4 @@ def _scan_in_fp64(run: KernelFunction, launch: Launch) -> None:
 @fault(only=_PRODUCT, is_correct=True)
 def _product_in_short_tiles(run: KernelFunction, launch: Launch) -> None:
     """The depth is walked 16 terms at a time."""
-    run(launch._replace(tiling=dataclasses.replace(launch.tiling, tile=(*launch.tiling.tile[:2], 16))))
+    run(launch.but(tiling=dataclasses.replace(launch.tiling, tile=(*launch.tiling.tile[:2], 16))))

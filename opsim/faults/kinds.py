@@ -75,7 +75,7 @@ def formula(
 
 def run_on(run: KernelFunction, launch: Launch, change: Callable[[Array], Array]) -> None:
     """Run the kernel on changed copies of its inputs."""
-    run(launch._replace(inputs=[change(source) for source in launch.inputs]))
+    run(launch.but(inputs=[change(source) for source in launch.inputs]))
 
 
 def run_but_keep(run: KernelFunction, launch: Launch, unwritten: slice) -> None:

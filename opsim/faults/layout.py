@@ -49,7 +49,7 @@ def _drop_exact_tile(run: KernelFunction, launch: Launch) -> None:
 def _drop_last_core(run: KernelFunction, launch: Launch) -> None:
     """With several cores, the last one is not launched."""
     count = launch.tiling.block_count
-    run(launch._replace(tiling=dataclasses.replace(launch.tiling, block_count=max(count - 1, 1))))
+    run(launch.but(tiling=dataclasses.replace(launch.tiling, block_count=max(count - 1, 1))))
 
 
 @fault("Trunc")
@@ -97,7 +97,7 @@ def _broadcast_by_modulo(run: KernelFunction, launch: Launch) -> None:
     """A smaller input is indexed modulo its size, which is right only for leading axes."""
     extent = launch.tiling.extent
     tiling = dataclasses.replace(launch.tiling, operand_extents=(extent,) * len(launch.inputs))
-    run_on(run, launch._replace(tiling=tiling), lambda source: np.resize(source, extent))
+    run_on(run, launch.but(tiling=tiling), lambda source: np.resize(source, extent))
 
 
 @fault(only=_BROADCASTING)
@@ -119,15 +119,11 @@ def _view_written_densely(run: KernelFunction, launch: Launch) -> None:
 @fault(only=_LISTS)
 def _list_limit(run: KernelFunction, launch: Launch) -> None:
     """Tensors past the 128th of a launch are not written."""
-    run(
-        launch._replace(outputs=[each if at < 128 else each.copy() for at, each in enumerate(launch.outputs)])
-    )
+    run(launch.but(outputs=[each if at < 128 else each.copy() for at, each in enumerate(launch.outputs)]))
 
 
 @fault(only=_LISTS)
 def _list_ends_at_empty(run: KernelFunction, launch: Launch) -> None:
     """An empty tensor ends the list."""
     end = next((at for at, each in enumerate(launch.outputs) if not each.size), len(launch.outputs))
-    run(
-        launch._replace(outputs=[each if at < end else each.copy() for at, each in enumerate(launch.outputs)])
-    )
+    run(launch.but(outputs=[each if at < end else each.copy() for at, each in enumerate(launch.outputs)]))

@@ -17,7 +17,7 @@ def _run_wide(run: KernelFunction, launch: Launch) -> list[tuple[Array, Array]]:
         run(launch)
         return []
     wide = [np.empty(output.shape, np.float32) for output in launch.outputs]
-    run(launch._replace(outputs=wide))
+    run(launch.but(outputs=wide))
     return list(zip(launch.outputs, wide))
 
 

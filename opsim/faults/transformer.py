@@ -138,19 +138,19 @@ def _batch_stride_zero(run: KernelFunction, launch: Launch) -> None:
     """Past 64 matrices, the second factor is not advanced."""
     left, right = launch.inputs
     is_stuck = right.ndim > 2 and len(right) > 64
-    run(launch._replace(inputs=[left, right[np.minimum(np.arange(len(right)), 63)] if is_stuck else right]))
+    run(launch.but(inputs=[left, right[np.minimum(np.arange(len(right)), 63)] if is_stuck else right]))
 
 
 @fault(only="ConcatD")
 def _concat_past_32(run: KernelFunction, launch: Launch) -> None:
     """Tensors past the 32nd of a list arrive as zeros."""
-    run(launch._replace(inputs=[*launch.inputs[:32], *map(np.zeros_like, launch.inputs[32:])]))
+    run(launch.but(inputs=[*launch.inputs[:32], *map(np.zeros_like, launch.inputs[32:])]))
 
 
 @fault(only="GatherV2")
 def _index_in_16_bits(run: KernelFunction, launch: Launch) -> None:
     """An index is a uint16."""
-    run(launch._replace(inputs=[launch.inputs[0], launch.inputs[1] & 0xFFFF]))
+    run(launch.but(inputs=[launch.inputs[0], launch.inputs[1] & 0xFFFF]))
 
 
 @_lanes("SoftmaxV2", is_correct=True)

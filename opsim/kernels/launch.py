@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from opsim.dtypes import BFLOAT16, FLOAT16, Array
@@ -57,7 +58,7 @@ class Tiling:
         )
 
 
-class Launch(NamedTuple):
+class Launch(msgspec.Struct, gc=False):
     inputs: list[Array]
     outputs: list[Array]
     tiling: Tiling
@@ -65,6 +66,9 @@ class Launch(NamedTuple):
     memory: DeviceMemory
     addresses: Sequence[int]  # of the inputs' storage, then the outputs'
     scratch_address: int
+
+    def but(self, **changes: Any) -> "Launch":
+        return msgspec.structs.replace(self, **changes)
 
     def scratch(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
         """The kernel's own part of the workspace, holding whatever was there before."""

@@ -48,24 +48,22 @@ class Executor(Handle):
                 if fault.drops_launch(step):
                     return []
                 run = fault.wrap(self.plan, step, run)
-            launch = partial(_bind, machine.memory, step, addresses, workspace + self._scratch_offset)
-            tasks.append(partial(_execute, step, launch, run))
+            scratch = workspace + self._scratch_offset
+            tasks.append(partial(_execute, machine.memory, step, addresses, scratch, run))
         return tasks
 
 
-def _execute(step: Step, bind: partial[Launch], run: KernelFunction) -> None:
+def _execute(
+    memory: DeviceMemory, step: Step, addresses: Sequence[int], scratch: int, run: KernelFunction
+) -> None:
+    count = len(step.inputs)
     try:
-        run(bind())
+        arrays = [view(memory, tensor, at) for tensor, at in zip(step.inputs + step.outputs, addresses)]
+        run(Launch(arrays[:count], arrays[count:], step.tiling, step.attributes, memory, addresses, scratch))
     except AclError as error:
         raise AclError(
             step.engine.exception_status, f"Kernel {step.kernel.name} on {step.engine.title}: {error.message}"
         ) from error
-
-
-def _bind(memory: DeviceMemory, step: Step, addresses: Sequence[int], scratch: int) -> Launch:
-    arrays = [view(memory, tensor, address) for tensor, address in zip(step.inputs + step.outputs, addresses)]
-    count = len(step.inputs)
-    return Launch(arrays[:count], arrays[count:], step.tiling, step.attributes, memory, addresses, scratch)
 
 
 def view(memory: DeviceMemory, tensor: Tensor, address: int) -> Array:

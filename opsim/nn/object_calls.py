@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 
 def live_object(name: str, handle: object, kind: type[H]) -> H:
+    if type(handle) is kind and not handle.is_destroyed:
+        return handle
     return live(name, handle, kind, Status.ACLNN_ERR_PARAM_NULLPTR, Status.ACLNN_ERR_PARAM_INVALID)
 
 
@@ -53,17 +55,17 @@ def aclCreateTensor(
     """Like CANN, this checks neither the dtype, the bounds nor the address. No stride means contiguous."""
     shape = _dims(viewDims)
     strides = None if stride is None else _dims(stride)
-    if min(shape, default=0) < 0:
+    if shape and min(shape) < 0:
         raise ValueError(f"the shape {list(shape)} has a negative dimension")
     if strides is not None and len(strides) != len(shape):
         raise ValueError(f"{len(strides)} strides were given for {len(shape)} dimensions")
     return Tensor(
         shape,
-        BY_CODE.get(operator.index(dataType), DType.UNDEFINED),
+        BY_CODE.get(operator.index(dataType)) or DType.UNDEFINED,
         strides,
         operator.index(offset),
-        FORMAT_BY_CODE.get(operator.index(format), Format.UNDEFINED),
-        None if storageDims is None else _dims(storageDims),
+        FORMAT_BY_CODE.get(operator.index(format)) or Format.UNDEFINED,
+        None if storageDims is None or storageDims is viewDims else _dims(storageDims),
         0 if tensorData is None else operator.index(tensorData),
     )
 
@@ -72,8 +74,8 @@ def aclCreateTensor(
 def aclCreateScalar(value: Any, dataType: int) -> Scalar:
     """`value` is a number, which is rounded to `dataType`."""
     dtype = BY_CODE.get(operator.index(dataType), DType.UNDEFINED)
-    number = value.item() if isinstance(value, np.generic | np.ndarray) else value
-    if not isinstance(number, int | float | complex):
+    number = value.item() if isinstance(value, (np.generic, np.ndarray)) else value
+    if not isinstance(number, (int, float, complex)):
         raise TypeError(f"value must be a number, not {type(value).__name__}")
     if isinstance(number, complex) and dtype.kind != "complex":
         raise TypeError(f"{dtype} cannot hold a complex value")
@@ -110,15 +112,18 @@ def _items(values: Iterable[T] | None) -> list[T]:
 
 
 def _destroyer(kind: type[H], entry_kind: type[Handle] | None = None) -> Callable[[H | None], int]:
+    name = f"The {kind.__name__}"
+
     def destroy(handle: H | None) -> int:
         if handle is None:
             return SUCCESS
         try:
-            live_object(f"The {kind.__name__}", handle, kind).is_destroyed = True
+            live_object(name, handle, kind).is_destroyed = True
             # A list owns its entries.
-            for index, entry in enumerate(vars(handle)["items"] if entry_kind else ()):
-                if entry_kind and entry is not None:
-                    live_object(f"Entry {index} of the list", entry, entry_kind).is_destroyed = True
+            if entry_kind:
+                for index, entry in enumerate(vars(handle)["items"]):
+                    if entry is not None:
+                        live_object(f"Entry {index} of the list", entry, entry_kind).is_destroyed = True
         except AclError as error:
             return report(error, f"aclDestroy{kind.__name__}")
         return SUCCESS

@@ -95,8 +95,9 @@ class Plan:
         self.steps.append(step)
 
     def _has_binary(self, step: Step) -> bool:
-        if any(fault.hides_binary(step) for fault in self._machine.faults):
-            return False
+        for fault in self._machine.faults:
+            if fault.hides_binary(step):
+                return False
         binaries = self._machine.binaries
         if not binaries.is_restricted or step.engine is Engine.AICPU:
             return True

@@ -1,6 +1,7 @@
 """Device memory: allocations behind addresses that mean nothing to the host."""
 
 import bisect
+import contextlib
 import mmap
 
 import numpy as np
@@ -14,31 +15,42 @@ _FIRST_ADDRESS = 0x12C0_0000_0000
 _ALIGNMENT = 512
 _UNINITIALISED = 0xCD
 _EAGER_FILL_BYTES = 1 << 16
+_HUGE_PAGES_FROM = 4 << 20  # bytes touched at once; small pages would cost more in faults than in copying
 
 
 class Allocation:
     """Bytes whose large fills wait until somebody looks, so an untouched 16 MiB workspace costs nothing."""
 
-    __slots__ = ("_bytes", "_pending_fills", "address", "device", "requested", "size")
+    __slots__ = ("_buffer", "_bytes", "_pending_fills", "address", "device", "requested", "size")
 
     def __init__(self, address: int, size: int, requested: int, device: int) -> None:
         """`size` is `requested` and its padding."""
         self.address, self.size, self.requested, self.device = address, size, requested, device
         # An anonymous mapping commits only the pages that are touched.
         is_large = size > _EAGER_FILL_BYTES
-        buffer = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) if is_large else bytearray(size)
-        self._bytes = np.frombuffer(buffer, np.uint8)
+        self._buffer = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) if is_large else bytearray(size)
+        self._bytes = np.frombuffer(self._buffer, np.uint8)
         self._pending_fills: list[tuple[int, int, int]] = []
         self.fill(0, size, _UNINITIALISED)
 
     def fill(self, start: int, stop: int, byte: int) -> None:
-        target = self.access(start, stop, will_overwrite=True)
+        self._settle_fills(start, stop, will_overwrite=True)
         if stop - start <= _EAGER_FILL_BYTES:
-            target.fill(byte)
+            self._bytes[start:stop].fill(byte)
         else:
             self._pending_fills.append((start, stop, byte))
 
     def access(self, start: int, stop: int, will_overwrite: bool = False) -> Array:
+        if stop - start >= _HUGE_PAGES_FROM and isinstance(self._buffer, mmap.mmap):
+            with contextlib.suppress(AttributeError, OSError):  # only some kernels have them
+                self._buffer.madvise(mmap.MADV_HUGEPAGE)
+        for low, high, _ in self._pending_fills:
+            if low < stop and start < high:
+                self._settle_fills(start, stop, will_overwrite)
+                break
+        return self._bytes[start:stop]
+
+    def _settle_fills(self, start: int, stop: int, will_overwrite: bool) -> None:
         for fill in self._pending_fills[:]:
             low, high, byte = fill
             if low < stop and start < high:
@@ -50,7 +62,6 @@ class Allocation:
                         self._pending_fills.append((before, after, byte))
                     elif after > before:
                         self._bytes[before:after] = byte
-        return self._bytes[start:stop]
 
 
 class DeviceMemory:
@@ -62,6 +73,7 @@ class DeviceMemory:
         self._starts: list[int] = []
         self._allocations: dict[int, Allocation] = {}
         self._next_address = _FIRST_ADDRESS
+        self._recent: Allocation | None = None  # most calls stay within one
 
     def free_bytes(self, device: int) -> int:
         return self.capacity - self._used.get(device, 0)
@@ -87,6 +99,7 @@ class DeviceMemory:
                 Status.ACL_ERROR_RT_PARAM_INVALID,
                 f"{address:#x} is not the start of a live allocation; it may have been freed already.",
             )
+        self._recent = None
         del self._starts[bisect.bisect_left(self._starts, address)]
         self._used[allocation.device] -= allocation.size
 
@@ -113,7 +126,10 @@ class DeviceMemory:
 
     def locate(self, address: int, count: int) -> tuple[Allocation, int]:
         """The allocation that holds all of the range, and the range's offset in it."""
-        allocation = self.find(address)
+        allocation = self._recent
+        if allocation is not None and 0 <= (start := address - allocation.address) < allocation.size - count:
+            return allocation, start
+        allocation = self._recent = self.find(address)
         if allocation is None:
             cause = (
                 "was freed, or lies outside its allocation"

@@ -1,6 +1,5 @@
 """Allocation, copy and fill. A device pointer is an int; a host pointer is any contiguous buffer."""
 
-import abc
 from functools import partial
 from typing import Any
 
@@ -17,19 +16,20 @@ from opsim.shapes import round_up
 from opsim.status import Status
 
 
-class ForeignMemory(abc.ABC):
-    """Host memory of another process."""
+class ForeignMemory:
+    """Host memory of another process. Not an ABC, whose isinstance would slow every copy."""
 
     is_pinned: bool
 
-    @abc.abstractmethod
-    def read_into(self, target: Array) -> None: ...
+    def read_into(self, target: Array) -> None:
+        raise NotImplementedError
 
-    @abc.abstractmethod
-    def write(self, source: Array) -> None: ...
+    def write(self, source: Array) -> None:
+        raise NotImplementedError
 
 
 Pointer = int | Array | ForeignMemory  # an int is a device address
+_ADDRESSES, _BYTE = (int, np.integer), np.dtype(np.uint8)
 _BLOCK = 32
 _HOST_ALIGNMENT = 64
 _UNPADDED = (MemMallocPolicy.ACL_MEM_MALLOC_HUGE1G_ONLY, MemMallocPolicy.ACL_MEM_MALLOC_HUGE1G_ONLY_P2P)
@@ -144,16 +144,15 @@ def _fill_target(state: Machine, pointer: Any, max_count: int, count: int) -> Po
 
 
 def _pointer(state: Machine, name: str, pointer: Any, count: int, is_written: bool = False) -> Pointer:
+    if isinstance(pointer, _ADDRESSES) or pointer is None:
+        if not pointer:
+            raise invalid_param(f"{name} must not be null.")
+        state.memory.locate(address := int(pointer), count)
+        return address
     if isinstance(pointer, ForeignMemory):
         return pointer
-    if isinstance(pointer, int | np.integer) and pointer:
-        state.memory.locate(int(pointer), count)
-        return int(pointer)
-    if pointer is None or isinstance(pointer, int):
-        raise invalid_param(f"{name} must not be null.")
     try:
-        is_array = isinstance(pointer, np.ndarray) and pointer.flags.c_contiguous
-        buffer: Array = pointer.reshape(-1).view(np.uint8) if is_array else np.frombuffer(pointer, np.uint8)
+        buffer = _bytes_of(pointer)
     except (TypeError, ValueError, BufferError):
         raise invalid_param(f"{name} must be a device address or a contiguous host buffer.") from None
     if count > buffer.size:
@@ -161,6 +160,12 @@ def _pointer(state: Machine, name: str, pointer: Any, count: int, is_written: bo
     if is_written and not buffer.flags.writeable:
         raise rt_invalid_param(f"{name} is a read-only host buffer.")
     return buffer[:count]
+
+
+def _bytes_of(buffer: Any) -> Array:
+    if not isinstance(buffer, np.ndarray) or not buffer.flags.c_contiguous:
+        return np.frombuffer(buffer, np.uint8)
+    return buffer if buffer.ndim == 1 and buffer.dtype is _BYTE else buffer.reshape(-1).view(_BYTE)
 
 
 def _is_pinned(state: Machine, buffer: Array | ForeignMemory) -> bool:

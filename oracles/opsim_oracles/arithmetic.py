@@ -9,7 +9,7 @@ _LARGEST_LOG = 700  # exp of more than this nears the end of float64
 
 
 def add(arithmetic: Arithmetic, first: Values, second: Values, alpha: Values | None = None) -> Reference:
-    product = second if alpha is None or alpha == 1 else arithmetic.step("product", alpha * second)
+    product = second if alpha is None or alpha.item() == 1 else arithmetic.step("product", alpha * second)
     value = first + product
     if is_integer(value):
         return Reference(value)

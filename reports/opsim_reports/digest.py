@@ -3,10 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import cached_property
+from operator import attrgetter
 
-from opsim_reports.model import COVERAGE_TITLES, FAILING, Accuracy, FileCoverage, Result, Row, Run, Tally
-from opsim_reports.text import count, fraction, points
+from opsim_reports.model import (
+    COVERAGE_TITLES,
+    FAILING,
+    ULP_EDGES,
+    Accuracy,
+    FileCoverage,
+    Result,
+    Row,
+    Run,
+    Tally,
+)
+from opsim_reports.text import ERROR_FORMATS, count, fraction, points
 
 Cells = dict[str, dict[str, Tally]]
 _DTYPE_ORDER = (
@@ -17,28 +28,24 @@ _ENGINES = {"aicore": "AI Core", "aicpu": "AI CPU"}
 _MOST_NAMED = 3
 
 
-def tally(rows: Iterable[Row]) -> Tally:
-    counted, measured = Tally(), []
-    for row in rows:
-        if row.verdict == "pass":
-            counted.verified += row.checked > 0
-            counted.status_only += row.checked == 0
-        elif row.verdict == "skip":
-            counted.skipped += 1
-        else:
-            counted.failed += 1
-        if row.accuracy is not None:
-            measured.append(row.accuracy)
-    if measured:
-        counted.accuracy = Accuracy(
-            **{
-                name: max([getattr(each, name) for each in measured])
-                for name in ("abs", "rel", "ulp", "bound")
-            },
-            histogram=[
-                sum(column) for column in zip_longest(*[each.histogram for each in measured], fillvalue=0)
-            ],
-        )
+def tally(rows: Sequence[Row]) -> Tally:
+    verdicts = Counter([(row.verdict, row.checked > 0) for row in rows])
+    verified, status_only = verdicts["pass", True], verdicts["pass", False]
+    skipped = verdicts["skip", True] + verdicts["skip", False]
+    return Tally(verified, status_only, skipped, len(rows) - verified - status_only - skipped)
+
+
+def _tally_with_errors(rows: Sequence[Row]) -> Tally:
+    counted = tally(rows)
+    if measured := [row.accuracy for row in rows if row.accuracy is not None]:
+        histogram = [0] * (len(ULP_EDGES) + 1)
+        for each in measured:
+            for position, number in enumerate(each.histogram):
+                histogram[position] += number
+        while histogram and not histogram[-1]:
+            histogram.pop()
+        worst = {name: max(map(attrgetter(name), measured)) for name in ERROR_FORMATS}
+        counted.accuracy = Accuracy(**worst, histogram=tuple(histogram))
     return counted
 
 
@@ -50,7 +57,10 @@ def by_cell(rows: Iterable[Row]) -> dict[str, dict[str, list[Row]]]:
 
 
 def tabulate(rows: Iterable[Row]) -> Cells:
-    return {api: {dtype: tally(cell) for dtype, cell in line.items()} for api, line in by_cell(rows).items()}
+    return {
+        api: {dtype: _tally_with_errors(cell) for dtype, cell in line.items()}
+        for api, line in by_cell(rows).items()
+    }
 
 
 @dataclass
@@ -85,10 +95,11 @@ class Digest:
         self.run, self.summary = run, run.summary
         self.comparison = run.summary.comparison
         self.known = self.comparison.known_failures if self.comparison else {}
-        self.results = sorted(run.results, key=lambda result: result.id)
+        self.results = sorted(run.results, key=attrgetter("id"))
         self._rows = dict(sorted(by_cell(self.results).items(), key=lambda item: _api_order(item[0])))
         self.cells = {
-            api: {dtype: tally(rows) for dtype, rows in line.items()} for api, line in self._rows.items()
+            api: {dtype: _tally_with_errors(rows) for dtype, rows in line.items()}
+            for api, line in self._rows.items()
         }
         self.total = tally(self.results)
         self.weak = sum(result.is_weak and result.verdict == "pass" for result in self.results)
@@ -135,6 +146,7 @@ class Digest:
             for file, before in self.coverage_lines()
         ]
 
+    @cached_property
     def accuracy_lines(self) -> list[AccuracyLine]:
         lines, dtypes = [], self.dtypes
         for api, line in self.cells.items():

@@ -2,7 +2,9 @@
 
 import base64
 import gzip
+import itertools
 import math
+from collections import defaultdict
 from typing import Any
 
 import jinja2
@@ -54,60 +56,60 @@ def render(digest: Digest) -> str:
         ulp_labels=["exact", *(f"≤ {edge:g} ULP" for edge in ULP_EDGES[1:]), f"> {ULP_EDGES[-1]:g} ULP"],
         text=text,
         plot=_SweepPlot(digest.summary.sweep),
-        cases=base64.b64encode(gzip.compress(msgspec.json.encode(_cases(digest)), 3, mtime=0)).decode(),
+        cases=base64.b64encode(gzip.compress(_cases(digest), 3, mtime=0)).decode(),
     )
 
 
-def _cases(digest: Digest) -> dict[str, Any]:
-    """A row a case, in the order that report.js reads. Text that repeats is stored once."""
-    strings: dict[str, int] = {}
-
-    def shared(value: str) -> int:
-        return strings.setdefault(value, len(strings))
-
+def _cases(digest: Digest) -> bytes:
+    """JSON, with a row a case, in the order that report.js reads. Text that repeats is stored once."""
+    strings: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    shared = strings.__getitem__
     cause_of, detailed = {}, set[str]()
     for number, cause in enumerate(digest.causes):
         cause_of.update({result.id: number for result in cause.results})
-        detailed.update(
-            result.id for result in cause.results[: min(_DETAILED_PER_CAUSE, _MOST_DETAILED - len(detailed))]
-        )
+        with_details = [result.id for result in cause.results if result.worst]
+        detailed.update(with_details[: min(_DETAILED_PER_CAUSE, _MOST_DETAILED - len(detailed))])
     changes = (
         {change.subject: change.kind for change in digest.comparison.changes} if digest.comparison else {}
     )
-    rows = []
-    for position, result in enumerate(sorted(digest.results, key=lambda result: not result.is_failing)):
-        message = result.message[:_LONGEST_MESSAGE]
-        if result.is_failing and position >= _MOST_WHOLE_MESSAGES:
+    rows, encode = bytearray(), msgspec.json.Encoder().encode
+    for position, result in enumerate(sorted(digest.results, key=lambda result: result.id not in cause_of)):
+        message, cause_number = result.message[:_LONGEST_MESSAGE], cause_of.get(result.id, -1)
+        if position >= _MOST_WHOLE_MESSAGES and cause_number >= 0:
             message = message.partition("\n")[0][:80]
-        is_detailed = result.id in detailed or (
-            not result.is_failing and result.worst and len(detailed) < _MOST_DETAILED
+        is_detailed = result.worst and (
+            result.id in detailed or (cause_number < 0 and len(detailed) < _MOST_DETAILED)
         )
         if is_detailed:
             detailed.add(result.id)
         accuracy = result.accuracy
-        rows.append(
-            (
-                result.id,
-                shared(result.api),
-                shared(result.dtype),
-                shared(result.verdict if result.checked or result.verdict != "pass" else "status only"),
-                shared(result.reason or ""),
-                shared("" if result.status is None else f"{result.status} ({result.status_name})"),
-                shared(text.printable(message, keep_lines=True)),
-                shared(" + ".join(result.kernels)),
-                shared(result.tolerance),
-                shared(result.soc),
-                shared("known failure" if result.id in digest.known else changes.get(result.id, "")),
-                shared(digest.known.get(result.id, "")),
-                cause_of.get(result.id, -1),
-                result.checked,
-                accuracy
-                and [shared(show(getattr(accuracy, name))) for name, show in text.ERROR_FORMATS.items()],
-                result.is_weak,
-                _details(result) if is_detailed else None,
+        rows += (
+            encode(
+                (
+                    result.id,
+                    shared(result.api),
+                    shared(result.dtype),
+                    shared(result.verdict if result.checked or result.verdict != "pass" else "status only"),
+                    shared(result.reason or ""),
+                    shared("" if result.status is None else f"{result.status} ({result.status_name})"),
+                    shared(text.printable(message, keep_lines=True)),
+                    shared(" + ".join(result.kernels)),
+                    shared(result.tolerance),
+                    shared(result.soc),
+                    shared("known failure" if result.id in digest.known else changes.get(result.id, "")),
+                    shared(digest.known.get(result.id, "")),
+                    cause_number,
+                    result.checked,
+                    accuracy
+                    and [shared(show(getattr(accuracy, name))) for name, show in text.ERROR_FORMATS.items()],
+                    result.is_weak,
+                    _details(result) if is_detailed else None,
+                )
             )
+            + b","
         )
-    return {"strings": list(strings), "rows": rows, "replay": text.replay_command(digest.run, "ID")}
+    listed = msgspec.Raw(b"[" + rows[:-1] + b"]")
+    return encode({"strings": list(strings), "rows": listed, "replay": text.replay_command(digest.run, "ID")})
 
 
 def _details(result: Result) -> dict[str, Any]:

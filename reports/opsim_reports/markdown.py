@@ -56,7 +56,7 @@ def count_rows(digest: Digest) -> list[list[str]]:
 def accuracy_rows(digest: Digest) -> list[list[str]]:
     """Entry point, dtype, the worst absolute, relative and ULP error, and the share of the bound used."""
     rows = []
-    for line in digest.accuracy_lines():
+    for line in digest.accuracy_lines:
         if line.accuracy.bound or line.accuracy.abs:
             rows.append([line.api, line.dtype])
             for name, show in text.ERROR_FORMATS.items():

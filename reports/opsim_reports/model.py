@@ -25,7 +25,7 @@ class Accuracy(msgspec.Struct, omit_defaults=True, gc=False):
     excess: float = 0.0  # the same, after taking off the half ULP that any result may be off by
     failed: int = 0
     unjudged: int = 0
-    histogram: list[int] = []
+    histogram: tuple[int, ...] = ()
     mere: float = 0.0
     mare: float = 0.0
     fails_mere_mare: bool = False
@@ -75,11 +75,11 @@ class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     soc: str = ""
     compute: str = ""  # the dtype in which the operands meet
     tolerance: str = ""
-    kernels: list[str] = []  # such as `Add:aicore`, where the back end shows its plan
+    kernels: tuple[str, ...] = ()  # such as `Add:aicore`, where the back end shows its plan
     is_weak: bool = False  # an output of zeros, or in place an unchanged one, would have passed
-    worst: list[Element] = []
+    worst: tuple[Element, ...] = ()
     error_map: ErrorMap | None = None
-    passes_under: list[str] = []  # the tolerance tables that would pass this failure
+    passes_under: tuple[str, ...] = ()  # the tolerance tables that would pass this failure
     meta: Any = None
 
 
@@ -220,9 +220,11 @@ class Summary(msgspec.Struct, kw_only=True):
     shard: tuple[int, int] | None = None  # which one, from 1, and of how many
     selection: str = ""  # for a shard: a digest of the cases of all shards
     measures_coverage: bool = False  # of the simulator's host files
+    gcov_build: str | None = None  # relative to the output folder
     sweep: Sweep | None = None
     seconds: float = 0.0
     selected: int = 0
+    value_cases: int = 0  # of those, the ones that should compare values
     is_complete: bool = False
     counts: dict[Verdict, int] = {}
     verified: int = 0

@@ -39,10 +39,7 @@ class ByExample(Record):
 
     def probe_inputs(self, call: Call, side: int) -> Iterator[tuple[Argument, ...]]:
         """An example with the call's dtypes, since only an example's shapes are known to fit together."""
-        for example in (
-            *self.examples(call.signature.name, next(tensors_in(*call.inputs)).dtype),
-            call.inputs,
-        ):
+        for example in (*self.examples(call.signature.name, tensors_in(*call.inputs)[0].dtype), call.inputs):
             yield tuple(map(_like, example, call.inputs))
 
     def cases(self, soc: Soc) -> list[Case]:
@@ -86,7 +83,7 @@ class ByExample(Record):
 
     def _add_values(self, suite: Suite, api: str, inputs: Inputs) -> None:
         for position, (param, argument) in enumerate(zip(SIGNATURES[api].inputs, inputs)):
-            specs = [] if param.name in self.limited_inputs else list(tensors_in(argument))
+            specs = [] if param.name in self.limited_inputs else tensors_in(argument)
             for name, data in self.fills(specs[0].dtype).items() if specs else ():
                 filled = tuple(spec.but(**data) for spec in specs)
                 changed = filled if type(argument) is tuple else filled[0]
@@ -114,7 +111,7 @@ def moderate_fills(dtype: DType) -> dict[str, dict[str, Any]]:
 def _like(example: Argument, given: Argument) -> Argument:
     if type(given) is TensorSpec:
         return example and TensorSpec(given.dtype, example.shape)
-    if any(tensors_in(given)):
+    if tensors_in(given):
         dtypes = itertools.cycle(dict.fromkeys(tensor.dtype for tensor in given))
         return tuple(TensorSpec(dtype, tensor.shape) for tensor, dtype in zip(example, dtypes))
     return given if given is None or isinstance(given, DType) else example

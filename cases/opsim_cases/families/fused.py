@@ -90,7 +90,7 @@ class Fused(ByExample):
     def numerics(self, call: Call) -> Numerics:
         main = self._main(call).dtype
         return Numerics(
-            call.presence, FLOAT32 if main in CORE_FLOATS else main, next(tensors_in(*call.outputs)).dtype
+            call.presence, FLOAT32 if main in CORE_FLOATS else main, tensors_in(*call.outputs)[0].dtype
         )
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
@@ -136,9 +136,7 @@ class Fused(ByExample):
 
     def _main(self, call: Call) -> TensorSpec:
         pairs = zip(self._signature.inputs, call.inputs)
-        return next(
-            tensors_in(*(each for param, each in pairs if param.name not in self._fixed), *call.inputs)
-        )
+        return tensors_in(*(each for param, each in pairs if param.name not in self._fixed), *call.inputs)[0]
 
     def _shapes_of(self, call: Call) -> list[Shape]:
         """From the formula itself, run on ones. Inputs that it refuses are invalid."""

@@ -77,12 +77,8 @@ class Suite:
         if out is not None:
             if signature.is_in_place:
                 return None
-            call = call._replace(
-                outputs=(
-                    call.out.but(dtype=out) if isinstance(out, DType) else out(call.out),
-                    *call.outputs[1:],
-                )
-            )
+            first = call.out.but(dtype=out) if isinstance(out, DType) else out(call.out)
+            call = call.with_outputs([first, *call.outputs[1:]])
         if violation(self.record, call) is not None:
             return None
         return Case("", api, call.args, None if soc is self._run_soc else soc.name)

@@ -101,7 +101,7 @@ class LayerNorm(Norm):
 
     def check(self, call: Call) -> None:
         super().check(call)
-        factors = list(tensors_in(*call.inputs[2:4]))
+        factors = tensors_in(*call.inputs[2:4])
         require(len({each.dtype for each in factors}) < 2, "weight and bias must have one dtype")
         require(
             all(each.shape == call.inputs[1] for each in factors), "weight and bias must have normalizedShape"

@@ -8,7 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from opsim_cases.errors import InputError
 from opsim_cases.model import CASE_FORMAT, Case
@@ -22,9 +22,7 @@ _TOML_HEADER = re.compile(r"""^[ \t]*\[\[[ \t]*["']?case["']?[ \t]*]]""", re.MUL
 _PATTERNS = ("*.jsonl", "*.toml", "atk_*.json", "*.csv", "*.xlsx")
 
 
-class Located(NamedTuple):
-    case: Case
-    place: str  # file and line
+Located = tuple[Case, str]  # with its file and line
 
 
 def find_case_files(folder: Path) -> list[Path]:
@@ -95,12 +93,12 @@ def read_cases(path: Path, label: str | None = None) -> Iterator[Located]:
                 f"{path}: no header row has a column {' or '.join(ttk.MARKS[:2])}, as TTK's files do"
             )
     rows = _toml_rows(path, text) if is_toml else _json_rows(path, text)
-    is_empty = True
+    is_empty, name, folder = True, str(path), path.parent
     for line, row in rows:
-        is_empty, place = False, f"{path}:{line}"
+        is_empty, place = False, f"{name}:{line}"
         try:
             is_atk = isinstance(row, dict) and "inputs" in row and "args" not in row
-            yield Located(atk.parse_case(row, path, label) if is_atk else parse_case(row, path.parent), place)
+            yield atk.parse_case(row, path, label) if is_atk else parse_case(row, folder), place
         except (ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"{place}: {_cause(error)}") from None
     if is_empty:
@@ -112,7 +110,7 @@ def _sheet_cases(rows: Iterator[sheets.SheetRow], label: str) -> Iterator[Locate
     for number, row in enumerate(rows, 1):
         name = f"{label}/{row.cells.get('testcase_name', number)}"[:MAX_ID_LENGTH]
         seen[name] += 1
-        yield Located(ttk.parse_case(row, name if seen[name] == 1 else f"{name}/{seen[name]}"), row.place)
+        yield ttk.parse_case(row, name if seen[name] == 1 else f"{name}/{seen[name]}"), row.place
 
 
 def _toml_rows(path: Path, text: str) -> Iterator[tuple[int, Any]]:

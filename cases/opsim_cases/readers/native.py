@@ -1,6 +1,7 @@
 """One case in opsim's own form, as JSON or TOML gives it."""
 
 import difflib
+import functools
 import math
 import re
 from collections.abc import Iterable
@@ -44,6 +45,10 @@ _PLAIN_TYPES: dict[ParamKind, Any] = {
     ParamKind.BOOL: bool,
 }
 _DRAWS = ("values", "range", "normal", "magnitude", "bits", "file")
+
+
+# The cases of a large file mostly share a few thousand of these.
+_plain_tensor = functools.lru_cache(1 << 15)(TensorSpec)
 
 
 class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -90,7 +95,7 @@ def parse_case(row: Any, folder: Path = Path()) -> Case:
         raise ValueError(f"case format {row['format']!r} is not {CASE_FORMAT}, the one that this opsim reads")
     raw = convert(row, _Case, "the case")
     signature = signature_named(raw.api)
-    names = [param.name for param in signature.params]
+    names = signature.positions
     for name in raw.args:
         if name not in names:
             raise ValueError(f"unknown key {name!r} in args; {signature.name} takes {', '.join(names)}")
@@ -194,7 +199,7 @@ def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
         if dtype is None or raw.shape is None:
             raise ValueError(f"missing key `{'shape' if dtype else 'dtype'}`")
         if len(row) == 2 and data is None:
-            return TensorSpec(dtype, raw.shape)
+            return _plain_tensor(dtype, raw.shape)
         check_view(TensorSpec(dtype, raw.shape, raw.strides, raw.offset, raw.storage_shape))
         given = [key for key in _DRAWS if getattr(raw, key) is not None]
         if len(given) > 1:

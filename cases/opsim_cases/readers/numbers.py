@@ -11,7 +11,7 @@ _WORDS = {"nan": math.nan, "inf": math.inf, "infinity": math.inf}
 
 
 def real(raw: Any) -> int | float:
-    if isinstance(raw, int | float):
+    if isinstance(raw, (int, float)):
         return raw
     word = raw.strip().lower() if isinstance(raw, str) else ""
     if word.lstrip("+-") not in _WORDS:

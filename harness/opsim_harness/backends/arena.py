@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from opsim.dtypes import Array
-from opsim.signatures import ParamKind
 from opsim_cases.data import strided_view
 from opsim_cases.model import TensorSpec
 from opsim_cases.record import Call
@@ -15,12 +15,13 @@ from opsim_cases.record import Call
 GUARD_BYTES = 512
 
 
-class Slot(NamedTuple):
+class Slot(msgspec.Struct, gc=False):
     name: str
     spec: TensorSpec
     start: int
     size: int  # of the storage, in bytes
-    operand: tuple[int, int | None] | None  # its place among the inputs, and in its list
+    operand: int | None  # its place among the inputs
+    entry: int | None  # and in its list
     is_output: bool
 
 
@@ -31,30 +32,23 @@ class Arena:
         self.slots: dict[str, Slot] = {}
         self.size = GUARD_BYTES
         signature = call.signature
-        for position, (param, argument) in enumerate(zip(signature.inputs, call.inputs)):
+        for position, param in enumerate(signature.inputs):
             if param.holds_tensors and not param.is_written:
-                self._place(param.name, param.kind, argument, position, False)
+                self._place(param.name, call.inputs[position], position, None, False)
         self.outputs_start = self.size
         for param, argument in zip(signature.outputs, call.outputs):
             self._place(
-                param.name,
-                param.kind,
-                argument,
-                signature.inputs.index(param) if param.is_read else None,
-                True,
+                param.name, argument, signature.positions[param.name] if param.is_read else None, None, True
             )
 
-    def _place(
-        self, name: str, kind: ParamKind, argument: Any, position: int | None, is_output: bool
-    ) -> None:
-        entries = [(None, argument)] if kind is ParamKind.TENSOR else enumerate(argument or ())
-        for entry, spec in entries:
-            if spec is not None:
-                label = name if entry is None else f"{name}[{entry}]"
-                size = math.prod(spec.storage) * spec.dtype.size
-                operand = None if position is None else (position, entry)
-                self.slots[label] = Slot(label, spec, self.size, size, operand, is_output)
-                self.size += size + -size % GUARD_BYTES + GUARD_BYTES
+    def _place(self, name: str, spec: Any, operand: int | None, entry: int | None, is_output: bool) -> None:
+        if type(spec) is TensorSpec:
+            size = math.prod(spec.storage) * spec.dtype.size
+            self.slots[name] = Slot(name, spec, self.size, size, operand, entry, is_output)
+            self.size += size + -size % GUARD_BYTES + GUARD_BYTES
+        else:
+            for index, item in enumerate(spec or ()):
+                self._place(f"{name}[{index}]", item, operand, index, is_output)
 
     def image(self, operands: Sequence[Any], fill: int) -> Array:
         """The bytes before the launch."""
@@ -62,8 +56,7 @@ class Arena:
         image.fill(fill)
         for slot in self.slots.values():
             if slot.operand is not None:
-                position, entry = slot.operand
-                values = operands[position] if entry is None else operands[position][entry]
+                values = operands[slot.operand] if slot.entry is None else operands[slot.operand][slot.entry]
                 strided_view(image, slot.start, slot.spec)[...] = values
         return image
 

@@ -1,6 +1,8 @@
 """Running a call through CANN's own functions, as a test program would."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,10 +85,9 @@ class Driver(Backend):
             self._optional("aclrtResetDevice", self._device)
         self._optional("aclFinalize")
 
-    def plan(self, api: str, arguments: list[Any], nulls: dict[str, None], outcome: Outcome) -> Any:
-        """The first phase. Returns the executor."""
-        function = getattr(self._acl, f"{api}GetWorkspaceSize")
-        outcome.status, outcome.workspace_size, executor = function(*arguments, **nulls)
+    def plan(self, first_phase: Callable[[], Any], outcome: Outcome) -> Any:
+        """Returns the executor."""
+        outcome.status, outcome.workspace_size, executor = first_phase()
         return executor
 
     def _execute(
@@ -109,10 +110,9 @@ class Driver(Backend):
         arguments = [
             self._handle(param, args[param.name], arena, base, cleanup) for param in call.signature.params
         ]
-        self._watch(f"{api}GetWorkspaceSize")
-        executor = self.plan(
-            api, arguments, {null: None} if null in ("workspaceSize", "executor") else {}, outcome
-        )
+        self._watch(first_phase := f"{api}GetWorkspaceSize")
+        nulls: dict[str, None] = {null: None} if null in ("workspaceSize", "executor") else {}
+        executor = self.plan(partial(getattr(self._acl, first_phase), *arguments, **nulls), outcome)
         if outcome.status:
             return
         if null == "launch.executor" or (image is None and null != "launch.workspace"):
@@ -184,19 +184,18 @@ class Driver(Backend):
         first_kept = 0 if arena.size <= _READ_BACK_BYTES else arena.outputs_start
         kept = self._download(base + first_kept, arena.size - first_kept)
         outcome.outputs = arena.take_outputs(kept[arena.outputs_start - first_kept :], image)
+        if not first_kept and kept.tobytes() == image.tobytes():
+            return
         starts = [*range(0, first_kept, _READ_BACK_BYTES), *range(first_kept, arena.size, _READ_BACK_BYTES)]
         changes: list[Array] = []
-        for start, stop in zip(starts, [*starts[1:], arena.size]):
-            is_kept = start >= first_kept
-            after = (
-                kept[start - first_kept : stop - first_kept]
-                if is_kept
-                else self._download(base + start, stop - start)
-            )
-            if (
-                after.tobytes() != image[start:stop].tobytes()
-                and sum(map(len, changes)) < _MOST_CHANGES_DESCRIBED
-            ):
+        for start, stop in itertools.pairwise([*starts, arena.size]):
+            if start >= first_kept:
+                after = kept[start - first_kept : stop - first_kept]
+            else:
+                after = self._download(base + start, stop - start)
+            # As words, which numpy compares faster than bytes.
+            is_changed = (after.view(np.uint64) != image[start:stop].view(np.uint64)).any()
+            if is_changed and sum(map(len, changes)) < _MOST_CHANGES_DESCRIBED:
                 changes.append(np.flatnonzero(after != image[start:stop]) + start)
         if changes:
             outcome.stray_write, outcome.changed_input = arena.describe_changes(np.concatenate(changes))
@@ -243,7 +242,7 @@ class Driver(Backend):
     def _call(self, function: str, *arguments: Any) -> Any:
         self._watch(function)
         result = getattr(self._acl, function)(*arguments)
-        status, value = result if type(result) is tuple else (result, None)
+        status = result[0] if type(result) is tuple else result
         if status:
             raise _RuntimeFailure(function, status)
-        return value
+        return None if status is result else result[1]

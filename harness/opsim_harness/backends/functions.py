@@ -4,6 +4,7 @@ import importlib
 import runpy
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from opsim_cases.model import Case, NullPointer, tensors_in
 from opsim_cases.record import Call
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
+from opsim_harness.storage import short_digest
 from opsim_reports.model import Settings
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -71,7 +73,7 @@ def _bytes(operand: Any) -> Any:
 
 
 def _as_outputs(call: Call, returned: Any) -> list[Array]:
-    specs = list(tensors_in(*call.outputs))
+    specs = tensors_in(*call.outputs)
     arrays = [np.asarray(each) for each in (returned if isinstance(returned, list | tuple) else [returned])]
     if len(arrays) == len(call.outputs):
         arrays = [array for array, out in zip(arrays, call.outputs) if out is not None]
@@ -109,6 +111,8 @@ class ModuleTarget(ValueTarget):
             settings.timeout,
             f"loading {settings.backend}",
         )
+        if (module := settings.backend.rpartition(":")[0]).endswith(".py"):
+            self.versions = {Path(module).name: short_digest(module)}
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
         return FunctionBackend(self._load(device), watch)

@@ -1,6 +1,5 @@
 """`--backend acl`: any implementation of the public C API. Only child processes load it."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from opsim_harness.backends.driver import Driver
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.libraries import installed_libraries
 from opsim_harness.backends.protocol import Backend, HostRunner, Target, Watch
+from opsim_harness.storage import short_digest
 from opsim_reports.model import Settings
 
 _ESSENTIAL = ("aclrtSetDevice", "aclrtCreateStream", "aclrtMalloc", "aclrtMemcpy", "aclCreateTensor")
@@ -53,7 +53,7 @@ class LibraryTarget(Target):
         self.settings = msgspec.structs.replace(settings, soc=found.name if found else settings.soc)
         self.providers = findings.providers
         self.versions = {"chip": findings.chip or "unknown"} | {
-            Path(path).name: f"sha256 {_digest(path)}" for path in dict.fromkeys(self.providers.values())
+            Path(path).name: short_digest(path) for path in dict.fromkeys(self.providers.values())
         }
 
     def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
@@ -97,8 +97,3 @@ def _initialise(acl: Binding) -> None:
 
 def _shown(path: str) -> str:
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
-
-
-def _digest(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]

@@ -2,8 +2,9 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from opsim.dtypes import Array
 from opsim_cases.model import Case, NullPointer
@@ -20,8 +21,7 @@ class MissingFunction(AttributeError):
     """A library lacks a function that a case needs."""
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(msgspec.Struct, gc=False):
     status: int | None = None  # of the first phase; None if it was never called
     launch_status: int | None = None
     skip: tuple[str, str] | None = None  # a reason and a message, if the back end cannot make the call

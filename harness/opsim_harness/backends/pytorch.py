@@ -9,7 +9,7 @@ import numpy as np
 from opsim.dtypes import BFLOAT16, BOOL, BY_NUMPY, Array, DType, number_array
 from opsim.signatures import SIGNATURES
 from opsim_cases.errors import InputError
-from opsim_cases.model import tensors_in
+from opsim_cases.model import first_tensor, tensors_in
 from opsim_cases.record import Call, records
 from opsim_harness.backends.functions import FunctionBackend, ValueTarget
 from opsim_harness.backends.isolation import isolated
@@ -40,10 +40,11 @@ class _TorchBackend(FunctionBackend):
     def apply(self, call: Call, operands: list[Any]) -> Any:
         """Operands meet in the dtype of aclnn's contract, where PyTorch's own promotion might differ."""
         if all(0 in out.shape for out in tensors_in(*call.outputs)):
-            dtypes = [next(tensors_in(*call.outputs), None)]
-            compute = result = dtypes[0].dtype if dtypes[0] else None
+            out = first_tensor(*call.outputs)
+            compute = result = out.dtype if out else None
         else:
-            compute, result = records()[call.signature.name].numerics(call)[1:3]
+            numerics = records()[call.signature.name].numerics(call)
+            compute, result = numerics.compute, numerics.result
         function: Callable[..., Any] = self._functions[_operator(call.signature.name)]
         keeps_dtypes = getattr(function, "keeps_dtypes", False)
         values = [

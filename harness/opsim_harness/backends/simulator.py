@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -27,9 +27,8 @@ class _SimulatorDriver(Driver):
         self.machine = machine.configure(soc.name, faults=settings.faults, binaries=settings.binaries)
         self._run_host = run_host
 
-    def plan(self, api: str, arguments: list[Any], nulls: dict[str, None], outcome: Outcome) -> Any:
-        first_phase = super().plan
-        executor = self._run_host(lambda: first_phase(api, arguments, nulls, outcome))
+    def plan(self, first_phase: Callable[[], Any], outcome: Outcome) -> Any:
+        outcome.status, outcome.workspace_size, executor = self._run_host(first_phase)
         if executor is not None:
             outcome.steps, outcome.kernels = executor.plan.steps, executor.plan.route
         return executor

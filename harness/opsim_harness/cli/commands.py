@@ -40,20 +40,21 @@ def cli() -> None:
 def run(**options: Any) -> int:
     """Run suites and case files; with none named, every built-in suite."""
     from opsim_harness import runner
-    from opsim_harness.storage import SUMMARY, load_summary
+    from opsim_harness.storage import SUMMARY
+    from opsim_harness.stored_runs import load_summary
 
     request = request_from(options)
     is_stored = request.resumes and (request.out / SUMMARY).exists()
     if is_stored:
         summary = load_summary(request.out)
         request.shard = request.shard or summary.shard
-        request.measures_coverage &= summary.measures_coverage
+        request.measure_as(summary, request.out)
     return runner.run(target_from(options, stored_settings(request.out) if is_stored else None), request)
 
 
 @cli.command()
 @click.argument("folders", nargs=-1, required=True, type=PATH, metavar="DIR...")
-@takes(f"min-line min-branch min-taken {BASELINE} max-skips out config")
+@takes(f"gcov gcov-tool {COVERAGE_GATES} {BASELINE} max-skips out config")
 def merge(folders: tuple[Path, ...], **options: Any) -> int:
     """Join the output folders of every shard of a run, and apply the gates to the whole."""
     from opsim_harness.merging import merge as merge_shards

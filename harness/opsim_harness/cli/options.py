@@ -16,7 +16,7 @@ from opsim_harness.cli.config import FILE_GATES, apply_config
 
 if TYPE_CHECKING:
     from opsim_harness.backends.protocol import Target
-    from opsim_harness.session import Request
+    from opsim_harness.request import Request
     from opsim_reports.model import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -202,7 +202,7 @@ def takes(names: str) -> Callable[[F], F]:
 
 def request_from(options: dict[str, Any]) -> Request:
     from opsim_harness.gates import CoverageFloor, Gates
-    from opsim_harness.session import Request
+    from opsim_harness.request import Request
 
     given = options.get
     file_gates = click.get_current_context().meta.get(FILE_GATES, {})
@@ -232,7 +232,7 @@ def request_from(options: dict[str, Any]) -> Request:
 
 def stored_settings(folder: Path) -> Settings:
     from opsim_harness.selection import relocate
-    from opsim_harness.storage import load_summary
+    from opsim_harness.stored_runs import load_summary
 
     return relocate(load_summary(folder).settings, folder, Path())
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from opsim.dtypes import Array, DType
 from opsim_cases.expected import Oracle
@@ -25,7 +26,7 @@ class Answers(NamedTuple):
 
 def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
     """One for each output tensor."""
-    outputs = list(tensors_in(*job.call.outputs))
+    outputs = tensors_in(*job.call.outputs)
     numbers = [np.arange(out.size).reshape(out.shape or (1,)) for out in outputs]
     firsts = [np.zeros((out.size, 3 if out.dtype.kind == "complex" else 2)) for out in outputs]
     others = [[np.zeros((0, first.shape[1] + 1))] for first in firsts]
@@ -69,7 +70,7 @@ def _rows(rule: Acceptance, reference: Reference, where: Array, dtype: DType) ->
     )
     infinity = np.copysign(np.inf, value.real).astype(value.dtype)
     overflowed = np.where(
-        np.isfinite(value) & rule.accepts(infinity, measured._replace(error=np.abs(infinity))),
+        np.isfinite(value) & rule.accepts(infinity, replace(measured, error=np.abs(infinity))),
         infinity,
         value,
     )

@@ -20,11 +20,12 @@ from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.record import records
 from opsim_harness.backends import find_target
 from opsim_harness.backends.isolation import signal_name
-from opsim_harness.host_coverage import Recorder, merge_arcs
+from opsim_harness.host_coverage import Recorder
 from opsim_harness.programs.build import compile_program
 from opsim_harness.programs.verify import Verifier
+from opsim_harness.request import Request
 from opsim_harness.selection import FILE_PREFIX
-from opsim_harness.session import INTERRUPTED, Request, Session
+from opsim_harness.session import INTERRUPTED, Session
 from opsim_reports.model import Result, Settings, Verdict
 from opsim_reports.terminal import Terminal
 
@@ -53,9 +54,7 @@ def execute(
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(session.logs)
         state = machine.configure(settings.soc, faults=settings.faults, binaries=settings.binaries)
         verifier = Verifier(state, target, FILE_PREFIX + name)
-        run_host = (
-            Recorder(partial(merge_arcs, session.arcs)).run if request.measures_coverage else operator.call
-        )
+        run_host = Recorder(session.add_arcs).run if request.measures_coverage else operator.call
         server = Server(state, lambda misuse: None, run_host, verifier.observe if verifies else None)
         code = _run(binary, [name, *arguments], server, session)
         stuck_in = server.call_in_progress
@@ -76,7 +75,7 @@ def execute(
         if session.stopped_by is None:
             add("", *_ending(code, stuck_in, settings.timeout))
         session.run.summary.selected = len(session.run.results)
-        session.conclude(server.apis, value_cases=0, unfinished=int(session.stopped_by is not None))
+        session.conclude(server.apis, unfinished=int(session.stopped_by is not None))
     if session.stopped_by == INTERRUPTED or not code:
         return session.exit_status
     return code if code > 0 else 128 - code

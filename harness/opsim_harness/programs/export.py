@@ -6,11 +6,11 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from opsim.cfront.sources import c_string
 from opsim.dtypes import Array
@@ -95,8 +95,10 @@ def _covering(jobs: list[Job], settings: Settings) -> list[Job]:
     recorder = Recorder(lambda arcs: None)
     footprints: dict[frozenset[object], Job] = {}
 
-    def run_host(host_code: Callable[[], Any]) -> None:
-        footprints.setdefault(recorder.footprint(host_code), job)
+    def run_host(host_code: Callable[[], Any]) -> Any:
+        answer, footprint = recorder.footprint(host_code)
+        footprints.setdefault(footprint, job)
+        return answer
 
     simulator = Simulator(settings, lambda call: None, run_host)
     # A handful of elements would check little, so such cases come last.

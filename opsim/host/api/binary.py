@@ -19,7 +19,7 @@ from opsim.runtime.errors import InvalidParam
 
 Operand = Tensor | Scalar
 _BY_NAME = {route.kernel: route for route in (ADD, MUL, POW)}
-_MIXED_PAIRS = [{FLOAT32, half} for half in HALVES]
+_MIXED_PAIRS = {pair for half in HALVES for pair in ((FLOAT32, half), (half, FLOAT32))}
 _FLOAT32_EPSILON = 2.0**-23
 
 
@@ -29,9 +29,9 @@ def launch_by_name(plan: Plan, first: Tensor, second: Tensor, out: Tensor) -> No
     route = _BY_NAME[plan.signature.name]
     check_contiguous(first, second, out)
     check_broadcast(first, second, out)
-    dtypes = {first.dtype, second.dtype}
+    dtypes = first.dtype, second.dtype
     is_mixed = route is not POW and dtypes in _MIXED_PAIRS and out.dtype is FLOAT32
-    if not route.runs_on_core(plan, out.dtype) or not (is_mixed or dtypes == {out.dtype}):
+    if not route.runs_on_core(plan, out.dtype) or not (is_mixed or dtypes == (out.dtype, out.dtype)):
         raise InvalidParam(f"{route.kernel} has no form ({first.dtype}, {second.dtype}) -> {out.dtype}.")
     if out.size:
         route.queue(plan, (first, second), (out,), {})
@@ -90,7 +90,7 @@ def as_kernel_inputs(plan: Plan, first: Operand, second: Operand, dtype: DType) 
     if (
         isinstance(first, Tensor)
         and isinstance(second, Tensor)
-        and {first.dtype, second.dtype} in _MIXED_PAIRS
+        and (first.dtype, second.dtype) in _MIXED_PAIRS
     ):
         return load(plan, first), load(plan, second)
     return as_tensor(plan, first, dtype), as_tensor(plan, second, dtype)

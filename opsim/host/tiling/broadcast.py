@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from opsim.host.tiling.split import VECTOR_BYTES, TilingContext, count_blocks, fit, share, working_width
 from opsim.kernels.launch import Tiling
+from opsim.nn.objects import Tensor
 from opsim.shapes import Shape, pad_to_rank
 
 
@@ -15,7 +16,7 @@ class BroadcastTiler:
     def __call__(self, context: TilingContext) -> Tiling:
         output = context.outputs[0]
         tensors = (output, *context.inputs)
-        extent, *operand_extents = _iteration_space(context)
+        extent, *operand_extents = _iteration_space(tensors)
         narrowest = min([tensor.dtype.size for tensor in tensors])
         widest = max(map(working_width, tensors))
         buffers = 2 * len(tensors)
@@ -25,24 +26,19 @@ class BroadcastTiler:
         else:
             block = share(extent, cores, pad_to_rank((VECTOR_BYTES // narrowest,), len(extent)))
         tile = fit(block, context.capacity(buffers, narrowest, widest))
+        ub_bytes, blocks = math.prod(tile) * buffers * widest, count_blocks(extent, block)
         return Tiling(
-            extent=extent,
-            block=block,
-            tile=tile,
-            block_count=count_blocks(extent, block),
-            ub_bytes=math.prod(tile) * buffers * widest,
-            key=len(extent),
-            workspace=self.workspace,
-            operand_extents=tuple(operand_extents),
+            extent, block, tile, blocks, ub_bytes, len(extent), self.workspace, tuple(operand_extents)
         )
 
 
-def _iteration_space(context: TilingContext) -> list[Shape]:
+def _iteration_space(tensors: tuple[Tensor, ...]) -> list[Shape]:
     """The output's shape and then each input's, in as few axes as they allow."""
-    output = context.outputs[0]
-    tensors = (output, *context.inputs)
-    is_dense = all(tensor.is_contiguous for tensor in tensors)
-    if is_dense and all(tensor.size in (1, output.size) for tensor in context.inputs):
+    output, is_dense, is_flat = tensors[0], True, True
+    for tensor in tensors:
+        is_dense &= tensor.is_contiguous
+        is_flat &= tensor.size in (1, output.size)
+    if is_dense and is_flat:
         return [(tensor.size,) for tensor in tensors]
     shapes = [pad_to_rank(tensor.shape, len(output.shape)) for tensor in tensors]
     if not is_dense:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from opsim.nn.objects import Tensor
 from opsim.runtime.errors import AclError
@@ -14,7 +16,7 @@ MIN_BYTES_PER_CORE = 4096
 VECTOR_BYTES = 256
 
 
-class TilingContext(NamedTuple):
+class TilingContext(msgspec.Struct, gc=False):
     kernel: str
     cores: int
     ub_bytes: int
@@ -56,6 +58,8 @@ def count_blocks(extent: Shape, block: Shape) -> int:
 
 def fit(block: Shape, capacity: int) -> Shape:
     """The largest tile of at most `capacity` elements that keeps inner axes whole."""
+    if math.prod(block) <= capacity:
+        return block
     tile: Shape = ()
     for length in reversed(block):
         tile = (min(length, capacity), *tile)

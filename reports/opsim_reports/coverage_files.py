@@ -1,4 +1,4 @@
-"""JUnit XML, Cobertura XML and LCOV, for CI systems and editors."""
+"""Coverage as Cobertura XML and LCOV, for CI systems and editors."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,62 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from opsim_reports import text
 from opsim_reports.digest import Digest
-from opsim_reports.model import FileCoverage, Result, SourceCoverage
-
-_JUNIT_TAGS = {"fail": "failure", "timeout": "error", "crash": "error", "error": "error", "skip": "skipped"}
-
-
-def junit(digest: Digest) -> str:
-    """A known failure is written as skipped, as pytest writes an expected one."""
-    summary = digest.summary
-    root = Element("testsuites", name="opsim-test", time=f"{summary.seconds:.3f}")
-    suites: dict[str, Element] = {}
-    for result in digest.results:
-        if result.source not in suites:
-            suites[result.source] = _suite(root, digest, result.source.removeprefix("file:"))
-        _add_case(suites[result.source], digest, result)
-    # A reader that sees only this file must not show green when the gate is red.
-    missed = [check.text for check in summary.gate if not check.passed]
-    if (missed or not summary.is_complete) and not any(not cause.is_known for cause in digest.causes):
-        case = SubElement(_suite(root, digest, "gate"), "testcase", classname="opsim-test", name="gate")
-        SubElement(case, "failure", message=text.printable("; ".join(missed) or "The run did not finish."))
-    for element in (*root, root):
-        for attribute, tag in (
-            ("tests", "testcase"),
-            ("failures", "failure"),
-            ("errors", "error"),
-            ("skipped", "skipped"),
-        ):
-            element.set(attribute, str(sum(1 for _ in element.iter(tag))))
-    return _document(root)
-
-
-def _suite(root: Element, digest: Digest, name: str) -> Element:
-    suite = SubElement(root, "testsuite", name=text.printable(name), timestamp=digest.summary.started[:19])
-    properties, settings = SubElement(suite, "properties"), digest.summary.settings
-    for key, value in (
-        ("backend", settings.backend),
-        ("soc", settings.soc),
-        ("device", text.device_line(settings)),
-    ):
-        SubElement(properties, "property", name=key, value=value)
-    return suite
-
-
-def _add_case(suite: Element, digest: Digest, result: Result) -> None:
-    case = SubElement(
-        suite, "testcase", {"classname": text.printable(result.api), "name": text.printable(result.id)}
-    )
-    if result.verdict == "pass":
-        return
-    tag, kind, message = _JUNIT_TAGS[result.verdict], result.reason or result.verdict, result.message
-    if result.id in digest.known:
-        tag, kind, message = "skipped", "known-failure", f"{digest.known[result.id]} {message}".lstrip()
-    outcome = SubElement(
-        case, tag, type=kind, message=text.printable(f"{kind}: {message}".partition("\n")[0])
-    )
-    if result.is_failing:
-        outcome.text = text.printable(f"{result.message}\n{text.replay_command(digest.run, result.id)}", True)
+from opsim_reports.model import FileCoverage, SourceCoverage
 
 
 def cobertura(digest: Digest) -> str:
