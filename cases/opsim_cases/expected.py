@@ -16,12 +16,13 @@ from opsim.dtypes import (
     FLOAT16,
     FLOAT32,
     FLOAT64,
+    UINT64,
     Array,
     DType,
     quantize,
 )
 from opsim_cases.model import Argument, ScalarSpec
-from opsim_cases.record import Call, Numerics, Record
+from opsim_cases.record import Call, Numerics, Piece, Record
 from opsim_oracles import precision
 from opsim_oracles.precision import Precision
 from opsim_oracles.reference import Arithmetic, Reference, Step
@@ -91,26 +92,34 @@ class Oracle:
             if not (isinstance(to, DType) and to.is_integral)
         }
         self.arithmetic = Arithmetic(unit, narrow, (), numerics.quantum)
+        self._operands: Sequence[Any] | None = None
+        self._answers: list[Reference] = []
 
-    def wide(self, operands: Sequence[Any]) -> Reference:
-        return self._evaluate(operands, self.arithmetic, (), flush=False)
+    def wide(self, piece: Piece) -> Reference:
+        if piece.operands is not self._operands:
+            self._operands, self._answers = (
+                piece.operands,
+                self._evaluate(piece.operands, self.arithmetic, (), False),
+            )
+        return self._answers[piece.result]
 
-    def others(self, operands: Sequence[Any], wide: Reference) -> Iterator[Reference]:
+    def others(self, piece: Piece) -> Iterator[Reference]:
         """What a device may answer instead, by rounding early where it is allowed to."""
-        yield from _with_alternative(wide, only_alternative=True)
+        yield from _with_alternative(self.wide(piece), only_alternative=True)
         steps = list(self._numerics.narrow)
         for count in range(len(steps) + 1):
             for rounded in itertools.combinations(steps, count):
                 arithmetic = replace(self.arithmetic, rounded=self.arithmetic.narrow.keys() & rounded)
                 for flush in (False, True) if self._may_flush else (False,):
                     if rounded or flush:
-                        yield from _with_alternative(self._evaluate(operands, arithmetic, rounded, flush))
+                        answers = self._evaluate(piece.operands, arithmetic, rounded, flush)
+                        yield from _with_alternative(answers[piece.result])
 
     def _evaluate(
         self, operands: Sequence[Any], arithmetic: Arithmetic, rounded: Sequence[Step], flush: bool
-    ) -> Reference:
+    ) -> list[Reference]:
         compute, result, narrow = self._numerics.compute, self._numerics.result, self._numerics.narrow
-        domain = _DOMAINS[compute.kind]
+        domain = np.uint64 if compute is UINT64 else _DOMAINS[compute.kind]
         widened = []
         for position, operand in enumerate(operands):
             if isinstance(operand, np.ndarray):
@@ -123,12 +132,13 @@ class Oracle:
                 if rounded:
                     operand = arithmetic.step(position, operand)
             widened.append(operand)
-        reference = self._record.reference(self._call, arithmetic, *widened)
-        if result.is_integral and reference.value.dtype.kind in "biu":
+        answer = self._record.reference(self._call, arithmetic, *widened)
+        answers = answer if isinstance(answer, list) else [answer]
+        if result.is_integral and answers[0].value.dtype.kind in "biu":
             wrap = narrow["wrap"] if "wrap" in rounded else result
             assert isinstance(wrap, DType)
-            reference.value = reference.value.astype(wrap.numpy)
-        return reference
+            answers[0].value = answers[0].value.astype(wrap.numpy)
+        return answers
 
 
 def _with_alternative(reference: Reference, only_alternative: bool = False) -> Iterator[Reference]:

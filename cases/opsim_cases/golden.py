@@ -36,11 +36,12 @@ class WithGolden:
                 given = _Given(
                     values[piece.part], PRECISIONS[spec.dtype].unit if spec.dtype in PRECISIONS else 0.0
                 )
-            yield Piece(piece.output, piece.part, [*piece.operands, given])
+            yield Piece(piece.output, piece.part, [*piece.operands, given, piece.result])
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        *inputs, given = operands
-        own = self._record.reference(call, arithmetic, *inputs)
+        *inputs, given, result = operands
+        answers = self._record.reference(call, arithmetic, *inputs)
+        own: Reference = answers[result] if isinstance(answers, list) else answers
         if given is None:
             return own
         value = given.values.astype(

@@ -88,7 +88,8 @@ class Piece(msgspec.Struct, frozen=True, gc=False):
 
     output: int
     part: Index
-    operands: Sequence[Any]
+    operands: Sequence[Any]  # pieces in a row that share this very list are evaluated once
+    result: int = 0  # which of the oracle's answers, if it gives several
 
 
 class ContractViolation(Exception):
@@ -123,8 +124,8 @@ class Record(abc.ABC):
     def numerics(self, call: Call) -> Numerics: ...
 
     @abc.abstractmethod
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        """The oracle's answer for one piece."""
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference | list[Reference]:
+        """The oracle's answer for one piece, or one for each output."""
 
     @abc.abstractmethod
     def probe_inputs(self, call: Call, side: int) -> Iterator[tuple[Argument, ...]]:

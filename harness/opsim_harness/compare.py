@@ -72,12 +72,12 @@ class Comparison:
     def _compare_integers(self, piece: Piece, actual: Array) -> None:
         # A bool is compared as its byte, since numpy would take any non-zero byte for true.
         got = actual.view(np.uint8) if actual.dtype.kind == "b" else actual
-        wide = self._oracle.wide(piece.operands)
+        wide = self._oracle.wide(piece)
         expected = like(wide.value.astype(actual.dtype, copy=False), got)
         wrong = got != expected
         if wide.unjudged is not None:
             wrong &= ~wide.unjudged
-        for other in self._oracle.others(piece.operands, wide) if np.count_nonzero(wrong) else ():
+        for other in self._oracle.others(piece) if np.count_nonzero(wrong) else ():
             wrong &= got != other.value.astype(actual.dtype)
             if other.unjudged is not None:
                 wrong &= ~other.unjudged
@@ -87,7 +87,7 @@ class Comparison:
             self._keep_worst(piece, wrong, np.where(wrong, UNBOUNDED, 0), expected, np.zeros(got.shape))
 
     def _compare_floats(self, piece: Piece, actual: Array) -> None:
-        wide = self._oracle.wide(piece.operands)
+        wide = self._oracle.wide(piece)
         got = widen(actual, np.complex128 if actual.dtype.kind == "c" else np.float64)
         if got.dtype.kind == "c" and wide.value.dtype.kind != "c":
             got = np.where(got.imag == 0, got.real, np.where(np.isnan(wide.value), 0, np.nan))
@@ -107,7 +107,7 @@ class Comparison:
         value, size, error, bound = (np.array(like(array, got)) for array in astuple(measured)[:4])
         unjudged = unjudged_in(wide, measured, got)
         accepted = self._rule.accepts(got, measured) | unjudged
-        for other in () if accepted.all() else self._oracle.others(piece.operands, wide):
+        for other in () if accepted.all() else self._oracle.others(piece):
             candidate = self._rule.measure(got, other)
             undecided = ~accepted & unjudged_in(other, candidate, got)
             better = ~accepted & self._rule.accepts(got, candidate)

@@ -21,12 +21,10 @@ def softmax(arithmetic: Arithmetic, values: Values, axis: int) -> Reference:
 def layer_norm(
     values: Any, weight: Any, bias: Any, axes: tuple[int, ...], eps: float
 ) -> tuple[Any, Any, Any]:
-    mean, rstd = values.mean(axes, keepdims=True), (values.var(axes, keepdims=True) + eps) ** -0.5
-    return (
-        (values - mean) * rstd * (1 if weight is None else weight) + (0 if bias is None else bias),
-        mean,
-        rstd,
-    )
+    mean = values.mean(axes, keepdims=True)
+    centred = values - mean
+    rstd = (np.square(centred).sum(axes, keepdims=True) / (values.size // mean.size) + eps) ** -0.5
+    return centred * rstd * (1 if weight is None else weight) + (0 if bias is None else bias), mean, rstd
 
 
 def rms_norm(values: Any, gamma: Any, axes: tuple[int, ...], eps: float) -> tuple[Any, Any]:

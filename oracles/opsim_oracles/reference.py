@@ -1,6 +1,6 @@
 """What an oracle is told about a call's arithmetic, and what it answers.
 
-Operands arrive widened: float64, complex128, or int64 whose arithmetic wraps.
+Operands arrive widened: float64, complex128, or int64 or uint64, whose arithmetic wraps.
 """
 
 from collections.abc import Collection, Mapping
@@ -77,4 +77,4 @@ class Arithmetic:
 
 
 def is_integer(values: Values) -> bool:
-    return values.dtype.kind == "i"
+    return values.dtype.kind in "iu"

@@ -1,18 +1,21 @@
 """A bound for any numpy formula, by carrying each step's rounding error through the later steps."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from opsim_oracles.precision import FLOAT32, FLOAT64, Values
+from opsim_oracles.precision import FLOAT32, FLOAT64, Precision, Values
 from opsim_oracles.reference import Arithmetic, Reference
 
 _LIBRARY_ROUNDINGS = 32  # 16 ULP, as for a single function
 _ROUNDINGS = dict.fromkeys((np.add, np.subtract, np.multiply, np.square), 1) | dict.fromkeys(
     (np.negative, np.positive, np.abs, np.fabs, np.maximum, np.minimum, np.fmax, np.fmin, np.copysign), 0
 )
+_LINEAR = (np.add, np.subtract, np.multiply, np.negative)  # in each operand, so one side shows the change
+_METHODS = ("sum", "mean", "cumsum", "max", "min", "var", "std", "swapaxes", "ravel", "clip", "dot")
 _SUMS: tuple[Any, ...] = (np.sum, np.cumsum)
 _EXTREMES: tuple[Any, ...] = (np.max, np.min, np.amax, np.amin)
 _MOVES: tuple[Any, ...] = (
@@ -38,11 +41,17 @@ class _Untracked(Exception):
 class Tracked(NDArrayOperatorsMixin):
     """Exact values, and how far from them a device that follows the same steps may be."""
 
-    def __init__(self, value: Any, error: Any, arithmetic: Arithmetic) -> None:
+    def __init__(self, value: Any, error: Any, arithmetic: Arithmetic, is_in_range: bool = False) -> None:
+        """`error` is None for an exact value."""
         self.value: Values = np.asarray(value)
-        self.error: Values = np.broadcast_to(error, self.value.shape)
-        self._arithmetic = arithmetic
+        self._error, self._arithmetic, self._is_in_range = error, arithmetic, is_in_range
         self._range = FLOAT32 if arithmetic.unit >= FLOAT32.unit else FLOAT64
+
+    @property
+    def error(self) -> Values:
+        if np.shape(self._error) != self.value.shape or self._error is None:
+            return np.broadcast_to(0.0 if self._error is None else self._error, self.value.shape)
+        return np.asarray(self._error)
 
     def __array__(self, *args: Any, **options: Any) -> Values:
         raise _Untracked
@@ -56,19 +65,7 @@ class Tracked(NDArrayOperatorsMixin):
             return lambda *axes: self._move(lambda array: getattr(array, name)(*axes))
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in (
-            "sum",
-            "mean",
-            "cumsum",
-            "max",
-            "min",
-            "var",
-            "std",
-            "swapaxes",
-            "ravel",
-            "clip",
-            "dot",
-        ):
+        if name not in _METHODS:
             raise _Untracked
         return lambda *args, **options: getattr(np, name)(self, *args, **options)
 
@@ -88,19 +85,12 @@ class Tracked(NDArrayOperatorsMixin):
         value = ufunc(*values)
         if value.dtype.kind == "b":
             return value
-        error: Any = 0.0
-        for position, operand in enumerate(operands):
-            if operand.error.any():
-                moved = (
-                    ufunc(*values[:position], operand.value + step, *values[position + 1 :])
-                    for step in (operand.error, -operand.error)
-                )
-                change = np.fmax(*(np.abs(each - value) for each in moved))
-                is_pole = ufunc in (np.divide, np.reciprocal) and position == len(operands) - 1
-                is_lost = operand.error >= (np.abs(operand.value) if is_pole else np.inf)
-                error = error + np.where(
-                    is_lost & (operand.error > 0), np.inf, np.nan_to_num(change, posinf=np.inf)
-                )
+        changes = [
+            _change(ufunc, values, position, operand._error, value)
+            for position, operand in enumerate(operands)
+            if operand._error is not None
+        ]
+        error = functools.reduce(np.add, changes) if changes else None
         return self._rounded(
             value, error, _ROUNDINGS.get(ufunc, _LIBRARY_ROUNDINGS), np.abs(value), is_sum=False
         )
@@ -111,14 +101,13 @@ class Tracked(NDArrayOperatorsMixin):
             return function(first.value, *rest, **options)
         if function in _SUMS or function in _EXTREMES:
             source = self._operand(first)
-            value, error, size = (
-                function(each, *rest, **options)
-                for each in (source.value, source.error, np.abs(source.value))
-            )
+            value = function(source.value, *rest, **options)
             if function in _EXTREMES:
                 return Tracked(value, np.max(source.error, *rest, **options), self._arithmetic)
-            terms = np.sum(np.ones(source.shape), *rest, **options).max(initial=0)
-            return self._rounded(value, error, terms, size)
+            error = None if source._error is None else function(source.error, *rest, **options)
+            sums = value if function is np.sum else np.sum(source.value, *rest, **options)
+            terms = source.size // max(np.size(sums), 1)
+            return self._rounded(value, error, terms, function(np.abs(source.value), *rest, **options))
         if function in _MOVES:
             parts = [self._operand(each) for each in first] if isinstance(first, list | tuple) else None
             value, error = (
@@ -150,7 +139,15 @@ class Tracked(NDArrayOperatorsMixin):
         """A constant is rounded to the working precision, and a value past its range is lost."""
         if not isinstance(operand, Tracked):
             value = np.asarray(operand, np.float64)
-            return Tracked(value, np.nan_to_num(np.abs(self._range.round(value) - value)), self._arithmetic)
+            error = (
+                _scalar_error(self._range, value.item())
+                if not value.ndim
+                else _rounding_error(self._range, value)
+            )
+            return Tracked(value, error, self._arithmetic, is_in_range=True)
+        if operand._is_in_range or self._holds(np.abs(operand.value)):
+            operand._is_in_range = True
+            return operand
         overflows = self._arithmetic.may_overflow(np.abs(operand.value)) & np.isfinite(operand.value)
         if overflows.any():
             return Tracked(operand.value, np.where(overflows, np.inf, operand.error), self._arithmetic)
@@ -164,13 +161,45 @@ class Tracked(NDArrayOperatorsMixin):
     def _rounded(
         self, value: Values, error: Any, roundings: float, size: Values, is_sum: bool = True
     ) -> "Tracked":
-        is_finite = np.isfinite(size)
+        own = None
         if roundings:
-            own = self._arithmetic.growth(float(roundings)) * size + (size > 0) * self._range.smallest_normal
+            own = self._arithmetic.growth(float(roundings)) * size
+            own += (size > 0) * self._range.smallest_normal
+        if self._holds(size):
+            total = own if error is None else error if own is None else error + own
+            return Tracked(value, total, self._arithmetic, is_in_range=True)
+        is_finite, error = np.isfinite(size), 0.0 if error is None else error
+        if own is not None:
             own = np.where(is_sum & self._arithmetic.may_overflow(size), np.inf, own)
             error = error + np.where(is_finite, own, 0)
         # An infinity or a NaN is certain, unless an error before it could have made it something else.
         return Tracked(value, np.where(is_finite | np.isinf(error), error, 0), self._arithmetic)
+
+    def _holds(self, size: Values) -> bool:
+        """Whether all are finite in the working precision."""
+        return bool(size.max(initial=0) < self._range.overflow_point)
+
+
+def _change(ufunc: np.ufunc, values: list[Values], position: int, error: Any, result: Values) -> Any:
+    """How far the error of one operand can move the result."""
+    operand, before, after = values[position], values[:position], values[position + 1 :]
+    change = np.abs(ufunc(*before, operand + error, *after) - result)
+    is_pole = ufunc in (np.divide, np.reciprocal) and not after
+    if ufunc in _LINEAR and change.max(initial=0) < np.inf:
+        return change
+    change = np.fmax(change, np.abs(ufunc(*before, operand - error, *after) - result))
+    is_lost = (error >= (np.abs(operand) if is_pole else np.inf)) & (error > 0)
+    return np.where(is_lost, np.inf, np.fmax(change, 0))
+
+
+def _rounding_error(precision: Precision, value: Values) -> Values | None:
+    error = np.nan_to_num(np.abs(precision.round(value) - value))
+    return error if error.any() else None
+
+
+@functools.lru_cache(1024)
+def _scalar_error(precision: Precision, value: float) -> Values | None:
+    return _rounding_error(precision, np.asarray(value))
 
 
 def _mean(values: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
@@ -200,7 +229,7 @@ def evaluate(formula: Callable[..., Any], arithmetic: Arithmetic, *operands: Any
     is_float = [isinstance(each, np.ndarray) and each.dtype.kind == "f" for each in operands]
     try:
         results = formula(
-            *(Tracked(each, 0.0, arithmetic) if wanted else each for each, wanted in zip(operands, is_float))
+            *(Tracked(each, None, arithmetic) if wanted else each for each, wanted in zip(operands, is_float))
         )
         return [_reference(each) for each in as_tuple(results)]
     except (_Untracked, TypeError):
@@ -228,8 +257,11 @@ def _reference(result: Any) -> Reference:
         raise _Untracked
     if not isinstance(result, Tracked):
         return Reference(np.asarray(result))
-    is_lost = ~np.isfinite(result.error)
-    return Reference(result.value, slack=np.where(is_lost, 0, result.error), unjudged=is_lost)
+    error = result.error
+    is_lost = ~np.isfinite(error)
+    return Reference(
+        result.value, slack=np.where(is_lost, 0, error) if is_lost.any() else error, unjudged=is_lost
+    )
 
 
 def _normwise(value: Values, terms: int) -> Reference:

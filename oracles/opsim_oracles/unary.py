@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from opsim_oracles.error_function import erfc
 from opsim_oracles.precision import Values
 from opsim_oracles.reference import Arithmetic, Reference, is_integer
 
@@ -83,7 +84,7 @@ def exp(arithmetic: Arithmetic, values: Values) -> Reference:
 
 
 def sigmoid(arithmetic: Arithmetic, values: Values) -> Reference:
-    value = np.exp(-np.logaddexp(0, -values))
+    value = np.exp(np.minimum(values, 0)) / (1 + np.exp(-np.abs(values)))
     return Reference(value, _finite(np.abs(values) * value * (1 - value)), 2)
 
 
@@ -98,10 +99,11 @@ def silu(arithmetic: Arithmetic, values: Values) -> Reference:
 
 def gelu(arithmetic: Arithmetic, values: Values) -> Reference:
     """x/2 * (1 + erf(x / sqrt 2)), whose sum cancels for negative x. At -inf, as for silu."""
-    share = np.asarray(np.frompyfunc(math.erfc, 1, 1)(-values / math.sqrt(2)), np.float64) / 2
+    share = erfc(values * -math.sqrt(0.5)) / 2
     magnitude, product = _finite(np.abs(values) * (0.5 + np.abs(share - 0.5))), values * share
     return Reference(np.where(share == 0, 0, product), magnitude, 32, alternative=product)
 
 
 def _finite(magnitude: Values) -> Values:
-    return np.where(np.isfinite(magnitude), magnitude, 0)
+    is_finite = np.isfinite(magnitude)
+    return magnitude if is_finite.all() else np.where(is_finite, magnitude, 0)

@@ -94,17 +94,15 @@ class Fused(ByExample):
         )
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
-        return (
-            Piece(position, (), [*operands, number]) for position, number in enumerate(call.given_outputs)
-        )
+        return (Piece(position, (), operands, number) for position, number in enumerate(call.given_outputs))
 
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        *inputs, number = operands
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> list[Reference]:
+        inputs = list(operands)
         # Indexes and masks must not arrive as floats.
         for position, spec in enumerate(call.inputs):
             if type(spec) is TensorSpec and spec.dtype.is_integral:
                 inputs[position] = inputs[position].astype(bool if spec.dtype is BOOL else np.int64)
-        return evaluate(self.formula, arithmetic, *inputs)[int(number)]
+        return evaluate(self.formula, arithmetic, *inputs)
 
     def examples(self, api: str, dtype: DType) -> Sequence[Inputs]:
         plain = [self._inputs(dtype, example) for example in self.shapes]

@@ -69,7 +69,7 @@ class Kernel(Elementwise):
     def numerics(self, call: Call) -> Numerics:
         return Numerics("kernel", call.out.dtype, call.out.dtype, dict.fromkeys(self.intermediates, FLOAT32))
 
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference | list[Reference]:
         if self.like is not None:
             return self.like.reference(call, arithmetic, *operands)
         assert self.oracle is not None

@@ -59,8 +59,7 @@ class Cast(ByExample):
             return Reference(np.asarray(given != 0))
         given = given if dtype.kind == "complex" else given.real
         if not dtype.is_integral:
-            number = given.astype(np.uint64) if source.dtype is DType.UINT64 else given
-            wide = number.astype(np.complex128 if dtype.kind == "complex" else np.float64)
+            wide = given.astype(np.complex128 if dtype.kind == "complex" else np.float64)
             return Reference(arithmetic.step("float32", wide), is_exact=holds(FLOAT64, source.dtype))
         if source.dtype.is_integral:
             is_limited = (source.dtype, dtype) == (INT32, INT8) and not call.soc.is_regbase

@@ -21,7 +21,7 @@ from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.generators.layouts import LAYOUTS
 from opsim_cases.model import Case, Outputs, TensorSpec
-from opsim_cases.record import Call, Numerics, Piece, Unsupported, register
+from opsim_cases.record import Call, Numerics, Piece, Unsupported, cut_into_pieces, register
 from opsim_oracles import unary
 from opsim_oracles.reference import Arithmetic, Reference
 
@@ -48,8 +48,6 @@ class Cat(ByExample):
         (natural,) = self.infer_outputs(call)
         require_cast(natural.dtype, call.out)
         require_shape(call.out, natural.shape)
-        is_reinterpreted = natural.dtype is DType.UINT64 and not call.out.dtype.is_integral
-        require(not is_reinterpreted, "uint64 is joined only into integers", Unsupported)
 
     def numerics(self, call: Call) -> Numerics:
         dtype = promoted_dtype(*call.inputs[0])
@@ -58,10 +56,14 @@ class Cat(ByExample):
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
         axis, start = _axis(call), 0
         for source in (each for each in operands[0] if each.size):
-            box = [slice(0, length) for length in source.shape]
-            box[axis] = slice(start, start + source.shape[axis])
-            yield Piece(0, tuple(box), [source])
-            start = box[axis].stop
+            for index in cut_into_pieces(source.shape):
+                first, stop, _ = index[axis].indices(source.shape[axis])
+                yield Piece(
+                    0,
+                    (*index[:axis], slice(start + first, start + stop), *index[axis + 1 :]),
+                    [source[index]],
+                )
+            start += source.shape[axis]
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         return unary.copy(arithmetic, operands[0])

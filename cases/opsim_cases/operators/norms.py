@@ -76,15 +76,20 @@ class Norm(ByExample):
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
         for index in cut_into_pieces(call.out.shape, self.axes(call)):
+            rows = [operands[0][index], *operands[1:]]
             for position, number in enumerate(call.given_outputs):
-                yield Piece(position, index, [operands[0][index], *operands[1:], number])
+                yield Piece(position, index, rows, number)
 
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> list[Reference]:
         """The documents promise NaN for NaN, but SoCs differ on a row that holds an infinity."""
-        *inputs, number = operands
-        reference = self.results(arithmetic, self.axes(call), *inputs)[int(number)]
-        reference.unjudged = np.isinf(inputs[0]).any(self.axes(call), keepdims=True) | reference.unjudged
-        return reference
+        axes = self.axes(call)
+        references, has_infinity = (
+            self.results(arithmetic, axes, *operands),
+            np.isinf(operands[0]).any(axes, keepdims=True),
+        )
+        for reference in references:
+            reference.unjudged = has_infinity | reference.unjudged
+        return references
 
     def fills(self, dtype: DType) -> dict[str, dict[str, Any]]:
         return moderate_fills(dtype)

@@ -8,20 +8,13 @@ import numpy as np
 
 from opsim.dtypes import BOOL, FLOAT32, NUMERIC, STANDARD, UINT8, DType
 from opsim.socs import ASCEND310B, Soc, all_but
-from opsim_cases.contract import (
-    broadcast_shape,
-    promoted_dtype,
-    require,
-    require_cast,
-    require_dtype,
-    require_shape,
-)
+from opsim_cases.contract import broadcast_shape, promoted_dtype, require_cast, require_dtype, require_shape
 from opsim_cases.expected import casts_to
 from opsim_cases.families.elementwise import elementwise_pieces
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec
-from opsim_cases.record import Call, Numerics, Piece, Range, Unsupported, register
+from opsim_cases.record import Call, Numerics, Piece, Range, register
 from opsim_oracles.reference import Arithmetic, Reference
 
 
@@ -42,8 +35,6 @@ class SWhere(ByExample):
             require_dtype(call, each, NUMERIC)
         require_cast(promoted_dtype(*call.inputs[1:]), call.out)
         require_shape(call.out, broadcast_shape(*call.inputs))
-        is_reinterpreted = call.inputs[1].dtype is DType.UINT64 and not call.out.dtype.is_integral
-        require(not is_reinterpreted, "uint64 is chosen only into integers", Unsupported)
 
     def numerics(self, call: Call) -> Numerics:
         dtype = promoted_dtype(*call.inputs[1:])

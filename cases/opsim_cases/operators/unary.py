@@ -54,15 +54,6 @@ class Sin(Unary):
         )
 
 
-class Sign(Unary):
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        """uint64 reaches the oracle wrapped into int64."""
-        is_wrapped = call.inputs[0].dtype is DType.UINT64
-        return super().reference(
-            call, arithmetic, np.abs(np.sign(operands[0])) if is_wrapped else operands[0]
-        )
-
-
 class Sqrt(Unary):
     def compute_dtype(self, dtype: DType) -> DType:
         return FLOAT64 if dtype is INT64 else super().compute_dtype(dtype)
@@ -87,7 +78,7 @@ def _register(record: Unary, kernel_dtypes: Sequence[DType]) -> None:
 
 
 _register(
-    Sign(
+    Unary(
         "sign",
         ("aclnnSign",),
         unary.sign,

@@ -37,10 +37,9 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
             oracle = Oracle(job.record, job.call, job.numerics, limits.unit, limits.may_flush)
             rule = Acceptance(limits, oracle.arithmetic, signed_zero=False)
             where, dtype = numbers[piece.output][piece.part], outputs[piece.output].dtype
-            wide = oracle.wide(piece.operands)
             best, *rest = (
                 rows
-                for each in (wide, *oracle.others(piece.operands, wide))
+                for each in (oracle.wide(piece), *oracle.others(piece))
                 for rows in _rows(rule, each, where, dtype)
             )
             firsts[piece.output][where.reshape(-1)] = best
