@@ -111,7 +111,9 @@ class Pool:
             busy = any(worker.unreported for worker in self._workers)
             ready = wait([worker.connection for worker in self._workers], _TICK_SECONDS if busy else 0)
             for worker in [each for each in self._workers if each.connection in ready]:
-                yield from self._receive(worker)
+                received = list(self._receive(worker))
+                # The worker gets its next batch first, and runs it while the caller deals with these.
+                yield from [*received, *self._dispatch()]
             now = time.monotonic()
             if now - checked_at >= _TICK_SECONDS:
                 # Capped, so that time spent suspended is not held against the device.

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import re
+import sys
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
-    from opsim_harness.pytest_items import Bench
+    from opsim_harness.pytest_bench import Bench
     from opsim_harness.testing import Device
 
 # Options of `opsim-test run`.
@@ -20,11 +22,26 @@ VALUED = (
     "max-elements baseline min-line min-branch min-taken gcov gcov-tool out"
 )
 FLAGS = "no-precheck no-cov"
+_PACKAGES = ("opsim", "opsim_cases", "opsim_harness", "opsim_oracles", "opsim_reports")
 _BENCH = pytest.StashKey["Bench"]()
 _FOUND_NAME = re.compile(r"opsim_.*\.(toml|jsonl|csv|xlsx)")
 _CASE_TEXT = re.compile(
     rb'\[\[ *case *]]|"api" *:|"aclnn_name"|(?i:tensor_view_shapes|input_shapes)|xl/workbook'
 )
+
+
+class _PlainImporter:
+    """pytest would rewrite the asserts in all of a plugin's distribution, which takes a second."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.partition(".")[0] in _PACKAGES else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    sys.meta_path.insert(0, importer := _PlainImporter())
+    early_config.add_cleanup(lambda: sys.meta_path.remove(importer))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,7 +57,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def bench_of(config: pytest.Config) -> Bench:
     if _BENCH not in config.stash:
-        from opsim_harness.pytest_items import Bench
+        from opsim_harness.pytest_bench import Bench
 
         config.stash[_BENCH] = Bench(config)
     return config.stash[_BENCH]
@@ -82,6 +99,14 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
         from opsim_harness.pytest_items import items_for
 
         items += items_for(session, tuple(sources), None, prefix="opsim::")
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    # xdist hands its workers their tests as they go.
+    if _BENCH in session.config.stash and not hasattr(session.config, "workerinput"):
+        from opsim_harness.pytest_items import link
+
+        link(session.items)
 
 
 class _Collector:

@@ -33,6 +33,12 @@ class Scheduler:
         """Start afresh with workers that inherit these jobs, which is far quicker than sending each."""
         self._pool.bequeath([*jobs, *self._probes_needed(jobs)])
 
+    def is_cleared(self, job: Job) -> bool:
+        """Whether the job would go straight to a worker."""
+        if job.kind in self._probed:
+            return skip_for(job, self._probed[job.kind], self._settings) is None
+        return job.kind is None or not self._settings.precheck
+
     def run_all(self, prepared: Iterable[Job | Result]) -> Iterator[Event]:
         """Any number, taken a window at a time. A case that needs no device is passed on as its result."""
         rest = iter(prepared)

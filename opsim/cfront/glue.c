@@ -3,15 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { NAME_BYTES = 128, MOST_WORDS = 64, CHILD_CONTROL = 3 };
+enum { NAME_BYTES = 128, MOST_WORDS = 64, CHILD_CONTROL = 3, POLL_NANOSECONDS = 200000 };
 enum { REPLY_RETURN, REPLY_ALLOCATE, REPLY_NEW_ARRAY, REPLY_FREE };
 
 extern char** environ;
@@ -94,10 +96,26 @@ __attribute__((destructor)) static void stop(void) {
     waitpid(server, NULL, 0);
 }
 
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+/* Most answers come sooner than a sleeping core wakes up, so this polls for a moment first. */
+static ssize_t receive(int64_t reply[2]) {
+    int64_t deadline = now() + POLL_NANOSECONDS;
+    for (;;) {
+        ssize_t done = recv(channel, reply, 2 * sizeof *reply, now() < deadline ? MSG_DONTWAIT : 0);
+        if (done >= 0 || (errno != EINTR && errno != EAGAIN)) return done;
+        sched_yield();
+    }
+}
+
 static void exchange(const void* request, size_t size, int64_t reply[2]) {
     ssize_t done;
     do done = send(channel, request, size, MSG_NOSIGNAL); while (done < 0 && errno == EINTR);
-    if (done >= 0) do done = recv(channel, reply, 2 * sizeof *reply, 0); while (done < 0 && errno == EINTR);
+    if (done >= 0) done = receive(reply);
     if (done == 0) errno = 0;
     if (done <= 0) give_up("lost the simulator");
 }
@@ -105,6 +123,7 @@ static void exchange(const void* request, size_t size, int64_t reply[2]) {
 static int64_t call(const char* name, const int64_t* words, size_t count) {
     struct { char name[NAME_BYTES]; int64_t words[MOST_WORDS]; } request;
     int64_t reply[2];
+    int callers_errno = errno;
     if (channel < 0) open_channel();
     strncpy(request.name, name, NAME_BYTES);
     memcpy(request.words, words, count * sizeof *words);
@@ -116,6 +135,7 @@ static int64_t call(const char* name, const int64_t* words, size_t count) {
         else if (posix_memalign(&memory, 64, (size_t)reply[1])) memory = NULL;
         exchange(&memory, sizeof memory, reply);
     }
+    errno = callers_errno;
     return reply[1];
 }
 

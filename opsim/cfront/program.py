@@ -2,8 +2,10 @@
 
 import enum
 import os
+import select
 import socket
 import struct
+import time
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from opsim.runtime.errors import AclError
 from opsim.runtime.memory_calls import ForeignMemory
 
 _REPLY = struct.Struct("qq")
-_LONGEST_PATH = 4096
+_LONGEST_PATH, _LONGEST_REQUEST = 4096, 1024
+_POLL_SECONDS = 1e-4
 
 
 class Reply(enum.IntEnum):
@@ -32,13 +35,22 @@ class Caller:
         # A file, so that it closes only once no queued copy needs it.
         self._memory = open(memory, "r+b", buffering=0)  # noqa: SIM115
         self._texts: dict[str, int] = {}
+        self._poller = select.poll()
+        self._poller.register(self.channel, select.POLLIN)
+
+    def receive(self) -> bytes:
+        """Empty once the thread has ended. As in glue.c, polling for a moment saves waking a core."""
+        deadline = time.perf_counter() + _POLL_SECONDS
+        while not self._poller.poll(0) and time.perf_counter() < deadline:
+            os.sched_yield()
+        return self.channel.recv(_LONGEST_REQUEST)
 
     def reply(self, kind: Reply, word: int) -> None:
         self.channel.send(_REPLY.pack(kind, word))
 
     def ask(self, kind: Reply, word: int) -> int:
         self.reply(kind, word)
-        return int.from_bytes(self.channel.recv(8), "little")
+        return int.from_bytes(self.receive(), "little")
 
     def read(self, address: int, count: int) -> bytes:
         try:

@@ -2,7 +2,8 @@
 
 import enum
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from opsim.signatures import SIGNATURES, Signature
 
@@ -37,25 +38,50 @@ class Role(enum.Enum):
     OUT_ARRAY = enum.auto()  # which the caller must delete[]
 
 
-class CParam(NamedTuple):
+@dataclass(frozen=True)
+class CParam:
     name: str
     c_type: str
     base: str  # the type without const and stars
     role: Role
 
-    @property
+    @cached_property
     def code(self) -> str:
         return _CODES.get(self.base, "i")
 
-    @property
+    @cached_property
     def is_handle(self) -> bool:
         return self.base in HANDLE_TYPES or self.base in OBJECT_TYPES
 
 
-class Prototype(NamedTuple):
+@dataclass(frozen=True)
+class Prototype:
     name: str
     returns: CParam
     params: tuple[CParam, ...]
+
+    @cached_property
+    def inputs(self) -> list[tuple[int, CParam]]:
+        """The parameters that the Python form takes too, with their positions."""
+        left_out = (Role.COUNT, Role.OUT, Role.OUT_ARRAY)
+        return [(at, param) for at, param in enumerate(self.params) if param.role not in left_out]
+
+    @cached_property
+    def outputs(self) -> list[tuple[int, CParam]]:
+        """Those that it returns after the status."""
+        return [
+            (at, param) for at, param in enumerate(self.params) if param.role in (Role.OUT, Role.OUT_ARRAY)
+        ]
+
+    @cached_property
+    def counts(self) -> dict[int, int]:
+        """Where each array's length is. One without its own, such as the strides, shares the first."""
+        counts = [at for at, param in enumerate(self.params) if param.role is Role.COUNT]
+        return {
+            at: at + 1 if at + 1 in counts else counts[0]
+            for at, param in self.inputs
+            if param.role is Role.ARRAY
+        }
 
     def __str__(self) -> str:
         params = ", ".join(f"{param.c_type} {param.name}" for param in self.params)

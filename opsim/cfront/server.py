@@ -28,10 +28,9 @@ from opsim.runtime.streams import Task
 from opsim.signatures import SIGNATURES
 from opsim.status import Status
 
-_NAME_BYTES, _LONGEST_REQUEST = 128, 1024
+_NAME_BYTES = 128
 _LONGEST_ARRAY = 1 << 24
 _FIRST_PHASE = "GetWorkspaceSize"
-_INPUTS = (Role.VALUE, Role.ANY_MEMORY, Role.TEXT, Role.SCALAR_DATA, Role.ARRAY)
 _WORD, _REAL = struct.Struct("q"), struct.Struct("d")
 
 
@@ -73,7 +72,7 @@ class Server:
     def _serve(self, caller: Caller) -> None:
         CALLER.set(caller.pid)
         with caller.channel, contextlib.suppress(ConnectionError):
-            while request := caller.channel.recv(_LONGEST_REQUEST):
+            while request := caller.receive():
                 words = memoryview(request)[_NAME_BYTES:].cast("q").tolist()
                 with self._machine.lock:
                     answer = self._answer(caller, request[:_NAME_BYTES].rstrip(b"\0"), words)
@@ -96,20 +95,18 @@ class Server:
             self.call_in_progress = None
 
     def _call(self, caller: Caller, prototype: Prototype, words: list[int]) -> int:
-        name, pairs = prototype.name, list(zip(prototype.params, words))
-        inputs = [
-            (param, self._decode(caller, pairs, at))
-            for at, (param, _) in enumerate(pairs)
-            if param.role in _INPUTS
-        ]
-        args = [value for _, value in inputs]
-        self.checker.check_call(
-            name, args, [value for param, value in inputs if param.is_handle and param.role is Role.VALUE]
-        )
-        targets = [
-            (at, param) for at, (param, _) in enumerate(pairs) if param.role in (Role.OUT, Role.OUT_ARRAY)
-        ]
-        nulls = dict.fromkeys(param.name for at, param in targets if not words[at])
+        name, targets = prototype.name, prototype.outputs
+        args, handles = [], []
+        for at, param in prototype.inputs:
+            if param.role is not Role.VALUE:
+                args.append(self._dereference(caller, prototype, words, at))
+            elif param.is_handle:
+                args.append(handle := self._handles.find(words[at]))
+                handles.append(handle)
+            else:
+                args.append(_number(param, words[at]))
+        self.checker.check_call(name, args, handles)
+        nulls = {param.name: None for at, param in targets if not words[at]}
         if name.endswith(_FIRST_PHASE):
             self.apis.add(name.removesuffix(_FIRST_PHASE))
             result = self._run_host(partial(self._function(caller, name), *args, **nulls))
@@ -149,26 +146,16 @@ class Server:
         function: Callable[..., Any] = PUBLIC[name]
         return function
 
-    def _decode(self, caller: Caller, pairs: list[tuple[CParam, int]], position: int) -> Any:
-        param, word = pairs[position]
-        if param.role is Role.VALUE:
-            if param.code in "fd":
-                return _REAL.unpack(_WORD.pack(word))[0]
-            return (
-                self._handles.find(word) if param.is_handle else word % 2**64 if param.code in "PQ" else word
-            )
+    def _dereference(self, caller: Caller, prototype: Prototype, words: list[int], position: int) -> Any:
+        param, word = prototype.params[position], words[position]
         if param.role is Role.ARRAY:
-            # An array with no count of its own, such as the strides, shares the first one.
-            counts = [
-                count for each, count in pairs[position + 1 : position + 2] + pairs if each.role is Role.COUNT
-            ]
-            return self._read_array(caller, param, word, counts[0])
+            return self._read_array(caller, param, word, words[prototype.counts[position]])
         if not word:
             return None
         if param.role is Role.TEXT:
             return caller.read_text(word)
         if param.role is Role.SCALAR_DATA:
-            dtype = BY_CODE.get(pairs[position + 1][1], DType.UNDEFINED)
+            dtype = BY_CODE.get(words[position + 1], DType.UNDEFINED)
             return np.frombuffer(caller.read(word, dtype.size), dtype.numpy)
         if self._machine.memory.is_device_address(word):
             return word
@@ -237,3 +224,9 @@ class Server:
             raise rt_invalid_param("hostPtr is not live memory from aclrtMallocHost.")
         caller.ask(Reply.FREE, address)
         return 0
+
+
+def _number(param: CParam, word: int) -> int | float:
+    if param.code in "fd":
+        return float(_REAL.unpack(_WORD.pack(word))[0])
+    return word % 2**64 if param.code in "PQ" else word

@@ -85,17 +85,19 @@ def _bind(prototype: Prototype, function: Any) -> Callable[..., Any]:
     if all(param.role is Role.VALUE for param in prototype.params) and prototype.returns.role is Role.VALUE:
         return function  # type: ignore[no-any-return]
 
+    lengths = [at for at, param in enumerate(prototype.params) if param.role is Role.COUNT]
+    inputs = [(at, param, param.role is Role.VALUE) for at, param in prototype.inputs]
+
     def call(*args: Any, **nulls: None) -> Any:
-        passed: list[Any] = []
-        outputs, given = [], iter(args)
-        for param in prototype.params:
-            if param.role is Role.OUT:
-                outputs.append(_C_TYPES[param.code]())
-                passed.append(None if param.name in nulls else ctypes.byref(outputs[-1]))
-            elif param.role is Role.COUNT:
-                passed.append(len(passed[-1] or ()))
-            else:
-                passed.append(_convert(param, next(given), args))
+        passed: list[Any] = [None] * len(prototype.params)
+        for (at, param, is_plain), value in zip(inputs, args):
+            passed[at] = value if is_plain or value is None else _convert(param, value, args)
+            if at + 1 in lengths:
+                passed[at + 1] = len(value or ())
+        outputs = []
+        for at, param in prototype.outputs:
+            outputs.append(_C_TYPES[param.code]())
+            passed[at] = None if param.name in nulls else ctypes.byref(outputs[-1])
         result = function(*passed)
         if isinstance(result, bytes):
             return result.decode(errors="replace")
@@ -105,8 +107,6 @@ def _bind(prototype: Prototype, function: Any) -> Callable[..., Any]:
 
 
 def _convert(param: CParam, value: Any, args: Sequence[Any]) -> Any:
-    if value is None:
-        return None
     if param.role is Role.ARRAY:
         return (_C_TYPES[param.code] * len(value))(*value)
     if param.role is Role.SCALAR_DATA:
