@@ -1,53 +1,53 @@
 """Runs opsim and its peers in turn on the same work: `python benchmarks/run.py [NAME...]`. Needs torch."""
 
 import argparse
+import csv
 import json
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import openpyxl
 from rich.console import Console
 from rich.table import Table
+from timing import HERE, ONE_CORE, OPSIM, PYTEST, measure, write_cases
 
-HERE = Path(__file__).resolve().parent
-OPSIM = [Path(sys.executable).with_name("opsim-test")]
-ONE_CORE = [*OPSIM, "run", "-j", "1", "--no-cov"]
-PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull]
+TTK_COLUMNS = [
+    "testcase_name",
+    "api_name",
+    "tensor_view_shapes",
+    "tensor_dtypes",
+    "attributes",
+    "scalar_dtypes",
+]
 
 
 def add_case(name, dtype, first, second, alpha):
     scalar = {"dtype": "float32" if "float" in dtype else "int64", "value": alpha}
     tensors = {"self": {"dtype": dtype, "shape": first}, "other": {"dtype": dtype, "shape": second}}
-    return json.dumps({"id": name, "api": "aclnnAdd", "args": tensors | {"alpha": scalar}}) + "\n"
+    return {"id": name, "api": "aclnnAdd", "args": tensors | {"alpha": scalar}}
+
+
+def draw_cases(count):
+    draw = random.Random(0)
+    for number in range(count):
+        shape = [draw.randint(1, 12) for _ in range(draw.randint(1, 3))]
+        dtype = draw.choice(["float32", "float16", "bfloat16", "int32", "int8"])
+        yield add_case(f"case-{number}", dtype, shape, draw.choice([shape, shape[-1:]]), draw.choice([1, 2]))
 
 
 def small_cases(count):
-    draw, path = random.Random(0), Path(f"small-{count}.jsonl")
-    with path.open("w") as file:
-        for number in range(count):
-            shape = [draw.randint(1, 12) for _ in range(draw.randint(1, 3))]
-            dtype = draw.choice(["float32", "float16", "bfloat16", "int32", "int8"])
-            file.write(
-                add_case(
-                    f"case-{number}", dtype, shape, draw.choice([shape, shape[-1:]]), draw.choice([1, 2])
-                )
-            )
-    return path
+    return write_cases(f"small-{count}.jsonl", draw_cases(count))
 
 
 def small():
-    os.environ["CASES"] = str(path := small_cases(20_000))
-    yield (
-        "20,000 small Add cases",
-        [*ONE_CORE, path],
-        "pytest and torch",
-        [*PYTEST, "--timeout=60", HERE / "peer_pytest.py"],
-    )
+    os.environ["CASES"] = path = small_cases(20_000)
+    peer = [*PYTEST, "--timeout=60", HERE / "peer_pytest.py"]
+    yield "20,000 small Add cases", [*ONE_CORE, path], "pytest and torch", peer
+    yield "The same under pytest", [*PYTEST, "--timeout=60", "--opsim-no-cov", path], "pytest and torch", peer
 
 
 def compare():
@@ -60,7 +60,7 @@ def compare():
 
 
 def large():
-    Path("large.jsonl").write_text(add_case("large", "float16", [1 << 26], [1 << 26], 1))
+    write_cases("large.jsonl", [add_case("large", "float16", [1 << 26], [1 << 26], 1)])
     yield (
         "One fp16 Add of 2^26",
         [*ONE_CORE, "large.jsonl"],
@@ -90,25 +90,65 @@ def scale():
     )
 
 
-def measure(command):
-    """Seconds, and the MiB of the largest process. A script that times itself prints both instead."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
+def files():
+    """Reading and checking, beside only parsing."""
+    cases = list(draw_cases(20_000))
+    inline = json.JSONEncoder(separators=(", ", " = "))
+    tables = (
+        "[[case]]\n" + "".join(f"{key} = {inline.encode(case[key])}\n" for key in case) for case in cases
     )
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed:\n{output[-2000:]}")
-    return (
-        json.loads(output)
-        if output.startswith("[")
-        else (time.perf_counter() - began, usage.ru_maxrss / 1024)
-    )
+    Path("cases.toml").write_text("".join(tables))
+    Path("atk_add.json").write_text(json.dumps(list(map(as_atk, cases))))
+    rows = [TTK_COLUMNS, *map(as_ttk, cases)]
+    with open("cases.csv", "w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("cases.xlsx")
+    parsers = {
+        small_cases(20_000): ("json", "list(map(json.loads, open(path)))"),
+        "cases.toml": ("tomllib", "tomllib.load(open(path, 'rb'))"),
+        "atk_add.json": ("json", "json.load(open(path))"),
+        "cases.csv": (
+            "csv, ast",
+            ("[list(map(ast.literal_eval, row[2:])) for row in list(csv.reader(open(path)))[1:]]"),
+        ),
+        "cases.xlsx": ("openpyxl", "list(openpyxl.load_workbook(path, read_only=True).active.values)"),
+    }
+    for path, (modules, code) in parsers.items():
+        peer = [sys.executable, "-c", f"import {modules}; path = {path!r}; {code}"]
+        yield f"Listing 20,000 cases of {path}", [*OPSIM, "list", path], modules, peer
+
+
+def as_atk(case):
+    inputs = [
+        {
+            "type": "tensor" if "shape" in each else "scalar",
+            "range_values": [each.get("value", -5), each.get("value", 5)],
+        }
+        | each
+        for each in case["args"].values()
+    ]
+    return {"id": case["id"], "aclnn_name": "Add", "inputs": inputs}
+
+
+def as_ttk(case):
+    first, second, alpha = case["args"].values()
+    cells = [first["shape"], second["shape"]], [first["dtype"]], {"alpha": alpha["value"]}, [alpha["dtype"]]
+    return [case["id"], case["api"], *map(repr, cells)]
+
+
+def reports():
+    measure(run := [*OPSIM, "run", small_cases(50_000)])
+    yield "All reports of 50,000 cases, again", [*OPSIM, "report", "opsim-report"], "their run", run
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (small, compare, large, coverage, workers, start, scale)}
+    benchmarks = {
+        each.__name__: each
+        for each in (small, compare, large, coverage, workers, start, scale, files, reports)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks), help=", ".join(benchmarks))
     parser.add_argument("--runs", type=int, default=3)
@@ -116,6 +156,7 @@ def main():
     table = Table("Work", "Seconds", "MiB", "Beside", "Seconds", "MiB", "Ratio")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        os.environ["OMP_NUM_THREADS"] = "1"
         for work, ours, name, peer in (pair for each in options.names for pair in benchmarks[each]()):
             runs = [(*measure(ours), *measure(peer)) for _ in range(options.runs)]
             seconds, memory, peer_seconds, peer_memory = map(statistics.median, zip(*runs))

@@ -1,5 +1,7 @@
+import importlib.util
 import json
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import opsim
-from support import OPSIM_TEST
+from support import OPSIM_TEST, optional
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -63,3 +65,26 @@ def fresh_device(tmp_path, monkeypatch):
     monkeypatch.setenv("ASCEND_PROCESS_LOG_PATH", str(tmp_path / "device-logs"))
     opsim.configure()
     opsim.aclGetRecentErrMsg()
+
+
+@pytest.fixture
+def run_pytest(tmp_path):
+    def run(*args):
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """Two Ray nodes on loopback, and the second of them, which claims an NPU."""
+    optional(importlib.util.find_spec("ray"), "ray")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    from ray.cluster_utils import Cluster
+
+    loopback = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "object_store_memory": 100 << 20}
+    nodes = Cluster(initialize_head=True, head_node_args={"include_dashboard": False, **loopback})
+    yield nodes, nodes.add_node(**loopback, resources={"NPU": 1})
+    nodes.shutdown()

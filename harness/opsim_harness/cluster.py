@@ -5,37 +5,25 @@ import itertools
 import logging
 import os
 import socket
-import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_harness.backends import find_target
-from opsim_harness.host_coverage import local, portable
-from opsim_harness.jobs import Job, prepare
-from opsim_harness.plugins import load_plugins
+from opsim_harness.host_coverage import local
+from opsim_harness.jobs import Job
+from opsim_harness.node import Errand, run_batch
 from opsim_harness.pool import Event
-from opsim_harness.schedule import run_jobs
 from opsim_harness.selection import Selected
 from opsim_harness.worker import Assignment
-from opsim_reports.model import Result, Settings
+from opsim_reports.model import Result
 
-_BATCH_JOBS, _BATCH_ELEMENTS = 1000, 1 << 26
+_BATCH_JOBS, _BATCH_ELEMENTS = 2500, 1 << 27
 _QUEUED_PER_CORE = 4
 _RETRIES = 5  # of a batch whose node was lost
 _TICK_SECONDS, _CONNECT_SECONDS = 0.2, 10
-
-
-class _Errand(NamedTuple):
-    """What a node needs besides its cases."""
-
-    settings: Settings
-    plugins: dict[str, bytes]
-    measures_coverage: bool
-    saves_counters: bool
 
 
 def run_on_ray(
@@ -47,9 +35,7 @@ def run_on_ray(
         resources = {"NPU": 1} if settings.backend == "acl" and "NPU" in ray.cluster_resources() else {}
         if settings.backend == "acl" and not resources and address != "local":
             raise InputError(f"--ray {address}: no node of the cluster has an NPU resource")
-        # A process that has loaded plugins cannot serve another run.
-        options = {"resources": resources, "max_retries": _RETRIES, "max_calls": int(bool(settings.plugins))}
-        task = ray.remote(num_cpus=1, **options)(_run_batch)
+        task = ray.remote(num_cpus=1, resources=resources, max_retries=_RETRIES)(run_batch)
         errand, batches = ray.put(_errand(assignment, bool(resources))), _batches(prepared)
         pending: list[Any] = []
         while not should_stop():
@@ -71,7 +57,7 @@ def run_on_ray(
         ray.shutdown()
 
 
-def _errand(assignment: Assignment, is_given_npu: bool) -> _Errand:
+def _errand(assignment: Assignment, is_given_npu: bool) -> Errand:
     """Ray shows a task only the NPU that it gave it, as device 0."""
     settings = assignment.target.settings
     paths: dict[str, Any] = {
@@ -79,7 +65,7 @@ def _errand(assignment: Assignment, is_given_npu: bool) -> _Errand:
     }
     module, _, name = settings.backend.rpartition(":")
     backend = f"{os.path.abspath(module)}:{name}" if module.endswith(".py") else settings.backend
-    return _Errand(
+    return Errand(
         msgspec.structs.replace(
             settings, backend=backend, devices=() if is_given_npu else settings.devices, **paths
         ),
@@ -123,19 +109,3 @@ def _batches(prepared: Iterable[Job | Result]) -> Iterator[tuple[list[Result], l
         batch.append(Selected(each.case, each.source))
         elements += each.elements
     yield settled, batch
-
-
-def _run_batch(errand: _Errand, batch: list[Selected]) -> list[Event]:
-    """On a node. A batch counts only once it is whole, so one that is run again adds nothing twice."""
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, content in errand.plugins.items():
-            Path(scratch, name).write_bytes(content)
-        load_plugins([f"{scratch}/{name}" for name in errand.plugins])
-        target = find_target(errand.settings)
-        assignment = Assignment(target, None, errand.measures_coverage, errand.saves_counters)
-        events = run_jobs(assignment, (prepare(each, target) for each in batch))
-        return [
-            (kind, portable(content) if kind == "arcs" else content)
-            for kind, content in events
-            if kind != "tick"
-        ]

@@ -1,5 +1,6 @@
 """Outputs against the oracle, a cache-sized piece at a time."""
 
+import enum
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -23,6 +24,12 @@ WORST_KEPT = 5
 np.empty(30 << 20, np.uint8)
 
 
+class Depth(enum.Enum):
+    VERDICT = enum.auto()  # stop once it is certain
+    MISSES = enum.auto()
+    EVERYTHING = enum.auto()  # also the expected values, and the worst elements even if they pass
+
+
 class Miss(NamedTuple):
     ratio: float
     output: int
@@ -43,11 +50,10 @@ class Comparison:
         outputs: Sequence[Array],
         limits: Sequence[Limits],
         signed_zero: bool,
-        is_detailed: bool = False,
+        depth: Depth,
     ) -> None:
-        """A detailed comparison keeps the expected values, and the worst elements even if they pass."""
         self.expected: dict[int, Array] = {}
-        self._is_detailed = is_detailed
+        self._is_detailed, self._keeps_misses = depth is Depth.EVERYTHING, depth is not Depth.VERDICT
         self.limits = (
             limits[0] if limits[0].precision else next((each for each in limits if each.precision), limits[0])
         )
@@ -64,6 +70,10 @@ class Comparison:
             actual = (actual if actual.ndim else actual.reshape(1))[piece.part]
             if actual.size:
                 compare(piece, actual)
+            if not self._keeps_misses and self.statistics.is_past(
+                self.limits.row, sum(each.size for each in outputs)
+            ):
+                break
 
     @property
     def passed(self) -> bool:
@@ -137,6 +147,8 @@ class Comparison:
             self._keep_worst(piece, ~accepted, np.where(is_number | ~accepted, ratio, 0), value, bound)
 
     def _keep_worst(self, piece: Piece, wrong: Array, ratio: Array, expected: Array, bound: Array) -> None:
+        if not self._keeps_misses:
+            return
         shape = self._outputs[piece.output].shape
         if self._is_detailed:
             self.expected.setdefault(piece.output, np.zeros(shape or (1,), expected.dtype))[piece.part] = (

@@ -13,7 +13,7 @@ from opsim_cases.model import tensors_in
 from opsim_cases.record import Call
 from opsim_harness import explain
 from opsim_harness.backends.protocol import Backend, Outcome
-from opsim_harness.compare import Comparison
+from opsim_harness.compare import Comparison, Depth
 from opsim_harness.jobs import Job
 from opsim_harness.tolerance import BUILT_IN, Table, load_table
 from opsim_reports.model import Result, Settings, Verdict
@@ -105,9 +105,9 @@ class Judge:
 
     def _check_outputs(self, job: Job, trial: Trial) -> Finding | None:
         result, outcome, operands = trial.result, trial.outcome, trial.operands
-        is_detailed = self._is_detailed or _is_spelt_out(job)
+        depth = Depth.EVERYTHING if self._is_detailed or _is_spelt_out(job) else Depth.MISSES
         comparison = trial.comparison = (
-            compare_trial(job, trial, self._table, is_detailed) if job.numerics else None
+            compare_trial(job, trial, self._table, depth) if job.numerics else None
         )
         if comparison is not None:
             statistics = comparison.statistics
@@ -171,13 +171,13 @@ class Judge:
         return "fail", "accuracy", f"Tolerance: {result.tolerance}. {elsewhere}."
 
 
-def compare_trial(job: Job, trial: Trial, table: Table, is_detailed: bool = False) -> Comparison:
+def compare_trial(job: Job, trial: Trial, table: Table, depth: Depth = Depth.VERDICT) -> Comparison:
     numerics, call = job.numerics, job.call
     assert numerics is not None
     limits = job.limits(table)
     signed_zero = job.case.expect.signed_zero
     return Comparison(
-        job.record, call, numerics, trial.operands, trial.outcome.outputs, limits, signed_zero, is_detailed
+        job.record, call, numerics, trial.operands, trial.outcome.outputs, limits, signed_zero, depth
     )
 
 

@@ -91,9 +91,11 @@ class Statistics:
             self._rel = max(self._rel, largest(error / np.maximum(np.abs(right), _RELATIVE_FLOOR)))
 
     def meets(self, row: Row) -> bool:
-        if self._mismatched or self.failed > row.share * self.checked:
-            return False
-        return self._abs <= row.cap and self.mere < row.mean
+        return not self.is_past(row, self.checked) and self.mere < row.mean
+
+    def is_past(self, row: Row, elements: int) -> bool:
+        """Whether a tensor of so many elements has failed, however good the rest of them are."""
+        return bool(self._mismatched or self.failed > row.share * elements or self._abs > row.cap)
 
     @property
     def mere(self) -> float:

@@ -52,6 +52,10 @@ def figures(done):
     return {Path(file["path"]).name: [file[key] for key in ("lines", "branches", "taken")] for file in files}
 
 
+def findings(done):
+    return verdicts(done), figures(done)
+
+
 def test_the_sdk_gives_the_simulators_verdicts(cli):
     program("g++")
     cli("sdk", "sdk")
@@ -127,6 +131,42 @@ def test_the_figures_are_those_of_gcov(tiny, built, cli, tmp_path):
     theirs = re.findall(r":([\d.]+)% of (\d+)", text.stdout.split("add.cpp'")[1])[:3]
     assert [(f"{100 * hit / total:.2f}", str(total)) for hit, total in ours["add.cpp"]] == theirs
     assert figures(cli("report", "opsim-report", "--gcov", "build"))["add.cpp"] == ours["add.cpp"]
+
+
+def test_shards_and_a_resumed_run_have_the_coverage_of_one_run(tiny, cli, tmp_path):
+    run = ["segfault", "--gcov", "build"]
+    whole = findings(tiny(*run, "--out", "whole"))
+    parts = [figures(tiny(*run, "--shard", f"{number}/5", "--out", number)) for number in range(1, 6)]
+    assert whole[1] not in parts
+    assert findings(cli("merge", 1, 2, 3, 4, 5)) == whole
+
+    assert not tiny(*run, "--maxfail", 1, "-j", 1).summary["is_complete"]
+    resumed = cli("run", "--resume")
+    assert ("done already" in resumed.output, findings(resumed)) == (True, whole)
+    (tmp_path / "opsim-report/counters.json").unlink()  # as after a kill
+    resumed = cli("run", "--resume")
+    assert ("runs again" in resumed.output, findings(resumed)) == (True, whole)
+
+    (tmp_path / "build").rename(tmp_path / "moved")
+    assert "--gcov" in cli("merge", 1, 2, 3, 4, 5).output
+    assert findings(cli("merge", 1, 2, 3, 4, 5, "--gcov", "moved")) == whole
+
+
+def test_ray_runs_batches_where_the_npu_is_and_brings_the_counters_back(tiny, cluster):
+    nodes, with_npu = cluster
+    run, cases = ["", "--gcov", "build"], [*many_cases(2600), *CASES]
+    on_ray = findings(tiny(*run, "--ray", nodes.address, cases=cases))
+    assert on_ray == findings(tiny(*run, cases=cases))
+    nodes.remove_node(with_npu)
+    assert "NPU" in tiny(*run, "--ray", nodes.address).output
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_pytest_has_the_coverage_of_the_command(tiny, run_pytest, cli, workers):
+    whole = findings(tiny("segfault", "--gcov", "build", "--out", "whole"))
+    options = ["--opsim-backend=acl", "--opsim-lib=build/libtiny.so", "--opsim-gcov=build"]
+    assert "1 failed, 3 passed" in run_pytest("cases.jsonl", *options, "-n", workers).stdout
+    assert findings(cli("report", "opsim-report")) == whole
 
 
 def test_coverage_gates_apply(tiny):

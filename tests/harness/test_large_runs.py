@@ -1,6 +1,5 @@
 """Shards, resuming and Ray give what one plain run gives, whatever is killed on the way."""
 
-import importlib.util
 import resource
 import shutil
 import signal
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import OPSIM_TEST, add_case, optional
+from support import OPSIM_TEST, add_case
 
 RUN = ["run", "tanh", "cumsum", "--fault", "drop-tail:Tanh:float16", "--fault", "crash:Tanh:bfloat16"]
 
@@ -85,19 +84,6 @@ def test_a_full_disk_fails_the_run_and_loses_nothing(cli, tmp_path):
     assert findings(cli(*RUN, "--resume")) == findings(cli(*RUN, "--out", "plain"))
 
 
-@pytest.fixture
-def cluster(monkeypatch):
-    optional(importlib.util.find_spec("ray"), "ray")
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    from ray.cluster_utils import Cluster
-
-    loopback = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "object_store_memory": 100 << 20}
-    nodes = Cluster(initialize_head=True, head_node_args={"include_dashboard": False, **loopback})
-    yield nodes, nodes.add_node(**loopback)
-    nodes.shutdown()
-
-
 def test_ray_ships_plugins_and_outlives_a_node(cluster, cli, tmp_path):
     nodes, second = cluster
     shutil.copy(Path(__file__).parents[2] / "examples/residual_norm/residual_norm.py", tmp_path)
@@ -107,3 +93,66 @@ def test_ray_ships_plugins_and_outlives_a_node(cluster, cli, tmp_path):
     assert process.wait() == 1
     assert findings(cli("run", "--resume")) == findings(cli(*run, "--out", "plain"))
     assert "Running 0 cases" in cli("run", "--resume").output
+
+
+def test_a_probe_serves_every_window_of_a_long_run(cli, case_file):
+    cases = (
+        add_case(f"case-{number}", "float32" if number % 1000 == 7 else "int8", 3) for number in range(51_000)
+    )
+    done = cli("run", case_file(*cases), "--fault", "crash:Add:int8")
+    assert {verdict: count for verdict, count in done.summary["counts"].items() if count} == {
+        "pass": 51,
+        "skip": 50_949,
+        "crash": 1,
+    }
+    assert len(done.rows) == 51_001
+
+
+def test_many_like_failures_keep_their_elements_in_the_results(cli, case_file):
+    name = case_file(*(add_case(f"case-{number}", "float16") for number in range(700)))
+    run = ["run", name, "--fault", "drop-tail:Add"]
+    for number in (1, 2):
+        cli(*run, "--shard", f"{number}/2", "--out", number)
+    cli("run", "--resume", "--out", 1)
+    merged = cli("merge", 1, 2).rows
+    assert merged == cli(*run, "--out", "plain").rows
+    assert all(row["worst"] for row in merged.values())
+
+
+@pytest.mark.parametrize("options", [[], ["--no-cov"]])
+def test_resuming_follows_an_edited_case_file(cli, case_file, options):
+    scaled, parked = add_case("scaled", alpha=2), add_case("parked", "int8")
+    run = ["run", case_file(add_case("kept"), scaled, parked | {"disabled": "later"}), *options]
+    cli(*run)
+    case_file(add_case("kept"), add_case("scaled", size=5), parked)
+    assert findings(cli(*run, "--resume")) == findings(cli(*run, "--out", "plain"))
+
+
+def test_an_edited_plugin_cannot_be_resumed_or_merged(cli, tmp_path):
+    cli("new", "twice")
+    run = ["run", "twice", "-k", "values", "--plugin", "twice.py"]
+    cli(*run, "--shard", "1/2", "--out", 1)
+    plugin = tmp_path / "twice.py"
+    plugin.write_text(plugin.read_text().replace("2 * self", "3 * self"))
+    cli(*run, "--shard", "2/2", "--out", 2)
+    for done in (cli("run", "--resume", "--out", 1), cli("merge", 1, 2)):
+        assert (done.code, "twice.py" in done.output) == (2, True)
+
+
+def test_a_worker_killed_from_outside_costs_at_most_its_case(cli, tmp_path):
+    process = started(tmp_path, "run", "mul", "-j", "1")
+    subprocess.run(["pkill", "-KILL", "-P", str(process.pid)], check=True)
+    process.wait()
+    done = cli("report", "opsim-report")
+    assert len(done.rows) == sum(done.summary["counts"].values()) == done.summary["selected"]
+    assert done.summary["counts"]["pass"] >= len(done.rows) - 1
+
+
+def test_a_second_run_cannot_use_the_folder_of_the_first(cli, tmp_path):
+    process = started(tmp_path, "run", "mul", "-j", "1")
+    process.send_signal(signal.SIGSTOP)
+    second = cli("run", "sqrt")
+    process.send_signal(signal.SIGCONT)
+    assert (second.code, "in use" in second.output) == (2, True)
+    assert process.wait() == 0
+    assert {row["source"] for row in second.rows.values()} == {"mul"}

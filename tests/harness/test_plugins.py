@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -34,15 +33,6 @@ def first_phase(plan, x, out):
 @pytest.fixture
 def example(tmp_path):
     shutil.copytree(ROOT / "examples/residual_norm", tmp_path, dirs_exist_ok=True)
-
-
-@pytest.fixture
-def run_pytest(tmp_path):
-    def run(*args):
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-
-    return run
 
 
 def test_the_planted_bug_is_found_and_fixed_as_the_manual_says(example, cli, tmp_path, run_pytest):
@@ -117,6 +107,49 @@ def test_pytest_timeout_costs_one_case(case_file, run_pytest):
     name = case_file(add_case("stuck", "int8"), add_case("after"))
     done = run_pytest(name, "--timeout=1", "--opsim-fault=wedge:Add:int8", "--opsim-no-precheck")
     assert "1 failed, 1 passed" in done.stdout
+
+
+def test_cases_that_run_ahead_keep_their_own_verdicts(cli, case_file, run_pytest):
+    def scan(number):
+        source = {"dtype": "float32", "shape": [4096 if number in (9, 23) else 2, 64]}
+        return {
+            "id": f"case-{number}",
+            "api": "aclnnCumsum",
+            "args": {"self": source, "dim": 1, "dtype": "float32"},
+        }
+
+    name = case_file(*map(scan, range(40)))
+    for limit in ("--opsim-timeout=0.2", "--timeout=2"):
+        done = run_pytest(name, "--opsim-fault=hang-on-many-cores", limit, "-rf")
+        assert "2 failed, 38 passed" in done.stdout
+        assert re.findall(r"^FAILED \S+::(\S+)", done.stdout, re.MULTILINE) == ["case-9", "case-23"]
+
+
+def test_a_known_failure_is_an_expected_one(cli, case_file, run_pytest):
+    name = case_file(add_case("known", "float16"), add_case("fine"))
+    cli("run", name, "--fault", "drop-tail:Add:float16")
+    cli("baseline", "opsim-report", "-o", "base.jsonl", "--note", "ticket 7")
+    done = run_pytest(name, "--opsim-baseline=base.jsonl", "--opsim-fault=drop-tail:Add:float16", "-rx")
+    assert (done.returncode, "1 passed, 1 xfailed" in done.stdout, "ticket 7" in done.stdout) == (
+        0,
+        True,
+        True,
+    )
+    assert (
+        "1 failed, 1 xfailed"
+        in run_pytest(name, "--opsim-baseline=base.jsonl", "--opsim-fault=drop-tail:Add").stdout
+    )
+
+
+def test_the_device_fixture_outlives_a_crash(run_pytest, tmp_path):
+    (tmp_path / "test_calls.py").write_text(
+        "import numpy as np, pytest\n"
+        "@pytest.mark.parametrize('dtype', ['float32', 'int8', 'int32', 'int8', 'float32'])\n"
+        "def test_add(opsim_device, dtype):\n"
+        "    x = np.arange(5, dtype=dtype)\n"
+        "    assert (opsim_device.check('aclnnAdd', x, x, 1) == 2 * x).all()\n"
+    )
+    assert "1 failed, 3 passed, 1 skipped" in run_pytest("--opsim-fault=crash:Add:int8").stdout
 
 
 def test_other_projects_are_left_alone(run_pytest, tmp_path):

@@ -150,3 +150,18 @@ def test_replay_uses_the_run_s_settings_and_dumps_the_tensors(cli, case_file, tm
     assert (abs(actual) <= abs(expected)).all()
     assert (tmp_path / "dump/out.actual.bin").stat().st_size == 222
     assert cli("replay", "y", "--out", "deep/out").code == 2
+
+
+def test_uint64_past_int64_keeps_its_value(cli, case_file):
+    large, dtype = tensor("uint64", 3, values=[0, 2**63 + 5, 2**64 - 1]), "float32"
+    condition = tensor("bool", 3, values=[True])
+    calls = {
+        "aclnnCast": {"self": large, "dtype": dtype},
+        "aclnnSWhere": {"condition": condition, "self": large, "other": large, "out": tensor(dtype, 3)},
+        "aclnnCat": {"tensors": [large], "dim": 0, "out": tensor(dtype, 3)},
+        "Sign": {"x": large},
+    }
+    name = case_file(*({"id": api, "api": api, "args": args} for api, args in calls.items()))
+    rows = cli("run", name, "--soc", "ascend950").rows
+    assert {row["verdict"] for row in rows.values()} == {"pass"}
+    assert max(float(each["expected"]) for each in rows["aclnnSWhere"]["worst"]) == pytest.approx(2.0**64)

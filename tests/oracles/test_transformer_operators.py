@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opsim_oracles import normalization, unary
+from opsim_oracles.error_function import erfc
 from opsim_oracles.precision import FLOAT32
 from opsim_oracles.reference import Arithmetic
 from opsim_oracles.tracking import evaluate
@@ -29,6 +30,11 @@ def test_functions(oracle, x):
         assert oracle(ARITHMETIC, np.array([x])).value[0] == pytest.approx(
             float(EXACT[oracle](mpmath.mpf(x))), rel=1e-12, abs=0
         )
+
+
+@given(st.floats(-7, 26))
+def test_erfc(x):
+    assert erfc(np.array([x]))[0] == pytest.approx(float(mpmath.erfc(x)), rel=1e-11, abs=0)
 
 
 @given(ROWS)

@@ -2,6 +2,8 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 
 import opsim as acl
@@ -111,6 +113,16 @@ def test_an_output_may_overlap_an_input():
         == 0
     )
     assert np.array_equal(acl.to_numpy(tail), values[:-1] * 2)
+
+
+@given(st.integers(0, 0x7F7F), st.sampled_from([-(2.0**-30), 0, 2.0**-30]), st.sampled_from([-1, 1]))
+def test_doubles_beside_a_tie_of_bfloat16_round_to_the_nearer_side(bits, nudge, sign):
+    below, above = (
+        math.ldexp(each & 0x7F | 0x80 * (each > 0x7F), max(each >> 7, 1) - 134) for each in (bits, bits + 1)
+    )
+    source = np.array([sign * (below + above) / 2 * (1 + nudge)])
+    out = acl.call("aclnnCast", source, "bfloat16", np.empty(1, bfloat16))
+    assert out.view(np.uint16)[0] & 0x7FFF == bits + (nudge > 0 if nudge else bits & 1)
 
 
 def test_a_double_reaches_bfloat16_in_one_rounding():

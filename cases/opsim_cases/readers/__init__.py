@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import tomllib
 import zipfile
@@ -19,7 +20,7 @@ MAX_FILE_BYTES = 256 << 20
 _SPACE = re.compile(r"\s*")
 _SEPARATOR = re.compile(r"[\s,]*")
 _TOML_HEADER = re.compile(r"""^[ \t]*\[\[[ \t]*["']?case["']?[ \t]*]]""", re.MULTILINE)
-_PATTERNS = ("*.jsonl", "*.toml", "atk_*.json", "*.csv", "*.xlsx")
+_CASE_FILE_NAME = re.compile(r"atk_.*\.json|[^.].*\.(jsonl|toml|csv|xlsx)", re.DOTALL)
 
 
 Located = tuple[Case, str]  # with its file and line
@@ -27,13 +28,14 @@ Located = tuple[Case, str]  # with its file and line
 
 def find_case_files(folder: Path) -> list[Path]:
     """The case files under `folder`, leaving out hidden folders, results, baselines and other TOML."""
-    found = {path for pattern in _PATTERNS for path in folder.rglob(pattern) if path.is_file()}
-    return sorted(path for path in found if _holds_cases(path, folder))
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if _CASE_FILE_NAME.fullmatch(name)]
+    return sorted(path for path in found if path.is_file() and _holds_cases(path, folder))
 
 
 def _holds_cases(path: Path, folder: Path) -> bool:
-    if any(part.startswith(".") for part in path.relative_to(folder).parts):
-        return False
     if path.suffix in (".csv", ".xlsx"):
         return not path.name.startswith("~$") and (path.name.startswith("ttk_") or _is_sheet(path))
     if path.suffix == ".toml":

@@ -1,6 +1,7 @@
 """A cell in Python's literal syntax. It is parsed, never evaluated."""
 
 import ast
+import functools
 import math
 import reprlib
 import warnings
@@ -10,6 +11,7 @@ MAX_CELL_LENGTH = 1 << 17
 _WORDS = {"none": None, "true": True, "false": False, "inf": math.inf, "nan": math.nan}
 
 
+@functools.lru_cache(256)  # a cell is read once for each tensor, and the next row often repeats it
 def parse_literal(text: str) -> Any:
     """Lists become tuples, and any other bare word a string. Raises ValueError."""
     if len(text) > MAX_CELL_LENGTH:

@@ -1,13 +1,15 @@
 """The rows of a CSV file or a workbook, as text by column name."""
 
 import csv
+import functools
 import io
 import itertools
+import operator
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opsim_cases.errors import InputError
 
@@ -50,22 +52,8 @@ def workbook_rows(path: Path, marks: Collection[str]) -> Iterator[SheetRow] | No
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
-            sheets = []
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined, unused-ignore]
-                rows = enumerate(
-                    itertools.islice(sheet.iter_rows(max_col=256, values_only=True), MAX_SHEET_ROWS), 1
-                )
-                sheets.append(
-                    [
-                        (
-                            f"{path}, sheet {sheet.title}, row {number}",
-                            ["" if cell is None else str(cell) for cell in cells],
-                        )
-                        for number, cells in rows
-                        if cells.count(None) < len(cells)
-                    ]
-                )
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheets = [_sheet_lines(f"{path}, sheet {sheet.title}", sheet) for sheet in book.worksheets]
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"{path}: not a workbook that can be read: {error}") from None
     found = [
@@ -74,6 +62,20 @@ def workbook_rows(path: Path, marks: Collection[str]) -> Iterator[SheetRow] | No
     return itertools.chain(*(_rows(lines, marks) for lines in found)) if found else None
 
 
+def _sheet_lines(place: str, sheet: Any) -> list[tuple[str, list[str]]]:
+    sheet.reset_dimensions()
+    lines, is_empty = [], functools.partial(operator.is_, None)
+    rows = itertools.islice(sheet.iter_rows(max_col=256, values_only=True), MAX_SHEET_ROWS)
+    for number, cells in enumerate(rows, 1):
+        if width := len(list(itertools.dropwhile(is_empty, reversed(cells)))):
+            lines.append(
+                (f"{place}, row {number}", ["" if cell is None else str(cell) for cell in cells[:width]])
+            )
+    widest = max((len(texts) for _, texts in lines), default=0)
+    return [(row, texts + [""] * (widest - len(texts))) for row, texts in lines]
+
+
+@functools.lru_cache(4096)
 def _column(cell: str) -> str:
     return "_".join(cell.replace('"', " ").lower().split())
 

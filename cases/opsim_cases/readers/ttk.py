@@ -1,6 +1,7 @@
 """One row of the vendor's TTK sheets, in aclnn or kernel mode."""
 
 import contextlib
+import functools
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -47,6 +48,7 @@ def parse_case(row: SheetRow, case_id: str) -> Case:
         return Case(case_id, reader.api, {}, broken=f"{row.place}, {error}")
 
 
+@functools.lru_cache(4096, typed=True)
 def _key(name: Any) -> str:
     return str(name).replace("_", "").lower()
 
@@ -95,7 +97,7 @@ class _Reader:
         if not self.api:
             raise ValueError("column api_name or op_name: it is empty")
         name, renamed = _KERNEL_FORMS.get(self.api.lower(), (self.api, {}))
-        known = {_key(each): signature for each, signature in SIGNATURES.items()}
+        known = dict(zip(map(_key, SIGNATURES), SIGNATURES.values()))
         # The kernels called inplace_* scatter rows, and are not the in-place forms of the API.
         has_api = is_kernel and not _key(name).startswith("inplace")
         signature = known.get(_key(name)) or (known.get(f"aclnn{_key(name)}") if has_api else None)

@@ -1,6 +1,7 @@
 """Asking a question of foreign code in a child process, which may hang or crash without harm."""
 
 import contextlib
+import ctypes
 import multiprocessing
 import os
 import resource
@@ -15,11 +16,16 @@ from opsim_cases.errors import InputError
 T = TypeVar("T")
 # Forked children start in milliseconds, with the jobs and every import in place.
 CONTEXT = multiprocessing.get_context("fork")
+_LIBC, _PR_SET_PDEATHSIG = ctypes.CDLL(None), 1
 _LEAST_SECONDS = 30  # a runtime may take far longer to start than any one call
 
 
 def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+
+
+def die_with_parent() -> None:
+    _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def detach(output: int | None) -> None:

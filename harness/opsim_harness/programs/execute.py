@@ -1,15 +1,12 @@
 """`opsim-test exec`: this process is the simulator, so results outlive the program."""
 
-import ctypes
 import operator
 import os
-import signal
 import socket
 import subprocess
 import threading
 import time
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -19,7 +16,7 @@ from opsim.runtime import machine
 from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.record import records
 from opsim_harness.backends import find_target
-from opsim_harness.backends.isolation import signal_name
+from opsim_harness.backends.isolation import die_with_parent, signal_name
 from opsim_harness.host_coverage import Recorder
 from opsim_harness.programs.build import compile_program
 from opsim_harness.programs.verify import Verifier
@@ -30,7 +27,6 @@ from opsim_reports.model import Result, Settings, Verdict
 from opsim_reports.terminal import Terminal
 
 _POLL_SECONDS = 0.02
-_PR_SET_PDEATHSIG = 1
 
 
 def execute(
@@ -96,11 +92,10 @@ def _soc_for(binary: Path) -> str:
 def _run(binary: Path, argv: list[str], server: Server, session: Session) -> int | None:
     """None if the program had to be stopped."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    die_with_us = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
     environment = os.environ | {"OPSIM_CONTROL_FD": str(theirs.fileno())}
     with theirs:
         process = subprocess.Popen(
-            argv, executable=binary, env=environment, pass_fds=[theirs.fileno()], preexec_fn=die_with_us
+            argv, executable=binary, env=environment, pass_fds=[theirs.fileno()], preexec_fn=die_with_parent
         )
     threading.Thread(target=server.accept, args=(ours,), daemon=True).start()
     waiter = threading.Thread(target=process.wait, daemon=True)
