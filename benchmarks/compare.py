@@ -14,8 +14,8 @@ from opsim_cases.generators.builder import scalar, tensor
 from opsim_cases.model import Case
 from opsim_harness.backends.protocol import Outcome, Recording
 from opsim_harness.backends.simulator import SimulatorTarget
-from opsim_harness.jobs import prepare
-from opsim_harness.judge import Judge
+from opsim_harness.judging.jobs import prepare
+from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
 from opsim_reports.model import Settings
 

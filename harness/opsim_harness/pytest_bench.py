@@ -10,19 +10,19 @@ import msgspec
 import pytest
 
 from opsim_cases.errors import InputError
-from opsim_harness.baseline import note_of
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.options import request_from, target_from
-from opsim_harness.counters import Counters
-from opsim_harness.host_coverage import Arcs, merge_arcs
-from opsim_harness.jobs import Job
-from opsim_harness.pool import Event
+from opsim_harness.judging.jobs import Job
+from opsim_harness.measuring.counters import Counters
+from opsim_harness.measuring.tracing import Arcs, merge_arcs
 from opsim_harness.pytest_plugin import FLAGS, VALUED
-from opsim_harness.regression import is_known_failure
-from opsim_harness.schedule import Scheduler
+from opsim_harness.runs.baseline import note_of
+from opsim_harness.runs.regression import is_known_failure
+from opsim_harness.runs.session import Session
 from opsim_harness.selection import scope
-from opsim_harness.session import Session
 from opsim_harness.testing import settle
+from opsim_harness.workers.pool import Event
+from opsim_harness.workers.schedule import Scheduler
 from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
 from opsim_reports.text import printable

@@ -10,7 +10,7 @@ import pytest
 
 from opsim_cases.errors import InputError
 from opsim_cases.record import suites
-from opsim_harness.jobs import Job, prepare
+from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.pytest_bench import Parcel
 from opsim_harness.pytest_plugin import bench_of
 from opsim_harness.selection import relocate, select

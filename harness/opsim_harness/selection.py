@@ -8,18 +8,16 @@ from pathlib import Path
 import msgspec
 
 from opsim.socs import SOCS
-from opsim_cases.errors import InputError
+from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Case, first_tensor
 from opsim_cases.probes import PROBE_PREFIX
-from opsim_cases.readers import find_case_files, read_cases
-from opsim_cases.readers.native import suggest
+from opsim_cases.readers import read_cases
+from opsim_cases.readers.folders import find_case_files
 from opsim_cases.record import records, suites
 from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword
-from opsim_harness.plugins import load_plugins
-from opsim_reports.model import Settings
-
-FILE_PREFIX = "file:"
+from opsim_harness.plugin_loading import load_plugins
+from opsim_reports.model import FILE_PREFIX, Settings
 
 
 class Selected(msgspec.Struct, frozen=True, gc=False):

@@ -17,11 +17,11 @@ from opsim_cases.record import Record, records
 from opsim_cases.strategies import calls
 from opsim_harness.backends.protocol import Outcome, Recording, Target
 from opsim_harness.backends.simulator import SimulatorTarget
-from opsim_harness.jobs import prepare
-from opsim_harness.judge import Judge
-from opsim_harness.schedule import Scheduler
+from opsim_harness.judging.jobs import prepare
+from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
-from opsim_harness.worker import Assignment
+from opsim_harness.workers.schedule import Scheduler
+from opsim_harness.workers.worker import Assignment
 from opsim_reports.model import Result, Settings
 from opsim_reports.text import printable
 

@@ -41,7 +41,7 @@ static void after_fork(void) { close_channel(NULL); }
 
 static void start(void) {
     const char* inherited = getenv("OPSIM_CONTROL_FD");
-    char* command[] = {OPSIM_PYTHON, "-P", "-m", "opsim.cfront", NULL};
+    char* command[] = {OPSIM_PYTHON, "-P", "-m", OPSIM_SERVER, NULL};
     posix_spawn_file_actions_t actions;
     int ends[2];
     pthread_key_create(&closer, close_channel);

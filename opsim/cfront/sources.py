@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from opsim.cfront.prototypes import (
@@ -89,7 +89,8 @@ def _header(path: str, includes: list[str], body: list[str]) -> str:
     return "\n".join([*lines, "#endif", ""])
 
 
-def library_source() -> str:
+def library_source(server: Sequence[str] = ("opsim.cfront.standalone",)) -> str:
+    """`server` is the module that a program starts if it runs by itself, and that module's arguments."""
     includes = [f'#include "{path}"' for path in headers() if not path.startswith("op_api/")]
     glue = Path(__file__).with_name("glue.c").read_text("utf-8")
     definitions = map(_definition, all_prototypes().values())
@@ -97,6 +98,7 @@ def library_source() -> str:
         [
             "#define _GNU_SOURCE",
             f"#define OPSIM_PYTHON {c_string(sys.executable)}",
+            f"#define OPSIM_SERVER {', '.join(map(c_string, server))}",
             *includes,
             glue,
             *definitions,

@@ -119,11 +119,15 @@ def _view_written_densely(run: KernelFunction, launch: Launch) -> None:
 @fault(only=_LISTS)
 def _list_limit(run: KernelFunction, launch: Launch) -> None:
     """Tensors past the 128th of a launch are not written."""
-    run(launch.but(outputs=[each if at < 128 else each.copy() for at, each in enumerate(launch.outputs)]))
+    _write_only_first(128, run, launch)
 
 
 @fault(only=_LISTS)
 def _list_ends_at_empty(run: KernelFunction, launch: Launch) -> None:
     """An empty tensor ends the list."""
     end = next((at for at, each in enumerate(launch.outputs) if not each.size), len(launch.outputs))
-    run(launch.but(outputs=[each if at < end else each.copy() for at, each in enumerate(launch.outputs)]))
+    _write_only_first(end, run, launch)
+
+
+def _write_only_first(count: int, run: KernelFunction, launch: Launch) -> None:
+    run(launch.but(outputs=[*launch.outputs[:count], *(each.copy() for each in launch.outputs[count:])]))

@@ -13,20 +13,14 @@ _MOST_SCENARIOS = 30
 
 def render(digest: Digest) -> str:
     results = digest.results
-    # A generated id's second part says what is special about the case.
-    kinds = Counter(
-        result.id.split("/")[1]
-        if result.id.startswith(f"{result.api}/") and not result.source.startswith("file:")
-        else result.source
-        for result in results
-    )
+    kinds = Counter(result.group or result.source for result in results)
     shown = sorted(
         (result for result in results if result.worst), key=lambda result: "/scenario-" not in result.id
     )
     scenarios = [
         [
             result.id,
-            ", ".join(f"{name} = {value}" for name, value in result.worst[0].inputs.items()),
+            result.worst[0].inputs_text,
             result.worst[0].got,
             result.worst[0].expected,
             text.figure(result.accuracy.abs) if result.accuracy else "",

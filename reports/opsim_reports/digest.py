@@ -225,8 +225,7 @@ def _describe(results: Sequence[Result]) -> str:
         listed = ", ".join(sorted(values - {""}))
         if listed:
             traits.append(f"{noun} {listed}" if len(values) <= _MOST_NAMED else count(len(values), noun))
-    # A generated id's second part says what is special about the case.
-    kinds = {each.id.split("/")[1] for each in results if each.id.startswith(f"{each.api}/")}
-    if len(kinds) == 1 and len(results) > 1 and not results[0].source.startswith("file:"):
-        traits.append(f"only `{kinds.pop()}` cases")
+    group = results[0].group
+    if group and len(results) > 1 and all(each.group == group for each in results):
+        traits.append(f"only `{group}` cases")
     return "; ".join(traits)

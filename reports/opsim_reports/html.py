@@ -116,7 +116,7 @@ def _details(result: Result) -> dict[str, Any]:
     worst = [
         [
             element.position,
-            ", ".join(f"{name} = {value}" for name, value in element.inputs.items()),
+            element.inputs_text,
             element.got,
             element.got_hex,
             element.expected,

@@ -6,7 +6,7 @@ from html import escape
 
 from opsim_reports import text
 from opsim_reports.digest import Digest
-from opsim_reports.model import Result
+from opsim_reports.model import FILE_PREFIX, Result
 
 _TAGS = {"fail": "failure", "timeout": "error", "crash": "error", "error": "error", "skip": "skipped"}
 
@@ -30,7 +30,7 @@ def _lines(digest: Digest) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="utf-8"?>\n'
     yield f'<testsuites name="opsim-test" time="{summary.seconds:.3f}" {_counts(sum(tags.values(), gate))}>\n'
     for source, results in suites.items():
-        yield _opening(digest, source.removeprefix("file:"), tags[source])
+        yield _opening(digest, source.removeprefix(FILE_PREFIX), tags[source])
         yield from _cases(digest, results)
         yield "  </testsuite>\n"
     if is_gate_shown:

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 RESULT_FORMAT = 1
+FILE_PREFIX = "file:"  # of the source of a case that was read from a file
 Verdict = Literal["pass", "fail", "skip", "timeout", "crash", "error"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 FAILING = ("fail", "timeout", "crash", "error")
@@ -41,6 +42,10 @@ class Element(msgspec.Struct, gc=False):
     ratio: float
     inputs: dict[str, str]
 
+    @property
+    def inputs_text(self) -> str:
+        return ", ".join(f"{name} = {value}" for name, value in self.inputs.items())
+
 
 class ErrorMap(msgspec.Struct, gc=False):
     """One output as rows by its last axis, shrunk. A digit is the share of a cell that fails, 0 to 9."""
@@ -67,6 +72,12 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     @property
     def is_failing(self) -> bool:
         return self.verdict in FAILING
+
+    @property
+    def group(self) -> str | None:
+        """The second part of a generated id, which says what is special about the case."""
+        is_generated = self.id.startswith(f"{self.api}/") and not self.source.startswith(FILE_PREFIX)
+        return self.id.split("/")[1] if is_generated else None
 
 
 class Result(Row, kw_only=True, omit_defaults=True, gc=False):

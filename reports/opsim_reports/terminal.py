@@ -1,13 +1,13 @@
 """The summary on the terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from opsim_reports import text
+from opsim_reports import markdown, text
 from opsim_reports.digest import Cause, Digest
 from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, Comparison, GateCheck, Result, Settings
 
@@ -35,6 +35,16 @@ class Terminal:
         for row in rows:
             table.add_row(*(Text(text.printable(cell)) if isinstance(cell, str) else cell for cell in row))
         self.console.print(table)
+
+    def tables(
+        self, tables: Iterable[tuple[Sequence[str], Sequence[Sequence[str]]]], as_markdown: bool
+    ) -> None:
+        for header, rows in tables:
+            if as_markdown:
+                self.say(markdown.table(header, rows, left=len(header)))
+            else:
+                self.table(header, rows, left=len(header))
+            self.say()
 
     def heading(self, settings: Settings) -> None:
         self.say(text.device_line(settings), "bold")

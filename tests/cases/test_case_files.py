@@ -182,3 +182,10 @@ def test_damaged_cases_give_only_the_clear_error(tmp_path, data):
         assert len(list(read_cases(path))) == 1
     except InputError as error:
         assert str(error).startswith(f"{path}:1: ")
+
+
+def test_a_summary_of_the_user_s_own_hides_no_case(cli, case_file, tmp_path):
+    case_file(add_case("kept"))
+    (tmp_path / "summary.json").write_text("{}")
+    for _ in range(2):  # the second run must not take the first one's results for cases
+        assert list(cli("run", ".").rows) == ["kept"]

@@ -7,8 +7,8 @@ import pytest
 from opsim.socs import SOCS
 from opsim_cases.expected import PRECISIONS
 from opsim_harness.backends.simulator import Simulator, SimulatorTarget
-from opsim_harness.jobs import Job, prepare
-from opsim_harness.precheck import probe_for
+from opsim_harness.judging.jobs import Job, prepare
+from opsim_harness.judging.precheck import probe_for
 from opsim_harness.selection import select
 from opsim_reports.model import Settings
 

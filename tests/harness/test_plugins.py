@@ -57,6 +57,9 @@ def test_the_example_runs_on_the_simulator_and_as_a_program(example, cli, run_py
     done = cli("exec", "test.cpp", "--verify")
     assert (done.code, done.summary["coverage"]["files"][0]["path"]) == (0, "residual_norm.py")
     assert cli("exec", "test.cpp", "--fault", "drop-tail:ResidualNorm").code == 1
+    assert cli("sdk", "sdk").code == 0
+    done = cli("run", "residual_norm", "-k", "values", "--backend", "acl", "--lib", "sdk/lib64/libopapi.so")
+    assert (done.code, done.outcomes) == (0, {("pass", None)})
 
 
 def test_a_unary_plugin_gets_a_suite_a_sweep_and_coverage(cli, tmp_path):

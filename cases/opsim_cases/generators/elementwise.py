@@ -26,6 +26,7 @@ from opsim.signatures import SIGNATURES, ParamKind
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import Suite, scalar, scalar_for
 from opsim_cases.generators.layouts import transposed
+from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Argument, TensorSpec
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 PLAIN = (3, 37)
 _SCALAR_DTYPES = (FLOAT32, FLOAT64, INT64, BOOL, COMPLEX64)
 _ONE_OF_EACH_WIDTH = (FLOAT32, FLOAT16, BFLOAT16, INT32, INT8, INT64)
-_RANKS = [(), (1,), (1, 1, 1), (5,), *((2, 3, 2, 1, 3, 2, 2, 3)[:rank] for rank in range(2, 9))]
+_RANKS = [(), (1,), (1, 1, 1), (5,), *(DEEP_SHAPE[:rank] for rank in range(2, 9))]
 _EMPTY = [(0,), (2, 0, 3), (0, 0)]
 _BROADCASTS = [
     ((), (5, 7)),

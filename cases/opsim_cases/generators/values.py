@@ -7,6 +7,7 @@ from opsim.dtypes import BOOL, DType, Number
 from opsim.socs import Soc
 from opsim_cases.expected import PRECISIONS
 
+DEEP_SHAPE = (2, 3, 2, 1, 3, 2, 2, 3)  # of the highest rank
 _BYTES_PER_CORE = 4096
 
 

@@ -20,6 +20,7 @@ from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.generators.layouts import LAYOUTS
+from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, Unsupported, cut_into_pieces, register
 from opsim_oracles import unary
@@ -75,7 +76,7 @@ class Cat(ByExample):
             ([(11,)], -1),
             ([(0,), (2, 3), (2, 0), (2, 5)], -1),
             ([(0,), (0,)], 0),
-            ([(2, 3, 2, 1, 3, 2, 2, 3)] * 2, -5),
+            ([DEEP_SHAPE] * 2, -5),
         ]
         for count in (*values.around(32, 64), 600):
             lists.append(([(2, 1 + at % 7) for at in range(count)], 1))

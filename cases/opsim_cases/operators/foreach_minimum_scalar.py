@@ -14,6 +14,7 @@ from opsim_cases.expected import casts_to
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
 from opsim_cases.generators.layouts import LAYOUTS
+from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Argument, Case, Outputs, ScalarSpec, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, Record, Unsupported, cut_into_pieces, register
 from opsim_oracles.arithmetic import minimum
@@ -105,7 +106,7 @@ def _add_valid_calls(suite: Suite, api: str, dtype: DType) -> None:
         suite.valid(api, group, sources, limit or _limit(api, dtype, 1.3))
 
     add("plain", _SHAPES)
-    add("ranks", [(2, 3, 2, 1, 3, 2, 2, 3)[:rank] for rank in range(9)])
+    add("ranks", [DEEP_SHAPE[:rank] for rank in range(9)])
     add("empty-entry", [(7,), (2, 0), (9,)])
     add("empty-entry", [(0,)])
     add("sizes", [(size,) for size in values.aligned_sizes(13)])

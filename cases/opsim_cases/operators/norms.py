@@ -13,6 +13,7 @@ from opsim.status import Status
 from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators.builder import Suite, tensor
+from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Outputs, TensorSpec, tensors_in
 from opsim_cases.record import (
     Call,
@@ -27,13 +28,7 @@ from opsim_oracles import normalization
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.tracking import evaluate
 
-_SHAPES = [
-    ((7, 37), 1),
-    ((3, 4, 5), 2),
-    ((37,), 1),
-    ((3, 4, 5), 3),
-    ((2, 3, 2, 1, 3, 2, 2, 3), 3),
-]  # and how many axes
+_SHAPES = [((7, 37), 1), ((3, 4, 5), 2), ((37,), 1), ((3, 4, 5), 3), (DEEP_SHAPE, 3)]  # and how many axes
 
 
 class Norm(ByExample):

@@ -27,6 +27,7 @@ from opsim_cases.expected import casts_to
 from opsim_cases.families.accumulating import exact_terms, quantum
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators.builder import Suite, tensor
+from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Range, Unsupported, register
 from opsim_oracles import sums
@@ -85,7 +86,7 @@ class Reduction(ByExample):
         return source, dims, keep, source.dtype
 
     def examples(self, api: str, dtype: DType) -> Sequence[Inputs]:
-        cube, deep = tensor(dtype, 3, 4, 5), tensor(dtype, 2, 3, 2, 1, 3, 2, 2, 3)
+        cube, deep = tensor(dtype, 3, 4, 5), tensor(dtype, *DEEP_SHAPE)
         subsets = [axes for count in range(4) for axes in itertools.combinations((0, -2, 2), count)]
         return [
             self.arguments(tensor(dtype, 7, 37), (1,)),

@@ -11,6 +11,7 @@ from opsim.socs import Soc
 from opsim_cases.contract import require_axis, require_dtype, require_shape
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators.builder import Suite, tensor
+from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, cut_into_pieces, register
 from opsim_oracles import normalization
@@ -49,7 +50,7 @@ class Softmax(ByExample):
         return normalization.softmax(arithmetic, operands[0], call.inputs[1])
 
     def examples(self, api: str, dtype: DType) -> Sequence[Inputs]:
-        deep = tensor(dtype, 2, 3, 2, 1, 3, 2, 2, 3)
+        deep = tensor(dtype, *DEEP_SHAPE)
         return [
             (tensor(dtype, 29, 37), -1),
             (tensor(dtype, 3, 37, 2), 1),

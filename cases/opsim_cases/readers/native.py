@@ -1,10 +1,8 @@
 """One case in opsim's own form, as JSON or TOML gives it."""
 
-import difflib
 import functools
 import math
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -15,6 +13,7 @@ from opsim.formats import Format, format_named
 from opsim.shapes import contiguous_strides, span
 from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
 from opsim.socs import soc_named
+from opsim_cases.errors import suggest
 from opsim_cases.model import (
     CASE_FORMAT,
     Argument,
@@ -139,12 +138,6 @@ def signature_named(api: str) -> Signature:
             f"unknown api {api!r}; {suggest(api, SIGNATURES, '`opsim-test list` shows them all')}"
         )
     return signature
-
-
-def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
-    by_lower_case = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower()[:100], by_lower_case, 1, 0.7)
-    return f"did you mean {by_lower_case[close[0]]!r}?" if close else otherwise
 
 
 def convert(raw: Any, kind: type[T], subject: str) -> T:

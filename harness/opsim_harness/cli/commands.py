@@ -39,9 +39,9 @@ def cli() -> None:
 )
 def run(**options: Any) -> int:
     """Run suites and case files; with none named, every built-in suite."""
-    from opsim_harness import runner
+    from opsim_harness.commands import runner
+    from opsim_harness.runs.stored_runs import load_summary
     from opsim_harness.storage import SUMMARY
-    from opsim_harness.stored_runs import load_summary
 
     request = request_from(options)
     is_stored = request.resumes and (request.out / SUMMARY).exists()
@@ -57,7 +57,7 @@ def run(**options: Any) -> int:
 @takes(f"gcov gcov-tool {COVERAGE_GATES} {BASELINE} max-skips out config")
 def merge(folders: tuple[Path, ...], **options: Any) -> int:
     """Join the output folders of every shard of a run, and apply the gates to the whole."""
-    from opsim_harness.merging import merge as merge_shards
+    from opsim_harness.commands.merging import merge as merge_shards
 
     return merge_shards(folders, request_from(options))
 
@@ -70,9 +70,8 @@ def merge(folders: tuple[Path, ...], **options: Any) -> int:
 @click.option("--markdown", is_flag=True, help="Print tables as Markdown.")
 def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any) -> None:
     """List case ids; with nothing named, the suites and the support matrix."""
-    from opsim_harness import listing
+    from opsim_harness.commands import listing
     from opsim_harness.selection import select
-    from opsim_reports.markdown import table
     from opsim_reports.terminal import Terminal
     from opsim_reports.text import printable
 
@@ -85,12 +84,7 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
         return
     else:
         tables = [listing.suite_table(SOCS[settings.soc]), listing.support_matrix()]
-    for header, rows in tables:
-        if markdown:
-            click.echo(table(header, rows, left=len(header)))
-        else:
-            Terminal().table(header, rows, left=len(header))
-        click.echo()
+    Terminal().tables(tables, markdown)
 
 
 @cli.command()
@@ -103,7 +97,7 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
 @takes(f"sources {DEVICE} {JUDGING}")
 def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **options: Any) -> int:
     """Run one case again under its run's settings, and show its kernels, tiling and worst elements."""
-    from opsim_harness.replay import replay as replay_case
+    from opsim_harness.commands.replay import replay as replay_case
     from opsim_harness.storage import SUMMARY
     from opsim_reports.terminal import Terminal
 
@@ -124,7 +118,7 @@ def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **op
 @takes("gcov gcov-tool min-line min-branch min-taken")
 def report(folder: Path, competition: bool, **options: Any) -> int:
     """Render the reports again from a run's stored results; with --gcov, from your own .gcda files."""
-    from opsim_harness.rendering import render_again
+    from opsim_harness.commands.rendering import render_again
 
     return render_again(folder, competition, request_from(options))
 
@@ -134,7 +128,7 @@ def report(folder: Path, competition: bool, **options: Any) -> int:
 def doctor(**options: Any) -> int:
     """Say what is installed, and probe which kernels can be reached. Exits 1 if there is a gap."""
     from opsim_harness.backends.libraries import installed_libraries
-    from opsim_harness.doctor import examine
+    from opsim_harness.commands.doctor import examine
     from opsim_reports.terminal import Terminal
 
     if not (options["backend"] or options["faults"] or options["binaries"]) and (
@@ -153,7 +147,7 @@ def doctor(**options: Any) -> int:
 @click.option("--note", metavar="TEXT", help="Why these failures are known; reports show it.")
 def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note: str | None) -> None:
     """Record a run's verdicts, error levels and coverage."""
-    from opsim_harness import recording
+    from opsim_harness.commands import recording
     from opsim_reports.terminal import Terminal
 
     if accept != (keyword is not None):
@@ -171,9 +165,9 @@ def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note
 @takes("strict-baseline")
 def diff(old: Path, new: Path, strict_baseline: bool) -> int:
     """Show what changed from OLD to NEW, each a baseline or an output folder. Exits 1 on a regression."""
-    from opsim_harness.baseline import load_snapshot
-    from opsim_harness.gates import check_verdicts
-    from opsim_harness.regression import compare_snapshots
+    from opsim_harness.runs.baseline import load_snapshot
+    from opsim_harness.runs.gates import check_verdicts
+    from opsim_harness.runs.regression import compare_snapshots
     from opsim_reports.model import GateCheck
     from opsim_reports.terminal import Terminal
 
@@ -202,7 +196,7 @@ def diff(old: Path, new: Path, strict_baseline: bool) -> int:
 @click.option("-o", "--output", type=PATH, metavar="FILE.py", help="[default: NAME.py, in snake case]")
 def new(name: str, header: Path | None, output: Path | None) -> None:
     """Write the plugin file for an operator of your own."""
-    from opsim_harness.scaffold import write_plugin
+    from opsim_harness.commands.scaffold import write_plugin
     from opsim_reports.terminal import Terminal
 
     Terminal().say(write_plugin(name, header, output))

@@ -16,7 +16,7 @@ from opsim_harness.cli.config import FILE_GATES, apply_config
 
 if TYPE_CHECKING:
     from opsim_harness.backends.protocol import Target
-    from opsim_harness.request import Request
+    from opsim_harness.runs.request import Request
     from opsim_reports.model import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -201,8 +201,8 @@ def takes(names: str) -> Callable[[F], F]:
 
 
 def request_from(options: dict[str, Any]) -> Request:
-    from opsim_harness.gates import CoverageFloor, Gates
-    from opsim_harness.request import Request
+    from opsim_harness.runs.gates import CoverageFloor, Gates
+    from opsim_harness.runs.request import Request
 
     given = options.get
     file_gates = click.get_current_context().meta.get(FILE_GATES, {})
@@ -231,8 +231,8 @@ def request_from(options: dict[str, Any]) -> Request:
 
 
 def stored_settings(folder: Path) -> Settings:
+    from opsim_harness.runs.stored_runs import load_summary
     from opsim_harness.selection import relocate
-    from opsim_harness.stored_runs import load_summary
 
     return relocate(load_summary(folder).settings, folder, Path())
 
@@ -247,9 +247,9 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
     """`base` with the settings that are given in `options`."""
     import msgspec
 
-    from opsim_cases.readers import read_text
-    from opsim_harness.plugins import load_plugins
-    from opsim_harness.tolerance import BUILT_IN, load_table
+    from opsim_cases.readers.documents import read_text
+    from opsim_harness.judging.tolerance import BUILT_IN, load_table
+    from opsim_harness.plugin_loading import load_plugins
     from opsim_reports.model import Settings
 
     base = base or Settings()

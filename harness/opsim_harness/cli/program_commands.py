@@ -55,11 +55,10 @@ def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: st
 @takes("plugin config")
 def sdk(folder: Path, **options: Any) -> None:
     """Write include/ and lib64/ for the simulator, laid out as under ASCEND_HOME_PATH."""
-    from opsim_harness.programs.build import write_sdk
+    from opsim_harness.programs.build import source_with, write_sdk
     from opsim_reports.terminal import Terminal
 
-    settings_from(options)
-    write_sdk(folder)
+    write_sdk(folder, source_with(settings_from(options).plugins))
     home = shlex.quote(str(folder))
     Terminal().say(f"Wrote {folder}. Build a program against it as against CANN:")
     Terminal().say(f"g++ test.cpp -I{home}/include -L{home}/lib64 -lascendcl -lnnopbase -lopapi", indent=2)

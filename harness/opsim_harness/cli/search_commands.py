@@ -33,8 +33,8 @@ _FUZZ_SECONDS = 60.0
 def sweep(api: str, dtype: str, every: int, **options: Any) -> int:
     """Run every value of a unary operator's input, and plot the error."""
     from opsim_cases.sweeps import SWEEP_PREFIX
-    from opsim_harness import runner
-    from opsim_harness.sweeping import describe_sweep
+    from opsim_harness.commands import runner
+    from opsim_harness.commands.sweeping import describe_sweep
 
     target = target_from(options | {"sources": (f"{SWEEP_PREFIX}{api}:{dtype}:{every}",)})
     return runner.run(target, request_from(options), describe_sweep)
@@ -49,7 +49,7 @@ def sweep(api: str, dtype: str, every: int, **options: Any) -> int:
 @takes(f"{DEVICE} {JUDGING} jobs no-cov maxfail out config")
 def fuzz(seconds: float | None, count: int | None, **options: Any) -> int:
     """Draw valid and invalid calls, shrink any that fail, and save them. Without --seed, each run differs."""
-    from opsim_harness.fuzzing import fuzz as run_fuzzer
+    from opsim_harness.commands.fuzzing import fuzz as run_fuzzer
 
     seed = secrets.randbelow(10**9) if options["seed"] is None else options["seed"]
     target = target_from(options | {"seed": seed})
@@ -62,8 +62,7 @@ def fuzz(seconds: float | None, count: int | None, **options: Any) -> int:
 def selfcheck(markdown: bool, **options: Any) -> int:
     """Inject each catalogued fault, or each --fault, and show which the cases catch. Exits 1 on a miss."""
     from opsim_harness.backends.simulator import SimulatorTarget
-    from opsim_harness.selfcheck import Selfcheck, score_tables
-    from opsim_reports.markdown import table
+    from opsim_harness.commands.selfcheck import Selfcheck, score_tables
     from opsim_reports.terminal import Terminal
 
     settings, terminal = settings_from(options | {"backend": "sim"}), Terminal()
@@ -76,12 +75,7 @@ def selfcheck(markdown: bool, **options: Any) -> int:
             for score in progress
             if score.cases or not (settings.sources or settings.keyword) or settings.faults
         ]
-    for header, rows in score_tables(check, scores):
-        if markdown:
-            click.echo(table(header, rows, left=len(header)))
-        else:
-            terminal.table(header, rows, left=len(header))
-        click.echo()
+    terminal.tables(score_tables(check, scores), markdown)
     if left_out := len(check.faults) - len(scores):
         terminal.say(f"{left_out} more of the catalogue strike kernels that these cases do not reach.")
     return int(not scores or not all(score.cases and score.is_right(check.tables[0]) for score in scores))

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from opsim.dtypes import Array, DType
 from opsim_cases.expected import Oracle
 from opsim_cases.model import tensors_in
-from opsim_harness.acceptance import Acceptance, like, unjudged_in
-from opsim_harness.jobs import Job
-from opsim_harness.tolerance import Table
+from opsim_harness.judging.acceptance import Acceptance, like, unjudged_in
+from opsim_harness.judging.jobs import Job
+from opsim_harness.judging.tolerance import Table
 from opsim_oracles.reference import Reference
 
 UNJUDGED = -1.0  # in place of a bound

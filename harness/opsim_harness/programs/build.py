@@ -15,6 +15,7 @@ from pathlib import Path
 
 from opsim.cfront.sources import headers, library_source
 from opsim_cases.errors import InputError
+from opsim_harness.plugin_loading import installed_plugins
 from opsim_harness.storage import OutputFolder
 from opsim_reports.text import printable
 
@@ -32,21 +33,28 @@ def find_compiler(is_c: bool = False) -> list[str]:
     return chosen
 
 
-def write_sdk(folder: Path, home: Path | None = None) -> None:
+def source_with(plugins: Sequence[str]) -> str:
+    """Without any, the library need not load the harness, and starts sooner."""
+    if not plugins and not installed_plugins():
+        return library_source()
+    return library_source(["opsim_harness.programs.with_plugins", *map(os.path.abspath, plugins)])
+
+
+def write_sdk(folder: Path, source: str, home: Path | None = None) -> None:
     """include/ and lib64/, as under ASCEND_HOME_PATH. `home` is where they will be used, if not here."""
     files = {f"include/{path}": text.encode() for path, text in headers().items()}
-    files[f"lib64/{LIBRARY}"] = _library(home or folder.resolve())
+    files[f"lib64/{LIBRARY}"] = _library(source, home or folder.resolve())
     with OutputFolder(folder) as output:
         output.write(files)
         output.link({f"lib64/lib{name}.so": LIBRARY for name in CANN_LIBRARIES})
 
 
-def _library(home: Path) -> bytes:
+def _library(source: str, home: Path) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         for path, text in headers().items():
             Path(scratch, path).parent.mkdir(exist_ok=True)
             Path(scratch, path).write_text(text)
-        Path(scratch, "opsim.c").write_text(library_source())
+        Path(scratch, "opsim.c").write_text(source)
         # With its whole path as its name, a program finds the library without LD_LIBRARY_PATH.
         name = ["-Xlinker", "-soname", "-Xlinker", str(home / "lib64" / LIBRARY)]
         command = [*find_compiler(is_c=True), "-shared", "-fPIC", "-pthread", *name, "opsim.c", "-o", LIBRARY]
@@ -68,10 +76,11 @@ def _key(*parts: object) -> str:
 
 def cached_sdk() -> Path:
     """Built aside and renamed into place, so that concurrent runs see all of it or none."""
-    home = _cache() / f"sdk-{_key(library_source(), headers(), os.uname().machine)}"
+    source = library_source()
+    home = _cache() / f"sdk-{_key(source, headers(), os.uname().machine)}"
     if not home.exists():
         with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
-            write_sdk(Path(scratch, "sdk"), home)
+            write_sdk(Path(scratch, "sdk"), source, home)
             try:
                 Path(scratch, "sdk").rename(home)
             except OSError:

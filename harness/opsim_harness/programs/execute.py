@@ -17,13 +17,12 @@ from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.record import records
 from opsim_harness.backends import find_target
 from opsim_harness.backends.isolation import die_with_parent, signal_name
-from opsim_harness.host_coverage import Recorder
+from opsim_harness.measuring.tracing import Recorder
 from opsim_harness.programs.build import compile_program
 from opsim_harness.programs.verify import Verifier
-from opsim_harness.request import Request
-from opsim_harness.selection import FILE_PREFIX
-from opsim_harness.session import INTERRUPTED, Session
-from opsim_reports.model import Result, Settings, Verdict
+from opsim_harness.runs.request import Request
+from opsim_harness.runs.session import INTERRUPTED, Session
+from opsim_reports.model import FILE_PREFIX, Result, Settings, Verdict
 from opsim_reports.terminal import Terminal
 
 _POLL_SECONDS = 0.02

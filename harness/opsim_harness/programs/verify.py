@@ -14,8 +14,8 @@ from opsim.runtime.streams import Task
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
 from opsim_harness.backends.protocol import Outcome, Recording, Target
-from opsim_harness.jobs import Job, prepare
-from opsim_harness.judge import Judge
+from opsim_harness.judging.jobs import Job, prepare
+from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
 from opsim_reports.model import Result
 

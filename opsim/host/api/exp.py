@@ -4,13 +4,13 @@ from opsim.dtypes import BOOL, COMPLEXES, CORE_FLOATS, FLOATS, INT64
 from opsim.host.api import unary
 from opsim.host.api.checks import check_soc
 from opsim.host.routing.route import Route
-from opsim.host.tiling.elementwise import ElementwiseTiler
+from opsim.host.tiling.elementwise import FLOAT_FUNCTION_TILER
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 from opsim.socs import ASCEND310B, ASCEND310P, ASCEND910, all_but
 
-EXP = Route("Exp", CORE_FLOATS, tiler=ElementwiseTiler(CORE_FLOATS, temporaries=2))
+EXP = Route("Exp", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 
 
 @implements("aclnnExp", "aclnnInplaceExp")

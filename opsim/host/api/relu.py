@@ -11,9 +11,7 @@ from opsim.nn.registry import implements
 from opsim.socs import ASCEND310B, ASCEND310P, all_but
 
 RELU = Route(
-    "Relu",
-    (*CORE_FLOATS, INT8, INT32, INT64),
-    tiler=ElementwiseTiler((*CORE_FLOATS, INT8, INT32, INT64), temporaries=0),
+    "Relu", (*CORE_FLOATS, INT8, INT32, INT64), tiler=ElementwiseTiler((*CORE_FLOATS, INT8, INT32, INT64))
 )
 
 

@@ -3,12 +3,12 @@
 from opsim.dtypes import CORE_FLOATS, STANDARD
 from opsim.host.api import unary
 from opsim.host.routing.route import Route
-from opsim.host.tiling.elementwise import ElementwiseTiler
+from opsim.host.tiling.elementwise import FLOAT_FUNCTION_TILER
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 
-RSQRT = Route("Rsqrt", CORE_FLOATS, tiler=ElementwiseTiler(CORE_FLOATS, temporaries=2))
+RSQRT = Route("Rsqrt", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 
 
 @implements("aclnnRsqrt", "aclnnInplaceRsqrt")

@@ -4,13 +4,13 @@ from opsim.dtypes import CORE_FLOATS
 from opsim.host.api import unary
 from opsim.host.api.checks import check_soc
 from opsim.host.routing.route import Route
-from opsim.host.tiling.elementwise import ElementwiseTiler
+from opsim.host.tiling.elementwise import FLOAT_FUNCTION_TILER
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 from opsim.socs import ASCEND310B, all_but
 
-SILU = Route("Silu", CORE_FLOATS, tiler=ElementwiseTiler(CORE_FLOATS, temporaries=2))
+SILU = Route("Silu", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 
 
 @implements("aclnnSilu")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opsim.dtypes import DType
+from opsim.dtypes import CORE_FLOATS, DType
 from opsim.host.tiling.split import SYSTEM_WORKSPACE, TilingContext, working_width
 from opsim.kernels.launch import Tiling
 from opsim.shapes import ceil_div, round_up
@@ -48,3 +48,6 @@ class ElementwiseTiler:
                 )
         if output.size == 0:
             raise context.failure("an empty tensor cannot be tiled")
+
+
+FLOAT_FUNCTION_TILER = ElementwiseTiler(CORE_FLOATS, temporaries=2)

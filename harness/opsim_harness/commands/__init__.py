@@ -1,0 +1,1 @@
+"""What each command of `opsim-test` does. `cli` holds their options."""

@@ -1,0 +1,108 @@
+"""`opsim-test doctor`: what is installed, and which kernels can be reached."""
+
+import shutil
+import subprocess
+from collections import Counter
+
+from opsim.dtypes import STANDARD
+from opsim_cases.errors import InputError
+from opsim_cases.model import tensors_in
+from opsim_harness.backends.libraries import cann_home
+from opsim_harness.backends.protocol import Target
+from opsim_harness.judging.jobs import Job, prepare
+from opsim_harness.judging.precheck import probe_for
+from opsim_harness.programs.build import find_compiler
+from opsim_harness.runs.environment import versions
+from opsim_harness.selection import select
+from opsim_harness.workers.schedule import run_jobs
+from opsim_harness.workers.worker import Assignment
+from opsim_reports.model import Result
+from opsim_reports.terminal import Terminal
+
+_REMEDIES = {
+    "absent": "no library exports the entry point. Install its ops package, or name its library with --lib.",
+    "missing": (
+        "no kernel binary for the dtype. Install the ops package for this SoC, "
+        "or build the operator with that dtype."
+    ),
+    "silent": (
+        "the launch succeeds and writes nothing. Check that kernels and tiling were built for this SoC."
+    ),
+    "hang": "the sync timed out. Check the device with npu-smi, and that the AI CPU kernels are installed.",
+    "crash": "the process died. Check that all libraries come from one CANN version.",
+    "refused": "a documented call is refused. `opsim-test run` shows the device's message.",
+    "wrong": "the kernel runs, but fails a benign call. `opsim-test run` shows the elements.",
+}
+_STATES = {
+    "missing-binary": "missing",
+    "no-output": "silent",
+    "status": "refused",
+    "timeout": "hang",
+    "crash": "crash",
+}
+
+
+def examine(target: Target, workers: int, terminal: Terminal) -> int:
+    """1 if there is a gap."""
+    terminal.heading(target.settings)
+    found = {
+        "CANN": str(cann_home() or "not found"),
+        "compiler": _version(_compiler()),
+        "gcov": _version("gcov"),
+    }
+    for name, value in (versions(target) | found).items():
+        terminal.say(f"{name}: {value}", indent=2)
+    terminal.providers(target.providers)
+    states = _reach(target, workers)
+    dtypes = [dtype for dtype in STANDARD if any(str(dtype) in line for line in states.values())]
+    terminal.say()
+    terminal.table(
+        ["Entry point", *(dtype.short for dtype in dtypes)],
+        ([api, *(line.get(str(dtype), "") for dtype in dtypes)] for api, line in states.items()),
+    )
+    gaps = Counter(state for line in states.values() for state in line.values() if state != "ok")
+    terminal.say()
+    for state, number in gaps.items():
+        terminal.say(f"{state} ({number:,}): {_REMEDIES[state]}", "yellow")
+    if not gaps:
+        terminal.say("Every kernel that was probed can be reached.", "green")
+    return int(bool(gaps))
+
+
+def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
+    """The worst state of each entry point and dtype, over the routes of calls in that one dtype."""
+    probes: dict[str, Job] = {}
+    results = []
+    for each in select(target.settings):
+        if each.case.soc or len({tensor.dtype for tensor in tensors_in(*each.case.args.values())}) != 1:
+            continue
+        job = prepare(each, target)
+        if isinstance(job, Result):
+            results += [job] if job.reason == "missing-binary" and each.case.compares_values else []
+        elif job.kind and job.kind not in probes and job.elements < 1 << 20:
+            probes[job.kind] = probe_for(job)
+    absent = {result.api for result in results}
+    events = run_jobs(Assignment(target), probes.values(), workers)
+    results += [content for kind, content in events if kind == "result"]
+    states: dict[str, dict[str, str]] = {}
+    for result in sorted(results, key=lambda result: (result.api, result.verdict != "pass")):
+        if result.reason not in ("unsupported", "probe-failed"):
+            state = _STATES.get(result.verdict) or _STATES.get(result.reason or "", "wrong")
+            state = "absent" if result.api in absent else "ok" if result.verdict == "pass" else state
+            states.setdefault(result.api, {})[result.dtype] = state
+    return states
+
+
+def _compiler() -> str:
+    try:
+        return find_compiler()[0]
+    except InputError:
+        return "g++"
+
+
+def _version(program: str) -> str:
+    if not shutil.which(program):
+        return "not found"
+    return subprocess.run(
+        [program, "--version"], capture_output=True, text=True, errors="replace"
+    ).stdout.partition("\n")[0]

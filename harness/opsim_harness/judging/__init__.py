@@ -1,0 +1,1 @@
+"""From a job and a back end to a verdict."""

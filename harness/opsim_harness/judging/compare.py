@@ -1,0 +1,171 @@
+"""Outputs against the oracle, a cache-sized piece at a time."""
+
+import enum
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import astuple
+
+from opsim.dtypes import Array
+from opsim.shapes import Shape
+from opsim_cases.expected import Oracle, widen
+from opsim_cases.record import Call, Numerics, Piece, Record
+from opsim_harness.judging.acceptance import NO_ERROR, Acceptance, Measured, like, unjudged_in
+from opsim_harness.judging.statistics import Statistics, largest
+from opsim_harness.judging.tolerance import Limits
+from opsim_oracles.reference import Reference
+from opsim_reports.model import UNBOUNDED
+
+WORST_KEPT = 5
+# Once glibc has seen a block of this size freed, it keeps smaller ones for reuse. Otherwise each piece's
+# temporaries go back to the kernel and are cleared again, which makes a comparison five times as slow.
+np.empty(30 << 20, np.uint8)
+
+
+class Depth(enum.Enum):
+    VERDICT = enum.auto()  # stop once it is certain
+    MISSES = enum.auto()
+    EVERYTHING = enum.auto()  # also the expected values, and the worst elements even if they pass
+
+
+class Miss(NamedTuple):
+    ratio: float
+    output: int
+    position: Shape
+    expected: Any
+    bound: float
+
+
+class Comparison:
+    """One call's outputs, judged each under its own limits."""
+
+    def __init__(
+        self,
+        record: Record,
+        call: Call,
+        numerics: Numerics,
+        operands: Sequence[Any],
+        outputs: Sequence[Array],
+        limits: Sequence[Limits],
+        signed_zero: bool,
+        depth: Depth,
+    ) -> None:
+        self.expected: dict[int, Array] = {}
+        self._is_detailed, self._keeps_misses = depth is Depth.EVERYTHING, depth is not Depth.VERDICT
+        self.limits = (
+            limits[0] if limits[0].precision else next((each for each in limits if each.precision), limits[0])
+        )
+        self.statistics = Statistics(self.limits)
+        self.failing: dict[int, Array] = {}  # a mask for each output that has a miss
+        self.worst: list[Miss] = []
+        self._outputs, self._signed_zero = outputs, signed_zero
+        self._oracle = Oracle(record, call, numerics, self.limits.unit, self.limits.may_flush)
+        for piece in record.pieces(call, operands):
+            own = self.statistics.piece_limits = limits[piece.output]
+            self._rule = Acceptance(own, self._oracle.arithmetic, signed_zero)
+            compare = self._compare_integers if own.precision is None else self._compare_floats
+            actual = outputs[piece.output]
+            actual = (actual if actual.ndim else actual.reshape(1))[piece.part]
+            if actual.size:
+                compare(piece, actual)
+            if not self._keeps_misses and self.statistics.is_past(
+                self.limits.row, sum(each.size for each in outputs)
+            ):
+                break
+
+    @property
+    def passed(self) -> bool:
+        return self.statistics.meets(self.limits.row)
+
+    def _compare_integers(self, piece: Piece, actual: Array) -> None:
+        # A bool is compared as its byte, since numpy would take any non-zero byte for true.
+        got = actual.view(np.uint8) if actual.dtype.kind == "b" else actual
+        wide = self._oracle.wide(piece)
+        expected = like(wide.value.astype(actual.dtype, copy=False), got)
+        wrong = got != expected
+        if wide.unjudged is not None:
+            wrong &= ~wide.unjudged
+        for other in self._oracle.others(piece) if np.count_nonzero(wrong) else ():
+            wrong &= got != other.value.astype(actual.dtype)
+            if other.unjudged is not None:
+                wrong &= ~other.unjudged
+        unjudged = 0 if wide.unjudged is None else int(np.count_nonzero(like(wide.unjudged, got)))
+        self.statistics.add_integers(got, expected, wrong, unjudged)
+        if self._is_detailed or (self.statistics.failed and wrong.any()):
+            self._keep_worst(piece, wrong, np.where(wrong, UNBOUNDED, 0), expected, np.zeros(got.shape))
+
+    def _compare_floats(self, piece: Piece, actual: Array) -> None:
+        wide = self._oracle.wide(piece)
+        got = widen(actual, np.complex128 if actual.dtype.kind == "c" else np.float64)
+        if got.dtype.kind == "c" and wide.value.dtype.kind != "c":
+            got = np.where(got.imag == 0, got.real, np.where(np.isnan(wide.value), 0, np.nan))
+        measured = self._rule.measure(got, wide)
+        ratio = measured.error / measured.bound
+        worst = largest(ratio)
+        is_plain = not (self._signed_zero or self._is_detailed) and (
+            wide.unjudged is None or not wide.unjudged.any()
+        )
+        if worst <= 1 and is_plain and largest(measured.bound) < math.inf:
+            self.statistics.add(measured.size, measured.error, measured.bound, worst)
+        else:
+            self._compare_carefully(piece, got, wide, measured)
+
+    def _compare_carefully(self, piece: Piece, got: Array, wide: Reference, measured: Measured) -> None:
+        """For a piece with special values, unjudged elements, or errors past the wide answer's bound."""
+        value, size, error, bound = (np.array(like(array, got)) for array in astuple(measured)[:4])
+        unjudged = unjudged_in(wide, measured, got)
+        accepted = self._rule.accepts(got, measured) | unjudged
+        for other in () if accepted.all() else self._oracle.others(piece):
+            candidate = self._rule.measure(got, other)
+            undecided = ~accepted & unjudged_in(other, candidate, got)
+            better = ~accepted & self._rule.accepts(got, candidate)
+            for array, replacement in zip((value, size, error, bound), astuple(candidate)):
+                np.copyto(array, replacement, where=better)
+            unjudged |= undecided & ~better
+            accepted |= better | undecided
+            if accepted.all():
+                break
+        is_number = np.isfinite(error) & ~unjudged
+        bound[np.isnan(bound)] = NO_ERROR
+        ratio = np.minimum(
+            np.where(is_number & (accepted | (error > bound)), error / bound, np.inf), UNBOUNDED
+        )
+        if is_number.any():
+            self.statistics.add(
+                size[is_number], error[is_number], bound[is_number], largest(ratio[is_number])
+            )
+        self.statistics.add_special(
+            matched=int(np.count_nonzero(~is_number & ~unjudged & accepted)),
+            mismatched=int(np.count_nonzero(~is_number & ~accepted)),
+            failed=int(np.count_nonzero(~accepted)),
+            unjudged=int(np.count_nonzero(unjudged)),
+            has_non_zero=bool((~np.isfinite(value) & ~unjudged).any()),
+        )
+        if self._is_detailed or not accepted.all():
+            self._keep_worst(piece, ~accepted, np.where(is_number | ~accepted, ratio, 0), value, bound)
+
+    def _keep_worst(self, piece: Piece, wrong: Array, ratio: Array, expected: Array, bound: Array) -> None:
+        if not self._keeps_misses:
+            return
+        shape = self._outputs[piece.output].shape
+        if self._is_detailed:
+            self.expected.setdefault(piece.output, np.zeros(shape or (1,), expected.dtype))[piece.part] = (
+                expected
+            )
+        if wrong.any():
+            self.failing.setdefault(piece.output, np.zeros(shape or (1,), bool))[piece.part] = wrong
+        listed = wrong | self._is_detailed
+        scores = np.where(listed, ratio, -1).reshape(-1)
+        origin = [cut.start for cut in piece.part] or [0] * wrong.ndim
+        for _ in range(min(WORST_KEPT, int(np.count_nonzero(listed)))):
+            flat = int(scores.argmax())
+            local = np.unravel_index(flat, wrong.shape)
+            index = tuple(int(at + start) for at, start in zip(local, origin))[: len(shape)]
+            self.worst.append(
+                Miss(float(scores[flat]), piece.output, index, expected[local], float(bound[local]))
+            )
+            scores[flat] = -1
+        self.worst.sort(key=lambda miss: -miss.ratio)
+        del self.worst[WORST_KEPT:]

@@ -1,0 +1,115 @@
+"""Cases made ready to run: bound to a SoC, checked against their contract, and given their probe."""
+
+import math
+from typing import cast
+
+import msgspec
+
+from opsim.socs import SOCS
+from opsim_cases.contract import bind, violation
+from opsim_cases.golden import WithGolden
+from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+from opsim_cases.probes import probe_id
+from opsim_cases.record import Call, Numerics, Record, Unsupported, records
+from opsim_harness.backends.protocol import Target
+from opsim_harness.judging.tolerance import Limits, Table, load_table
+from opsim_harness.selection import Selected, main_dtype
+from opsim_reports.model import Result, Settings, Verdict
+
+_LARGEST_ADDRESSABLE = 1 << 58
+
+
+class Job(msgspec.Struct, eq=False, gc=False):
+    case: Case
+    source: str
+    record: Record
+    call: Call
+    elements: int
+    broken_rule: str | None  # of the contract; the device should refuse such a call
+    numerics: Numerics | None = None
+    kind: str | None = None  # the id of its probe, shared by all calls that need the same binaries
+    is_probe: bool = False
+
+    def limits(self, table: Table) -> list[Limits]:
+        """For each output tensor."""
+        numerics, stated, found = self.numerics, self.case.tolerance, []
+        assert numerics is not None
+        for position, out in enumerate(tensors_in(*self.call.outputs)):
+            result = out.dtype if position else numerics.result
+            limits = table.limits(self.case.api, numerics.compute, result, out.dtype)
+            found.append(limits.as_stated(stated[min(position, len(stated) - 1)]) if stated else limits)
+        return found
+
+    def result(self, settings: Settings, verdict: Verdict, reason: str | None, message: str) -> Result:
+        result = _result(self, settings, verdict, reason, message)
+        result.compute = str(self.numerics.compute) if self.numerics else ""
+        return result
+
+
+def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job | Result:
+    """A job, or the result of a case that needs no device. Nothing is allocated."""
+    case, settings = selected.case, target.settings
+    if case.disabled:
+        return _result(selected, settings, "skip", "disabled", case.disabled)
+    if case.unsupported:
+        return _result(selected, settings, "skip", "unsupported", case.unsupported)
+    if case.broken:
+        return _result(selected, settings, "error", None, case.broken)
+    record = records()[case.api]
+    call = bind(record, case, SOCS[case.soc or settings.soc])
+    if obstacle := target.obstacle(case, call):
+        return _result(selected, settings, "skip", *obstacle)
+    broken = violation(record, call)
+    if isinstance(broken, Unsupported) and not case.expect.status:
+        return _result(selected, settings, "skip", "unsupported", str(broken))
+    if broken and case.may_be_invalid:
+        return _result(selected, settings, "skip", "unsupported", f"the file's call is not valid: {broken}")
+    elements = max(map(_elements, call.inputs + call.outputs))
+    if elements > settings.max_elements and not is_probe:
+        message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"
+        return _result(selected, settings, "skip", "too-large", message)
+    if case.golden and broken is None:
+        shapes = dict(zip(call.output_names, (out.shape for out in tensors_in(*call.outputs))))
+        for name, golden in case.golden.items():
+            if golden.shape != shapes.get(name):
+                message = f"golden.{name} has the shape {list(golden.shape)}, but the outputs are {shapes}."
+                return _result(selected, settings, "error", None, message)
+        record = cast(Record, WithGolden(record, case.golden))
+    job = Job(
+        case, selected.source, record, call, elements, str(broken) if broken else None, is_probe=is_probe
+    )
+    has_output = any(tensor.size for tensor in tensors_in(*call.outputs))
+    if broken is None and not case.expect.status and has_output:
+        job.numerics = record.numerics(call)
+        job.kind = probe_id(call, job.numerics)
+    return job
+
+
+def _elements(argument: Argument) -> int:
+    if type(argument) is not TensorSpec:
+        return sum(map(_elements, argument)) if type(argument) is tuple else 0
+    size = argument.size
+    # An empty tensor holds nothing, but its other dimensions must still be countable.
+    extent = size or math.prod(filter(None, argument.shape))
+    return extent if extent > _LARGEST_ADDRESSABLE else max(size, math.prod(argument.storage))
+
+
+def _result(
+    selected: Selected | Job, settings: Settings, verdict: Verdict, reason: str | None, message: str
+) -> Result:
+    case = selected.case
+    return Result(
+        case.id,
+        case.api,
+        verdict,
+        reason,
+        None,
+        0,
+        selected.source,
+        main_dtype(case),
+        case.fingerprint(),
+        message=message,
+        soc=case.soc or settings.soc,
+        tolerance=load_table(settings.tolerance, settings.tolerance_text).origin,
+        meta=case.meta,
+    )

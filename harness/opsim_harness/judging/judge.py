@@ -1,0 +1,226 @@
+"""Running one job on a back end, and deciding its verdict. Every interface comes through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opsim.dtypes import Array
+from opsim.status import Status, describe_status, status_name
+from opsim_cases.data import draw_operands
+from opsim_cases.model import tensors_in
+from opsim_cases.record import Call
+from opsim_harness.backends.protocol import Backend, Outcome
+from opsim_harness.judging import explain
+from opsim_harness.judging.compare import Comparison, Depth
+from opsim_harness.judging.jobs import Job
+from opsim_harness.judging.tolerance import BUILT_IN, Table, load_table
+from opsim_reports.model import Result, Settings, Verdict
+
+SENTINEL = 0x7B  # large in every float format, and neither 0, 1 nor -1 in any integer
+OTHER_FILL = 0x00
+_SCENARIO_ELEMENTS = 8
+_QUICK_LOOK = 64
+Finding = tuple[Verdict, str | None, str]
+
+
+@dataclass(slots=True)
+class Trial:
+    """A result, with the evidence behind it."""
+
+    result: Result
+    outcome: Outcome
+    operands: Sequence[Any]
+    comparison: Comparison | None = None
+
+
+class Judge:
+    def __init__(self, settings: Settings, backend: Backend, is_detailed: bool = False) -> None:
+        self.settings, self.backend, self._is_detailed = settings, backend, is_detailed
+        self._table = load_table(settings.tolerance, settings.tolerance_text)
+
+    def try_job(self, job: Job, given: Sequence[Any] | None = None) -> Trial:
+        """`given` replaces the inputs that the case would draw."""
+        case = job.case
+        result = job.result(self.settings, "pass", None, "")
+        with np.errstate(all="ignore"):
+            is_launched = case.compares_values and job.broken_rule is None
+            operands = None
+            if is_launched:
+                operands = given or draw_operands(job.record, job.call, case, self.settings.seed)
+            outcome = self.backend.execute(job.call, operands, SENTINEL, case.null)
+            trial = Trial(result, outcome, operands or ())
+            finding = self.check_statuses(job, outcome)
+            if finding is None and operands is not None:
+                finding = self._check_outputs(job, trial)
+        if outcome.status is not None:
+            result.status, result.status_name = int(outcome.status), status_name(outcome.status)
+        result.kernels = tuple(outcome.kernels)
+        if finding is not None:
+            result.verdict, result.reason, result.message = finding
+        return trial
+
+    def check_statuses(self, job: Job, outcome: Outcome) -> Finding | None:
+        api, expect = job.case.api, job.case.expect
+        if outcome.status == outcome.launch_status == expect.status == expect.launch_status == 0 and not (
+            outcome.failed_call or outcome.skip
+        ):
+            return None
+        detail = f"\n{outcome.message}" if outcome.message else ""
+        if outcome.skip:
+            return "skip", *outcome.skip
+        if outcome.failed_call:
+            how = f"returned {describe_status(outcome.failed_status)}" if outcome.failed_status else "failed"
+            returned = f"{outcome.failed_call} {how}"
+            if outcome.failed_status == Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT:
+                return (
+                    "timeout",
+                    outcome.failed_call,
+                    f"{returned} after {self.settings.timeout:g} s.{detail}",
+                )
+            return "fail", "device-error", f"{returned}.{detail}"
+        phases = (
+            (f"{api}GetWorkspaceSize", outcome.status, expect.status),
+            (api, outcome.launch_status, expect.launch_status),
+        )
+        for function, status, expected in phases:
+            if status is not None and status != expected:
+                if job.broken_rule:
+                    detail = f"\nThe call breaks the contract: {job.broken_rule}.{detail}"
+                mismatch = (
+                    f"{function} returned {describe_status(status)}, expected {describe_status(expected)}."
+                )
+                return "fail", "status", mismatch + detail
+        if not expect.status and outcome.launch_status is None:
+            cause = (
+                job.broken_rule or "a launch can be expected to fail only for a null workspace or executor"
+            )
+            return (
+                "error",
+                None,
+                f"The first phase accepted the call, but the case cannot be judged: {cause}.",
+            )
+        return None
+
+    def _check_outputs(self, job: Job, trial: Trial) -> Finding | None:
+        result, outcome, operands = trial.result, trial.outcome, trial.operands
+        depth = Depth.EVERYTHING if self._is_detailed or _is_spelt_out(job) else Depth.MISSES
+        comparison = trial.comparison = (
+            compare_trial(job, trial, self._table, depth) if job.numerics else None
+        )
+        if comparison is not None:
+            statistics = comparison.statistics
+            result.checked, result.is_weak = statistics.checked, statistics.is_weak
+            result.accuracy, result.tolerance = statistics.accuracy(), comparison.limits.label
+            if comparison.worst:
+                result.worst = explain.worst_elements(
+                    job.record, job.call, operands, outcome.outputs, comparison.worst
+                )
+        if outcome.stray_write:
+            return "fail", "out-of-bounds", outcome.stray_write
+        if outcome.changed_input:
+            return "fail", "input-modified", outcome.changed_input
+        if comparison is None:
+            return None
+        if not comparison.passed:
+            result.error_map = explain.error_map(job.call, outcome.outputs, comparison)
+            message = explain.describe_misses(comparison, result.worst)
+            verdict, reason, cause = self._find_unwritten(job, trial, comparison) or self._blame_accuracy(
+                job, trial
+            )
+            return verdict, reason, f"{message}\n{cause}"
+        if job.call.signature.is_in_place and not result.is_weak:
+            before = initial_outputs(job.call, operands, outcome.outputs, SENTINEL)
+            result.is_weak = all(map(_same_bits, outcome.outputs, before))
+        if job.record.is_deterministic and not job.is_probe:
+            again = self.backend.execute(job.call, operands, OTHER_FILL, job.case.null)
+            return self.check_statuses(job, again) or _check_same_bits(outcome, again)
+        return None
+
+    def _find_unwritten(self, job: Job, trial: Trial, comparison: Comparison) -> Finding | None:
+        first, failing = trial.outcome, comparison.failing
+        if not failing:
+            return None
+        before = first.initial_outputs or initial_outputs(job.call, trial.operands, first.outputs, SENTINEL)
+        if not differences(first.outputs, before, failing).any():
+            return "fail", "unwritten", "Every failing element still holds what it held before the launch."
+        if not first.workspace_size:
+            return None
+        # A later cast or copy may have carried unwritten workspace into the output.
+        refilled = self.backend.execute(job.call, trial.operands, OTHER_FILL, job.case.null)
+        if refilled.failed_call or not differences(first.outputs, refilled.outputs, failing).all():
+            return self.check_statuses(job, refilled)
+        again = self.backend.execute(job.call, trial.operands, SENTINEL, job.case.null)
+        stale: Finding = "fail", "unwritten", "Every failing element depends on workspace that nothing wrote."
+        return self.check_statuses(job, again) or _check_same_bits(first, again) or stale
+
+    def _blame_accuracy(self, job: Job, trial: Trial) -> Finding:
+        result = trial.result
+        others = (
+            []
+            if job.is_probe
+            else [table for table in map(load_table, BUILT_IN) if table.name != self._table.name]
+        )
+        result.passes_under = tuple(table.name for table in others if compare_trial(job, trial, table).passed)
+        elsewhere = (
+            f"It would pass under: {', '.join(result.passes_under)}"
+            if result.passes_under
+            else "No built-in table passes it"
+        )
+        return "fail", "accuracy", f"Tolerance: {result.tolerance}. {elsewhere}."
+
+
+def compare_trial(job: Job, trial: Trial, table: Table, depth: Depth = Depth.VERDICT) -> Comparison:
+    numerics, call = job.numerics, job.call
+    assert numerics is not None
+    limits = job.limits(table)
+    signed_zero = job.case.expect.signed_zero
+    return Comparison(
+        job.record, call, numerics, trial.operands, trial.outcome.outputs, limits, signed_zero, depth
+    )
+
+
+def _is_spelt_out(job: Job) -> bool:
+    """A few values written by hand are a scenario, whose elements a report should show."""
+    return job.elements <= _SCENARIO_ELEMENTS and any(
+        tensor.values for tensor in tensors_in(*job.call.inputs)
+    )
+
+
+def _same_bits(first: Array, second: Array) -> bool:
+    head = slice(_QUICK_LOOK)
+    return (
+        first.flat[head].tobytes() == second.flat[head].tobytes() and not differences([first], [second]).any()
+    )
+
+
+def _check_same_bits(first: Outcome, second: Outcome) -> Finding | None:
+    changed = differences(first.outputs, second.outputs)
+    if not changed.any():
+        return None
+    share = f"{np.count_nonzero(changed):,} of {changed.size:,}"
+    return "fail", "nondeterministic", f"{share} elements differ between two runs on the same inputs."
+
+
+def initial_outputs(call: Call, operands: Sequence[Any], outputs: Sequence[Array], fill: int) -> list[Array]:
+    """What the outputs held before the launch."""
+    if call.signature.is_in_place:
+        updated = [operand for param, operand in zip(call.signature.inputs, operands) if param.is_written]
+        return [
+            array for operand in updated for array in (operand if isinstance(operand, list) else [operand])
+        ]
+    return [np.broadcast_to(np.void(bytes([fill]) * output.itemsize), output.shape) for output in outputs]
+
+
+def differences(
+    first: Sequence[Array], second: Sequence[Array], masks: dict[int, Array] | None = None
+) -> Array:
+    """For each element, or each masked one, whether its bits differ."""
+    found = [np.zeros(0, bool)]
+    for position, pair in enumerate(zip(first, second)):
+        if masks is None or position in masks:
+            left, right = (np.atleast_1d(array).view(f"V{array.itemsize}") for array in pair)
+            chosen = ... if masks is None else masks[position]
+            found.append((left[chosen] != right[chosen]).reshape(-1))
+    return np.concatenate(found)

@@ -1,0 +1,90 @@
+"""Whether a kernel can be reached at all, so that a broken install gives skips, not wrong answers."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from opsim.status import Status, describe_status
+from opsim_cases.contract import bind
+from opsim_cases.data import draw_operands
+from opsim_cases.model import tensors_in
+from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
+from opsim_cases.record import records
+from opsim_harness.backends.protocol import Outcome
+from opsim_harness.judging.jobs import Job
+from opsim_harness.judging.judge import OTHER_FILL, SENTINEL, Judge, Trial, differences, initial_outputs
+from opsim_reports.model import Result, Settings
+
+_NO_BINARY = (Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, Status.ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND)
+
+
+def probe_for(job: Job, side: int = SMALL_SIDE) -> Job:
+    job = replace(job, record=records()[job.case.api])
+    case = probe_case(job.record, job.call, side)
+    call = bind(job.record, case, job.call.soc)
+    return replace(
+        job,
+        case=case,
+        call=call,
+        numerics=job.record.numerics(call),
+        elements=max(tensor.size for tensor in tensors_in(*case.args.values())),
+        is_probe=True,
+        broken_rule=None,
+    )
+
+
+def run_probe(judge: Judge, probe: Job) -> Trial:
+    """`skip` if its cases should be skipped, `timeout` if it hung; any other verdict lets them run."""
+    trial = judge.try_job(probe)
+    result, outcome = trial.result, trial.outcome
+    if _lacks_binary(outcome):
+        result.verdict, result.reason = "skip", "missing-binary"
+        result.message = f"{result.id} returned {describe_status(outcome.status or 0)}"
+    elif result.reason == "unwritten":
+        for each in (probe, probe_for(probe, LARGE_SIDE)):
+            is_silent = _writes_nothing(judge, each)
+            if isinstance(is_silent, Trial):
+                return is_silent
+            if not is_silent:
+                return trial
+        result.verdict, result.reason = "skip", "no-output"
+        result.message = f"{result.id} succeeded and wrote nothing, at a small and at a large size"
+    return trial
+
+
+def skip_for(job: Job, probe: Result, settings: Settings) -> Result | None:
+    """The result of a case whose probe says that it should not run."""
+    if probe.verdict == "skip" and probe.reason != "unsupported":
+        return job.result(settings, "skip", probe.reason, probe.message)
+    if probe.verdict in ("timeout", "crash"):
+        return job.result(settings, "skip", "probe-failed", f"{probe.id} ended as {probe.verdict}")
+    return None
+
+
+def _lacks_binary(outcome: Outcome) -> bool:
+    is_hidden = outcome.status == Status.ACLNN_ERR_INNER_NULLPTR and "EZ1009" in outcome.message
+    return is_hidden or outcome.status in _NO_BINARY
+
+
+def _writes_nothing(judge: Judge, probe: Job) -> bool | Trial:
+    """Every element follows our fill and none follows the inputs; or, in place, nothing changes.
+
+    Gives the trial instead if one of these runs hangs.
+    """
+    outputs = []
+    is_untouched = True
+    for fill in (SENTINEL, OTHER_FILL):
+        for draw in (0, 1):
+            with np.errstate(all="ignore"):
+                operands = draw_operands(probe.record, probe.call, probe.case, judge.settings.seed + draw)
+                outcome = judge.backend.execute(probe.call, operands, fill, None)
+            if finding := judge.check_statuses(probe, outcome):
+                hung = Trial(probe.result(judge.settings, *finding), outcome, operands)
+                return finding[0] == "timeout" and hung
+            if outcome.stray_write or outcome.changed_input:
+                return False
+            before = initial_outputs(probe.call, operands, outcome.outputs, fill)
+            is_untouched &= not differences(outcome.outputs, before).any()
+            outputs.append(outcome.outputs)
+    first, other_inputs, refilled, both = outputs
+    follows_inputs = differences(first, other_inputs).any() or differences(refilled, both).any()
+    return is_untouched or bool(not follows_inputs and differences(first, refilled).all())

@@ -1,0 +1,62 @@
+"""Line and branch coverage of the simulator's host files, from the arcs that were traced."""
+
+import ast
+import importlib.util
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from opsim.nn.entry_points import ENTRY_POINTS
+from opsim_harness.measuring.tracing import HOST, ROOT, Arcs, new_coverage, plugin_functions
+from opsim_reports.model import SourceCoverage
+
+
+def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
+    """The host files behind `apis`. As with gcov, only lines inside functions count."""
+    measure = new_coverage()
+    measure.get_data().add_arcs(arcs)
+    sources = []
+    plugins = plugin_functions(apis)
+    trees = _host_files(apis) | {path: ast.parse(path.read_bytes()) for path in plugins}
+    for path, tree in sorted(trees.items()):
+        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        bodies = [
+            node.body for node in (_called_from(plugins[path], functions) if path in plugins else functions)
+        ]
+        inside = {line for body in bodies for line in range(body[0].lineno, (body[-1].end_lineno or 0) + 1)}
+        if inside:
+            _, statements, _, missing, _ = measure.analysis2(str(path))
+            lines = {line: line not in missing for line in statements if line in inside}
+            ways = measure.branch_stats(str(path))
+            branches = {line: (taken, total) for line, (total, taken) in ways.items() if line in inside}
+            sources.append(
+                SourceCoverage(
+                    os.path.relpath(path, None if path in plugins else ROOT),
+                    importlib.util.decode_source(path.read_bytes()),
+                    lines,
+                    branches,
+                )
+            )
+    return sources
+
+
+def _called_from(names: set[str], functions: list[ast.FunctionDef]) -> list[ast.FunctionDef]:
+    """A plugin's file also holds its formula and its kernel, which are not host code."""
+    reached = [function for function in functions if function.name in names]
+    calls = (node.func for function in reached for node in ast.walk(function) if isinstance(node, ast.Call))
+    more = names | {call.id for call in calls if isinstance(call, ast.Name)}
+    return reached if more == names else _called_from(more, functions)
+
+
+def _host_files(apis: Iterable[str]) -> dict[Path, ast.Module]:
+    """The files that implement the entry points, and the host files that those import."""
+    pending = {ENTRY_POINTS[api].host_function.function.__module__ for api in apis if api in ENTRY_POINTS}
+    trees: dict[Path, ast.Module] = {}
+    while pending:
+        path = ROOT.joinpath(*pending.pop().split(".")).with_suffix(".py")
+        if path not in trees and path.is_relative_to(HOST) and path.is_file():
+            trees[path] = ast.parse(path.read_bytes())
+            for node in trees[path].body:
+                if isinstance(node, ast.ImportFrom) and node.module:
+                    pending |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return trees

@@ -1,0 +1,60 @@
+"""Loading users' operators, from files and from installed packages."""
+
+import functools
+import importlib.metadata
+import importlib.util
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+
+from opsim.socs import DEFAULT_SOC
+from opsim_cases.errors import InputError
+from opsim_cases.record import records
+
+ENTRY_POINT_GROUP = "opsim.plugins"
+
+
+def load_plugins(paths: Sequence[str]) -> None:
+    _load_installed()
+    for path in paths:
+        _load_file(Path(path).resolve())
+
+
+def installed_plugins() -> importlib.metadata.EntryPoints:
+    return importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+
+
+@functools.cache
+def _load_installed() -> None:
+    for entry_point in installed_plugins():
+        _load(entry_point.load, f"the plugin {entry_point.value}")
+
+
+@functools.cache
+def _load_file(path: Path) -> None:
+    loader = SourceFileLoader(f"opsim_plugin_{len(sys.modules)}", str(path))
+    spec = importlib.util.spec_from_loader(loader.name, loader)
+    assert spec is not None
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    _load(functools.partial(loader.exec_module, module), str(path))
+
+
+def _load(run: Callable[[], object], name: str) -> None:
+    """Its suites are generated once here, so that a mistake in a formula is reported with its line."""
+    from opsim.api import adopt_new_operators
+
+    known = set(records().values())
+    try:
+        run()
+        for record in set(records().values()) - known:
+            record.cases(DEFAULT_SOC)
+        adopt_new_operators()
+    except (Exception, SystemExit) as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name
+        ]
+        line = error.lineno if isinstance(error, SyntaxError) else next(reversed(lines), None)
+        raise InputError(f"{name}{f':{line}' if line else ''}: {type(error).__name__}: {error}") from None

@@ -1,0 +1,111 @@
+"""`--ray`: batches of cases as Ray tasks, each of which uses the usual workers on its node."""
+
+import importlib
+import itertools
+import logging
+import os
+import socket
+from collections.abc import Callable, Generator, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from opsim_cases.errors import InputError
+from opsim_harness.judging.jobs import Job
+from opsim_harness.measuring.tracing import local
+from opsim_harness.selection import Selected
+from opsim_harness.workers.node import Errand, run_batch
+from opsim_harness.workers.pool import Event
+from opsim_harness.workers.worker import Assignment
+from opsim_reports.model import Result
+
+_BATCH_JOBS, _BATCH_ELEMENTS = 2500, 1 << 27
+_QUEUED_PER_CORE = 4
+_RETRIES = 5  # of a batch whose node was lost
+_TICK_SECONDS, _CONNECT_SECONDS = 0.2, 10
+
+
+def run_on_ray(
+    assignment: Assignment, prepared: Iterable[Job | Result], address: str, should_stop: Callable[[], bool]
+) -> Generator[Event, None, None]:
+    settings = assignment.target.settings
+    ray = _connect(address)
+    try:
+        resources = {"NPU": 1} if settings.backend == "acl" and "NPU" in ray.cluster_resources() else {}
+        if settings.backend == "acl" and not resources and address != "local":
+            raise InputError(f"--ray {address}: no node of the cluster has an NPU resource")
+        task = ray.remote(num_cpus=1, resources=resources, max_retries=_RETRIES)(run_batch)
+        errand, batches = ray.put(_errand(assignment, bool(resources))), _batches(prepared)
+        pending: list[Any] = []
+        while not should_stop():
+            room = max(_QUEUED_PER_CORE * int(ray.cluster_resources().get("CPU", 1)) - len(pending), 0)
+            for settled, batch in itertools.islice(batches, room):
+                yield from (("result", result) for result in settled)
+                pending.append(task.remote(errand, batch))
+            if not pending:
+                return
+            done, pending = ray.wait(pending, timeout=_TICK_SECONDS)
+            for events in ray.get(done):
+                yield from ((kind, local(content) if kind == "arcs" else content) for kind, content in events)
+            yield "tick", None
+    except ray.exceptions.RayError as error:
+        raise InputError(
+            f"--ray {address}: {getattr(error, 'cause', error)}. Finish the run with --resume"
+        ) from None
+    finally:
+        ray.shutdown()
+
+
+def _errand(assignment: Assignment, is_given_npu: bool) -> Errand:
+    """Ray shows a task only the NPU that it gave it, as device 0."""
+    settings = assignment.target.settings
+    paths: dict[str, Any] = {
+        key: tuple(map(os.path.abspath, getattr(settings, key))) for key in ("libraries", "binaries")
+    }
+    module, _, name = settings.backend.rpartition(":")
+    backend = f"{os.path.abspath(module)}:{name}" if module.endswith(".py") else settings.backend
+    return Errand(
+        msgspec.structs.replace(
+            settings, backend=backend, devices=() if is_given_npu else settings.devices, **paths
+        ),
+        {Path(path).name: Path(path).read_bytes() for path in settings.plugins},
+        assignment.measures_coverage,
+        assignment.saves_counters,
+    )
+
+
+def _connect(address: str) -> Any:
+    # Ray would otherwise report usage to its makers.
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    host, _, port = address.rpartition("/")[2].partition(":")
+    if host in ("local", "localhost", "127.0.0.1"):
+        # Whatever its name says, this is what keeps Ray from putting the machine's address in their place.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    try:
+        if port:
+            # Ray itself would go on trying for many minutes.
+            socket.create_connection((host, int(port)), _CONNECT_SECONDS).close()
+        ray = importlib.import_module("ray")
+        own = {"include_dashboard": False} if address == "local" else {}
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+    except ImportError:
+        raise InputError("--ray needs opsim's `ray` extra") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"--ray {address}: {error}") from None
+    return ray
+
+
+def _batches(prepared: Iterable[Job | Result]) -> Iterator[tuple[list[Result], list[Selected]]]:
+    """The cases for one task, after those among them that need no device."""
+    settled, batch, elements = list[Result](), list[Selected](), 0
+    for each in prepared:
+        if isinstance(each, Result):
+            settled.append(each)
+            continue
+        if len(batch) >= _BATCH_JOBS or elements > _BATCH_ELEMENTS:
+            yield settled, batch
+            settled, batch, elements = [], [], 0
+        batch.append(Selected(each.case, each.source))
+        elements += each.elements
+    yield settled, batch

@@ -1,0 +1,236 @@
+"""Workers that are replaced when they hang or die. Only the job at fault is lost."""
+
+import contextlib
+import gc
+import os
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from opsim_cases.errors import InputError
+from opsim_harness.backends.isolation import CONTEXT, signal_name
+from opsim_harness.judging.jobs import Job
+from opsim_harness.measuring.counters import DUMP_SIGNAL, FATAL_SIGNALS, Counters, read_counters
+from opsim_harness.selection import Selected
+from opsim_harness.workers.health import Health
+from opsim_harness.workers.traces import Traces
+from opsim_harness.workers.whiteboard import NO_JOB, Activity, Whiteboard
+from opsim_harness.workers.worker import Assignment, Order, Post, serve
+from opsim_reports.model import Result, Verdict
+
+# A kind and its content: "result", "started" (a case's id), "retired" (text), "arcs",
+# "counters", "inspected" or "tick".
+Event = tuple[str, Any]
+_TICK_SECONDS = 0.1
+_GRACE_SECONDS = 2.0
+_START_SECONDS = 30.0  # loading a runtime may take far longer than any one call
+_DUMP_SECONDS = 10.0
+_SLOWEST_ELEMENTS_PER_SECOND = 1e6  # copies and simulated kernels of large tensors are not hangs
+_STARTING_CALLS = ("dlopen", "aclInit", "aclrtSetDevice")
+_BATCH_JOBS, _BATCH_ELEMENTS = 256, 1 << 21
+_DECODER = msgspec.json.Decoder(list[Result])
+
+
+class _Handle:
+    def __init__(self, assignment: Assignment, post: Post) -> None:
+        self.post = post
+        self._saves_counters = assignment.saves_counters
+        self.connection, theirs = CONTEXT.Pipe()
+        self.process = CONTEXT.Process(target=serve, args=(assignment, post, theirs), daemon=True)
+        # A worker shares its parent's pages for as long as no collection of its own walks them.
+        gc.freeze()
+        self.process.start()
+        gc.unfreeze()
+        theirs.close()
+        self.unreported: deque[Job] = deque()
+        self.reported = 0
+        self._last_seen: Activity | None = None
+        self._stuck_seconds = 0.0
+
+    def stuck_for(self, elapsed: float) -> tuple[Activity, float]:
+        activity = self.post.whiteboard.read()
+        self._stuck_seconds = self._stuck_seconds + elapsed if activity == self._last_seen else 0.0
+        self._last_seen = activity
+        return activity, self._stuck_seconds
+
+    def job_in(self, activity: Activity) -> Job | None:
+        position = activity.job - self.reported
+        return self.unreported[position] if 0 <= position < len(self.unreported) else None
+
+    def cause_of_death(self) -> str:
+        self.process.join(_GRACE_SECONDS)
+        code = self.process.exitcode or 0
+        is_signal = code < 0 or (self._saves_counters and code in FATAL_SIGNALS)
+        return signal_name(abs(code)) if is_signal else f"exit status {code}"
+
+    def stop(self, is_leaving: bool) -> None:
+        """Never waits long: a process stuck in a driver may be impossible to kill."""
+        if self._saves_counters and not is_leaving and self.process.is_alive():
+            os.kill(self.process.pid or 0, DUMP_SIGNAL)
+        if self._saves_counters or is_leaving:
+            self.process.join(_DUMP_SECONDS if self._saves_counters else _GRACE_SECONDS)
+        self.process.kill()
+        self.process.join(_GRACE_SECONDS)
+        self.connection.close()
+
+
+class Pool:
+    def __init__(self, assignment: Assignment, size: int) -> None:
+        self._assignment, self._size = assignment, size
+        self._settings = assignment.target.settings
+        self._health = Health(assignment.target)
+        self._workers: list[_Handle] = []
+        self._queue: deque[Job] = deque()
+        self._inherited: Sequence[Job] = ()
+        self._numbers: dict[Job, int] = {}
+        self._scratch = tempfile.TemporaryDirectory()
+        self._log_folder = assignment.log_folder or Path(self._scratch.name)
+
+    def close(self) -> Counters:
+        """Gives gcov's counters, which each worker adds to as it ends."""
+        self._dismiss_workers()
+        with self._scratch as scratch:
+            return read_counters(Path(scratch))
+
+    def bequeath(self, jobs: Sequence[Job]) -> None:
+        """Workers from now on have these jobs from birth. Any other job is sent as its case."""
+        self._dismiss_workers()
+        self._inherited, self._numbers = jobs, {job: number for number, job in enumerate(jobs)}
+
+    def run(self, jobs: Iterable[Job], should_stop: Callable[[], bool]) -> Iterator[Event]:
+        self._queue.extend(jobs)
+        checked_at = time.monotonic()
+        while not should_stop() and (self._queue or any(worker.unreported for worker in self._workers)):
+            yield from self._dispatch()
+            busy = any(worker.unreported for worker in self._workers)
+            ready = wait([worker.connection for worker in self._workers], _TICK_SECONDS if busy else 0)
+            for worker in [each for each in self._workers if each.connection in ready]:
+                received = list(self._receive(worker))
+                # The worker gets its next batch first, and runs it while the caller deals with these.
+                yield from [*received, *self._dispatch()]
+            now = time.monotonic()
+            if now - checked_at >= _TICK_SECONDS:
+                # Capped, so that time spent suspended is not held against the device.
+                yield from self._watch(min(now - checked_at, 5 * _TICK_SECONDS))
+                checked_at = now
+                yield "tick", None
+            while self._health.news:
+                yield "retired", self._health.news.pop(0)
+
+    def _dispatch(self) -> Iterator[Event]:
+        while self._queue:
+            worker = self._idle_worker() if self._health.devices else None
+            if worker is None and self._health.devices:
+                return
+            # Batches shrink toward the end, so that the workers finish together.
+            batch: list[Job] = []
+            most, elements = min(_BATCH_JOBS, len(self._queue) // (2 * self._size) + 1), 0
+            while self._queue and len(batch) < most and elements < _BATCH_ELEMENTS:
+                job = self._queue.popleft()
+                if why_not := self._health.rules_out(job):
+                    yield "result", job.result(self._settings, "skip", "probe-failed", why_not)
+                else:
+                    batch.append(job)
+                    elements += job.elements
+            if worker is not None and batch:
+                worker.unreported += batch
+                # If it has died, that shows as the end of its messages.
+                with contextlib.suppress(OSError):
+                    worker.connection.send(list(map(self._order_for, batch)))
+
+    def _order_for(self, job: Job) -> Order:
+        number = self._numbers.get(job)
+        return (Selected(job.case, job.source), job.is_probe) if number is None else number
+
+    def _idle_worker(self) -> _Handle | None:
+        usable = [worker for worker in self._workers if worker.post.device in self._health.devices]
+        idle = next((worker for worker in usable if not worker.unreported), None)
+        if idle is not None or len(usable) >= self._health.most_workers(self._size):
+            return idle
+        device = min(
+            self._health.devices, key=lambda device: sum(each.post.device == device for each in usable)
+        )
+        traces = None if self._assignment.target.is_simulated else Traces(self._log_folder)
+        is_suspect = self._health.take_suspicion(device)
+        post = Post(
+            self._inherited,
+            self._log_folder,
+            Path(self._scratch.name),
+            device,
+            Whiteboard(),
+            traces,
+            is_suspect,
+            self._health.canary,
+        )
+        self._workers.append(_Handle(self._assignment, post))
+        return self._workers[-1]
+
+    def _receive(self, worker: _Handle) -> Iterator[Event]:
+        try:
+            kind, content = worker.connection.recv()
+        except (EOFError, OSError):
+            cause, activity = worker.cause_of_death(), worker.post.whiteboard.read()
+            place = f"in {activity.call}" if activity.call else "outside any device call"
+            yield from self._blame(worker, activity, "crash", cause, f"The worker died of {cause} {place}.")
+            return
+        if kind == "unhealthy":
+            self._replace(worker, is_leaving=True)
+            self._health.retire(worker.post.device, content)
+        elif kind.endswith("results"):
+            for result in _DECODER.decode(content):
+                worker.reported += 1
+                yield self._result(worker, worker.unreported.popleft(), result)
+            if kind == "last-results":
+                self._replace(worker, is_leaving=True)
+        else:
+            yield kind, content
+
+    def _watch(self, elapsed: float) -> Iterator[Event]:
+        timeout = self._settings.timeout
+        for worker in list(self._workers):
+            activity, seconds = worker.stuck_for(elapsed)
+            if not activity.call or worker.connection.poll():
+                continue
+            elements = job.elements if (job := worker.job_in(activity)) else 0
+            grace = _START_SECONDS if activity.call in _STARTING_CALLS else _GRACE_SECONDS
+            if seconds > timeout + grace + elements / _SLOWEST_ELEMENTS_PER_SECOND:
+                message = f"{activity.call} did not return within {timeout:g} s, so its worker was killed."
+                yield from self._blame(worker, activity, "timeout", activity.call, message)
+
+    def _blame(
+        self, worker: _Handle, activity: Activity, verdict: Verdict, reason: str, message: str
+    ) -> Iterator[Event]:
+        if worker.post.traces:
+            message += worker.post.traces.describe(activity.began, message)
+        if job := worker.job_in(activity):
+            worker.unreported.remove(job)
+            yield self._result(worker, job, job.result(self._settings, verdict, reason, message))
+        self._replace(worker, is_leaving=False)
+        if activity.job == NO_JOB:
+            if self._assignment.target.is_simulated:
+                raise InputError(f"a worker could not start: {message}")
+            self._health.retire(worker.post.device, message)
+
+    def _result(self, worker: _Handle, job: Job, result: Result) -> Event:
+        self._health.note(worker.post.device, job, result)
+        return "result", result
+
+    def _replace(self, worker: _Handle, is_leaving: bool) -> None:
+        """Whatever it had not reported goes back to the head of the queue."""
+        worker.stop(is_leaving)
+        self._workers.remove(worker)
+        self._queue.extendleft(reversed(worker.unreported))
+
+    def _dismiss_workers(self) -> None:
+        for worker in self._workers:
+            with contextlib.suppress(OSError):
+                worker.connection.send([])
+        for worker in self._workers:
+            worker.stop(is_leaving=not worker.unreported)
+        self._workers.clear()

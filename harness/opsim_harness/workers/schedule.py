@@ -1,0 +1,94 @@
+"""The order of a run: the pre-check's probes, then the cases that they let through."""
+
+import contextlib
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+
+from opsim_harness.judging.jobs import Job
+from opsim_harness.judging.precheck import probe_for, skip_for
+from opsim_harness.measuring.counters import Counters
+from opsim_harness.workers.pool import Event, Pool
+from opsim_harness.workers.worker import Assignment
+from opsim_reports.model import Result
+
+_WINDOW = 50_000  # jobs that exist at once
+
+
+class Scheduler:
+    """Runs jobs, each after its probe, on workers that last until it is closed."""
+
+    def __init__(
+        self, assignment: Assignment, workers: int, should_stop: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._settings, self._should_stop = assignment.target.settings, should_stop
+        self._pool = Pool(assignment, workers)
+        self._probes: dict[str | None, Job] = {}
+        self._probed: dict[str | None, Result] = {}
+
+    def close(self) -> Counters:
+        return self._pool.close()
+
+    def expect(self, jobs: Sequence[Job]) -> None:
+        """Start afresh with workers that inherit these jobs, which is far quicker than sending each."""
+        self._pool.bequeath([*jobs, *self._probes_needed(jobs)])
+
+    def is_cleared(self, job: Job) -> bool:
+        """Whether the job would go straight to a worker."""
+        if job.kind in self._probed:
+            return skip_for(job, self._probed[job.kind], self._settings) is None
+        return job.kind is None or not self._settings.precheck
+
+    def run_all(self, prepared: Iterable[Job | Result]) -> Iterator[Event]:
+        """Any number, taken a window at a time. A case that needs no device is passed on as its result."""
+        rest = iter(prepared)
+        while window := list(itertools.islice(rest, _WINDOW)):
+            yield from (("result", each) for each in window if isinstance(each, Result))
+            jobs = [each for each in window if isinstance(each, Job)]
+            self.expect(jobs)
+            yield from self.run(jobs)
+            if self._should_stop():
+                return
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Event]:
+        """The pool's events. A probe has a result of its own only if it hangs or crashes."""
+        probed = self._probed
+        for kind, content in self._pool.run(self._probes_needed(jobs), self._should_stop):
+            if kind == "result":
+                probed[content.id] = content
+                if content.verdict in ("timeout", "crash"):
+                    yield kind, content
+            elif kind in ("arcs", "tick", "retired"):
+                yield kind, content
+        runnable = []
+        for job in () if self._should_stop() else jobs:
+            skipped = skip_for(job, probed[job.kind], self._settings) if job.kind in probed else None
+            if skipped is None:
+                runnable.append(job)
+            else:
+                yield "result", skipped
+        yield from self._pool.run(runnable, self._should_stop)
+
+    def _probes_needed(self, jobs: Sequence[Job]) -> list[Job]:
+        needed: dict[str, Job] = {}
+        for job in jobs if self._settings.precheck else ():
+            if job.kind and not job.is_probe and job.kind not in self._probed:
+                if job.kind not in self._probes:
+                    self._probes[job.kind] = probe_for(job)
+                needed[job.kind] = self._probes[job.kind]
+        # Dtypes take turns, so that a few hangs in a row say something about the device, not about one dtype.
+        turns: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
+        return sorted(
+            needed.values(), key=lambda probe: next(turns[probe.numerics and probe.numerics.compute])
+        )
+
+
+def run_jobs(
+    assignment: Assignment,
+    prepared: Iterable[Job | Result],
+    workers: int = 1,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Generator[Event, None, None]:
+    with contextlib.closing(Scheduler(assignment, workers, should_stop)) as scheduler:
+        yield from scheduler.run_all(prepared)
+        yield "counters", scheduler.close()
