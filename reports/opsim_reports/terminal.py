@@ -137,8 +137,9 @@ class Terminal:
         counts = ", ".join(f"{number:,} {verdict}" for verdict, number in summary.counts.items())
         self.say(f"{text.count(total.total, 'case')} in {summary.seconds:.1f} s: {counts}")
         weak = f" ({digest.weak:,} of them weak: an idle kernel could pass too)" if digest.weak else ""
-        self.say(
-            f"Of the passes, {total.verified:,} had their values verified{weak}, "
-            f"and {total.status_only:,} only their status."
-        )
+        if summary.counts.get("pass"):
+            self.say(
+                f"Of the passes, {total.verified:,} had their values verified{weak}, "
+                f"and {total.status_only:,} only their status."
+            )
         self.say(f"Reports: {digest.run.folder}/index.html")

@@ -3,6 +3,7 @@
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -156,3 +157,12 @@ def test_a_second_run_cannot_use_the_folder_of_the_first(cli, tmp_path):
     assert (second.code, "in use" in second.output) == (2, True)
     assert process.wait() == 0
     assert {row["source"] for row in second.rows.values()} == {"mul"}
+
+
+def test_a_cluster_that_cannot_be_reached_leaves_the_last_run_alone(cli, case_file):
+    name = case_file(add_case("kept"))
+    cli("run", name)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        done = cli("run", name, "--ray", f"127.0.0.1:{unheard.getsockname()[1]}")
+    assert (done.code, list(done.rows), done.summary["passed"]) == (2, ["kept"], True)

@@ -38,7 +38,7 @@ def cli() -> None:
     f"{BASELINE} max-skips maxfail max-time shard resume ray out verbose config"
 )
 def run(**options: Any) -> int:
-    """Run suites and case files; with none named, every built-in suite."""
+    """Run suites and case files. With none named, every built-in suite runs."""
     from opsim_harness.commands import runner
     from opsim_harness.runs.stored_runs import load_summary
     from opsim_harness.storage import SUMMARY
@@ -56,7 +56,7 @@ def run(**options: Any) -> int:
 @click.argument("folders", nargs=-1, required=True, type=PATH, metavar="DIR...")
 @takes(f"gcov gcov-tool {COVERAGE_GATES} {BASELINE} max-skips out config")
 def merge(folders: tuple[Path, ...], **options: Any) -> int:
-    """Join the output folders of every shard of a run, and apply the gates to the whole."""
+    """Join the shards of a run. The gates are applied to the whole."""
     from opsim_harness.commands.merging import merge as merge_shards
 
     return merge_shards(folders, request_from(options))
@@ -69,7 +69,7 @@ def merge(folders: tuple[Path, ...], **options: Any) -> int:
 @click.option("--faults", is_flag=True, help="The kinds that --fault takes.")
 @click.option("--markdown", is_flag=True, help="Print tables as Markdown.")
 def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any) -> None:
-    """List case ids; with nothing named, the suites and the support matrix."""
+    """List cases, suites or faults. With nothing named, also the support matrix."""
     from opsim_harness.commands import listing
     from opsim_harness.selection import select
     from opsim_reports.terminal import Terminal
@@ -96,7 +96,7 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
 @click.option("--shrink", is_flag=True, help="Save the smallest case that fails in the same way.")
 @takes(f"sources {DEVICE} {JUDGING}")
 def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **options: Any) -> int:
-    """Run one case again under its run's settings, and show its kernels, tiling and worst elements."""
+    """Run one case again, under its run's settings. Shows its kernels, tiling and worst elements."""
     from opsim_harness.commands.replay import replay as replay_case
     from opsim_harness.storage import SUMMARY
     from opsim_reports.terminal import Terminal
@@ -117,7 +117,7 @@ def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **op
 )
 @takes("gcov gcov-tool min-line min-branch min-taken")
 def report(folder: Path, competition: bool, **options: Any) -> int:
-    """Render the reports again from a run's stored results; with --gcov, from your own .gcda files."""
+    """Render a run's reports again. With --gcov, coverage comes from your own .gcda files."""
     from opsim_harness.commands.rendering import render_again
 
     return render_again(folder, competition, request_from(options))
@@ -164,7 +164,7 @@ def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note
 @click.argument("new", type=PATH)
 @takes("strict-baseline")
 def diff(old: Path, new: Path, strict_baseline: bool) -> int:
-    """Show what changed from OLD to NEW, each a baseline or an output folder. Exits 1 on a regression."""
+    """Show what changed from OLD to NEW. Each is a baseline or an output folder. Exits 1 on a regression."""
     from opsim_harness.runs.baseline import load_snapshot
     from opsim_harness.runs.gates import check_verdicts
     from opsim_harness.runs.regression import compare_snapshots

@@ -35,7 +35,7 @@ class _WithProgramArguments(click.Command):
 @click.option("--flags", default="", metavar="TEXT", help="For the compiler, as in '-std=c++20 -Iinclude'.")
 @takes(f"plugin soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} out config")
 def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: str, **options: Any) -> int:
-    """Compile a C or C++ aclnn program, run it on the simulator, and report coverage and misuse."""
+    """Compile a C or C++ program and run it on the simulator. Reports coverage and misuse."""
     from opsim_harness.programs.execute import execute
 
     for file in files:
@@ -54,7 +54,7 @@ def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: st
 @click.argument("folder", type=PATH, metavar="DIR")
 @takes("plugin config")
 def sdk(folder: Path, **options: Any) -> None:
-    """Write include/ and lib64/ for the simulator, laid out as under ASCEND_HOME_PATH."""
+    """Write the simulator's include/ and lib64/. They are laid out as under ASCEND_HOME_PATH."""
     from opsim_harness.programs.build import source_with, write_sdk
     from opsim_reports.terminal import Terminal
 
@@ -69,7 +69,7 @@ def sdk(folder: Path, **options: Any) -> None:
 @click.option("--covering", is_flag=True, help="Keep only a small set of cases with the same host coverage.")
 @takes("sources keyword plugin soc seed timeout tolerance max-elements config")
 def export(output: Path, covering: bool, **options: Any) -> None:
-    """Write cases as one C++ program with their inputs, expected values and bounds."""
+    """Write cases as one C++ program. It holds their inputs, expected values and bounds."""
     from opsim_harness.programs.export import export as export_cases
     from opsim_reports.terminal import Terminal
 

@@ -31,7 +31,7 @@ _FUZZ_SECONDS = 60.0
 )
 @takes(f"{DEVICE} {JUDGING} jobs {BASELINE} maxfail max-time out verbose config")
 def sweep(api: str, dtype: str, every: int, **options: Any) -> int:
-    """Run every value of a unary operator's input, and plot the error."""
+    """Run every value of a unary operator's input. The report plots the error."""
     from opsim_cases.sweeps import SWEEP_PREFIX
     from opsim_harness.commands import runner
     from opsim_harness.commands.sweeping import describe_sweep
@@ -48,7 +48,7 @@ def sweep(api: str, dtype: str, every: int, **options: Any) -> int:
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after this many calls.")
 @takes(f"{DEVICE} {JUDGING} jobs no-cov maxfail out config")
 def fuzz(seconds: float | None, count: int | None, **options: Any) -> int:
-    """Draw valid and invalid calls, shrink any that fail, and save them. Without --seed, each run differs."""
+    """Draw calls, and shrink and save any that fail. Without --seed, each run differs."""
     from opsim_harness.commands.fuzzing import fuzz as run_fuzzer
 
     seed = secrets.randbelow(10**9) if options["seed"] is None else options["seed"]
@@ -60,7 +60,7 @@ def fuzz(seconds: float | None, count: int | None, **options: Any) -> int:
 @click.option("--markdown", is_flag=True, help="Print the tables as Markdown.")
 @takes("sources keyword plugin soc fault seed tolerance max-elements jobs config")
 def selfcheck(markdown: bool, **options: Any) -> int:
-    """Inject each catalogued fault, or each --fault, and show which the cases catch. Exits 1 on a miss."""
+    """Show which injected faults the cases catch. Tries the catalogue, or each --fault. Exits 1 on a miss."""
     from opsim_harness.backends.simulator import SimulatorTarget
     from opsim_harness.commands.selfcheck import Selfcheck, score_tables
     from opsim_reports.terminal import Terminal

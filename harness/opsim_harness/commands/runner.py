@@ -13,7 +13,7 @@ from opsim_harness.runs.progress import Progress
 from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
 from opsim_harness.selection import Selected, scope, select
-from opsim_harness.workers.cluster import run_on_ray
+from opsim_harness.workers.cluster import Cluster
 from opsim_harness.workers.schedule import run_jobs
 from opsim_reports.terminal import Terminal
 
@@ -33,7 +33,8 @@ def run(target: Target, request: Request, add_findings: Callable[[Session], None
     apis = {each.case.api for each in selected}
     session.run.summary.selected = len(selected)
     session.run.summary.value_cases = sum(each.case.compares_values for each in selected)
-    with session:
+    cluster = Cluster(request.ray_address, settings) if request.ray_address else None
+    with contextlib.closing(cluster) if cluster else contextlib.nullcontext(), session:
         session.terminal.heading(settings)
         session.terminal.providers(
             {
@@ -51,19 +52,19 @@ def run(target: Target, request: Request, add_findings: Callable[[Session], None
             )
         # Each case is let go once it has run, which leaves its memory to its result.
         selected.clear()
-        unfinished = _collect(session, pending, finished)
+        unfinished = _collect(session, cluster, pending, finished)
         if add_findings and not session.stopped_by:
             add_findings(session)
         session.conclude(apis, unfinished)
     return session.exit_status
 
 
-def _collect(session: Session, pending: deque[Selected], reported: set[str]) -> int:
+def _collect(session: Session, cluster: Cluster | None, pending: deque[Selected], reported: set[str]) -> int:
     """Returns the number of cases that are left without a result."""
     request, total = session.request, len(pending)
     prepared = (prepare(pending.popleft(), session.target) for _ in range(total))
-    if request.ray_address:
-        events = run_on_ray(session.assignment(), prepared, request.ray_address, session.should_stop)
+    if cluster:
+        events = cluster.run_jobs(session.assignment(), prepared, session.should_stop)
     else:
         events = run_jobs(
             session.assignment(), prepared, request.workers_for(session.target), session.should_stop

@@ -23,12 +23,15 @@ def worst_elements(
         got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
         inputs = zip(call.signature.inputs, record.operands_at(operands, miss.output, miss.position))
         expected = np.asarray(miss.expected)
+        is_alike = (
+            _digits(expected, got.itemsize) == _digits(got, got.itemsize) and expected.item() != got.item()
+        )
         elements.append(
             Element(
                 f"{names[miss.output]}{list(miss.position)}",
                 _digits(got, got.itemsize),
                 _hexadecimal(got),
-                _digits(expected, got.itemsize),
+                _digits(expected, 8 if is_alike else got.itemsize),
                 _hexadecimal(convert(expected, BY_NUMPY[got.dtype])),
                 miss.ratio,
                 {param.name: number_text(value.item(), BY_NUMPY[value.dtype]) for param, value in inputs},

@@ -25,7 +25,7 @@ from opsim_harness.runs.gates import check_run
 from opsim_harness.runs.parts import Part, differences, is_in_shard, load_part
 from opsim_harness.runs.regression import compare_snapshots, mismatches
 from opsim_harness.runs.request import Request
-from opsim_harness.runs.stored_runs import Compactor
+from opsim_harness.runs.stored_runs import Compactor, load_summary
 from opsim_harness.selection import relocate
 from opsim_harness.storage import ARCS, COUNTERS, LOGS, RESULTS, SUMMARY, OutputFolder
 from opsim_harness.workers.worker import Assignment
@@ -71,6 +71,9 @@ class Session:
             gate=[GateCheck(False, "The run did not finish.")],
         )
         self.run = Run(summary, [], [], str(request.out))
+        self._is_resumed = request.resumes and (request.out / SUMMARY).exists()
+        if self._is_resumed:
+            self._check_same_run(load_summary(request.out))
         self.baseline = self._load_baseline()
         self._encoder, self._compact = msgspec.json.Encoder(), Compactor()
 
@@ -84,8 +87,7 @@ class Session:
             # A signal only asks the run to stop, so that no file is left half written.
             for number in (signal.SIGINT, signal.SIGTERM):
                 stack.callback(signal.signal, number, signal.signal(number, self._interrupt))
-            is_resumed = self.request.resumes and (self.request.out / SUMMARY).exists()
-            kept = self._take_over(load_part(self.request.out)) if is_resumed else None
+            kept = self._take_over(load_part(self.request.out)) if self._is_resumed else None
             growing = () if kept is None else (RESULTS, ARCS)
             self._folder.clear([name for name in publish.RUN_FILES if name not in (*growing, SUMMARY)])
             publish.store(self._folder, self.run)
@@ -181,11 +183,14 @@ class Session:
         # A shard may hold no case that reaches the library.
         return self._gcov.analyse() if counters or not self.request.shard else []
 
+    def _check_same_run(self, earlier: Summary) -> None:
+        differing = differences(earlier, self.run.summary) + ["shard"] * (earlier.shard != self.request.shard)
+        if differing:
+            raise InputError(f"--resume: the run in {self.request.out} differs in: {', '.join(differing)}")
+
     def _take_over(self, earlier: Part) -> Iterator[Result] | None:
         """The earlier results whose case has not changed, unless their coverage cannot be had."""
-        differing = differences(earlier.summary, self.run.summary)
-        if differing := differing + ["shard"] * (earlier.summary.shard != self.request.shard):
-            raise InputError(f"--resume: the run in {self.request.out} differs in: {', '.join(differing)}")
+        self._check_same_run(earlier.summary)  # again, now that the folder is locked
 
         def is_current(result: Result) -> bool:
             fingerprint = None if result.reason == "disabled" else result.fingerprint

@@ -18,7 +18,7 @@ from opsim_harness.selection import Selected
 from opsim_harness.workers.node import Errand, run_batch
 from opsim_harness.workers.pool import Event
 from opsim_harness.workers.worker import Assignment
-from opsim_reports.model import Result
+from opsim_reports.model import Result, Settings
 
 _BATCH_JOBS, _BATCH_ELEMENTS = 2500, 1 << 27
 _QUEUED_PER_CORE = 4
@@ -26,35 +26,41 @@ _RETRIES = 5  # of a batch whose node was lost
 _TICK_SECONDS, _CONNECT_SECONDS = 0.2, 10
 
 
-def run_on_ray(
-    assignment: Assignment, prepared: Iterable[Job | Result], address: str, should_stop: Callable[[], bool]
-) -> Generator[Event, None, None]:
-    settings = assignment.target.settings
-    ray = _connect(address)
-    try:
-        resources = {"NPU": 1} if settings.backend == "acl" and "NPU" in ray.cluster_resources() else {}
-        if settings.backend == "acl" and not resources and address != "local":
+class Cluster:
+    """Creating one connects, and refuses a cluster that cannot serve these settings."""
+
+    def __init__(self, address: str, settings: Settings) -> None:
+        self._address, self._ray = address, _connect(address)
+        needs_npu = settings.backend == "acl"
+        self._resources = {"NPU": 1} if needs_npu and "NPU" in self._ray.cluster_resources() else {}
+        if needs_npu and not self._resources and address != "local":
+            self.close()
             raise InputError(f"--ray {address}: no node of the cluster has an NPU resource")
-        task = ray.remote(num_cpus=1, resources=resources, max_retries=_RETRIES)(run_batch)
-        errand, batches = ray.put(_errand(assignment, bool(resources))), _batches(prepared)
-        pending: list[Any] = []
-        while not should_stop():
-            room = max(_QUEUED_PER_CORE * int(ray.cluster_resources().get("CPU", 1)) - len(pending), 0)
-            for settled, batch in itertools.islice(batches, room):
-                yield from (("result", result) for result in settled)
-                pending.append(task.remote(errand, batch))
-            if not pending:
-                return
-            done, pending = ray.wait(pending, timeout=_TICK_SECONDS)
-            for events in ray.get(done):
-                yield from ((kind, local(content) if kind == "arcs" else content) for kind, content in events)
-            yield "tick", None
-    except ray.exceptions.RayError as error:
-        raise InputError(
-            f"--ray {address}: {getattr(error, 'cause', error)}. Finish the run with --resume"
-        ) from None
-    finally:
-        ray.shutdown()
+
+    def close(self) -> None:
+        self._ray.shutdown()
+
+    def run_jobs(
+        self, assignment: Assignment, prepared: Iterable[Job | Result], should_stop: Callable[[], bool]
+    ) -> Generator[Event, None, None]:
+        ray, batches = self._ray, _batches(prepared)
+        task = ray.remote(num_cpus=1, resources=self._resources, max_retries=_RETRIES)(run_batch)
+        errand, pending = _errand(assignment, bool(self._resources)), list[Any]()
+        try:
+            while not should_stop():
+                room = _QUEUED_PER_CORE * max(int(ray.cluster_resources().get("CPU", 1)), 1) - len(pending)
+                for settled, batch in itertools.islice(batches, max(room, 0)):
+                    yield from (("result", result) for result in settled)
+                    pending += [task.remote(errand, batch)] if batch else []
+                if not pending:
+                    return
+                done, pending = ray.wait(pending, timeout=_TICK_SECONDS)
+                for kind, content in itertools.chain(*ray.get(done)):
+                    yield kind, local(content) if kind == "arcs" else content
+                yield "tick", None
+        except ray.exceptions.RayError as error:
+            cause = getattr(error, "cause", error)
+            raise InputError(f"--ray {self._address}: {cause}. Finish the run with --resume") from None
 
 
 def _errand(assignment: Assignment, is_given_npu: bool) -> Errand:
