@@ -91,4 +91,4 @@ def test_the_competition_report_has_its_front_matter_and_sections(cli):
     assert keys == ["team_name", "team_members", "operator_name", "operator_library", "report_date"]
     assert 'operator_name: "Add"' in front
     assert [line[3] for line in body.splitlines() if line.startswith("## ")] == list("一二三四五")
-    assert "self = 1e10, other = 1, alpha = 1 | 1e+10 | 1e+10 | 1 | pass" in body
+    assert "self = 1e10, other = 1, alpha = 1 | 1e+10 | 10000000001 | 1 | pass" in body

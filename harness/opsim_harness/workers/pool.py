@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import shutil
 import tempfile
 import time
 from collections import deque
@@ -89,14 +90,19 @@ class Pool:
         self._queue: deque[Job] = deque()
         self._inherited: Sequence[Job] = ()
         self._numbers: dict[Job, int] = {}
-        self._scratch = tempfile.TemporaryDirectory()
-        self._log_folder = assignment.log_folder or Path(self._scratch.name)
+        self._scratch: Path | None = None
+        if assignment.saves_counters or not assignment.log_folder:
+            self._scratch = Path(tempfile.mkdtemp(prefix="opsim-"))
+        self._log_folder = assignment.log_folder or self._scratch or Path()
 
     def close(self) -> Counters:
         """Gives gcov's counters, which each worker adds to as it ends."""
         self._dismiss_workers()
-        with self._scratch as scratch:
-            return read_counters(Path(scratch))
+        if self._scratch is None:
+            return {}
+        counters = read_counters(self._scratch)
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        return counters
 
     def bequeath(self, jobs: Sequence[Job]) -> None:
         """Workers from now on have these jobs from birth. Any other job is sent as its case."""
@@ -161,7 +167,7 @@ class Pool:
         post = Post(
             self._inherited,
             self._log_folder,
-            Path(self._scratch.name),
+            self._scratch,
             device,
             Whiteboard(),
             traces,

@@ -47,7 +47,7 @@ class Post(NamedTuple):
 
     inherited: Sequence[Job]
     log_folder: Path
-    counter_folder: Path
+    counter_folder: Path | None
     device: str
     whiteboard: Whiteboard
     traces: Traces | None
@@ -63,7 +63,7 @@ def serve(assignment: Assignment, post: Post, connection: Connection) -> NoRetur
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(post.log_folder)
         if post.traces:
             counters.unbuffer_c_stdout()
-        if assignment.saves_counters:
+        if assignment.saves_counters and post.counter_folder:
             counters.save_counters_in(post.counter_folder)
         _Worker(assignment, post, connection).serve()
     except (EOFError, ConnectionError):
