@@ -92,9 +92,9 @@ def test_pytest_gives_the_same_results_as_the_command(cli, case_file, run_pytest
     faults = ["drop-tail:Add:float16", "no-output:Add:bfloat16", "crash:Add:int8"]
     command = cli("run", name, *(f"--fault={fault}" for fault in faults), "--out", "command")
     done = run_pytest(
-        name, *(f"--opsim-fault={fault}" for fault in faults), "-n", workers, "--junitxml=j.xml"
+        name, *(f"--opsim-fault={fault}" for fault in faults), "-n", workers, "--junitxml=j.xml", "-Werror"
     )
-    assert "2 failed, 2 passed, 1 skipped" in done.stdout
+    assert ("2 failed, 2 passed, 1 skipped" in done.stdout, done.stderr) == (True, "")
     rows = {row["id"]: row for row in map(json.loads, (tmp_path / "opsim-report/results.jsonl").open())}
     assert rows == command.rows
     assert (

@@ -37,6 +37,7 @@ def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
                     branches,
                 )
             )
+    measure.get_data().close(force=True)
     return sources
 
 
