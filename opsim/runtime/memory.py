@@ -15,7 +15,7 @@ _FIRST_ADDRESS = 0x12C0_0000_0000
 _ALIGNMENT = 512
 _UNINITIALISED = 0xCD
 _EAGER_FILL_BYTES = 1 << 16
-_HUGE_PAGES_FROM = 4 << 20  # bytes touched at once; small pages would cost more in faults than in copying
+_HUGE_PAGES_FROM = 1 << 20  # bytes touched at once; small pages would cost more in faults than in copying
 
 
 class Allocation:

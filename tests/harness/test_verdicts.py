@@ -165,3 +165,13 @@ def test_uint64_past_int64_keeps_its_value(cli, case_file):
     rows = cli("run", name, "--soc", "ascend950").rows
     assert {row["verdict"] for row in rows.values()} == {"pass"}
     assert max(float(each["expected"]) for each in rows["aclnnSWhere"]["worst"]) == pytest.approx(2.0**64)
+
+
+@pytest.mark.parametrize("size", [111, (1 << 19) - 3, 700_001])
+def test_guards_and_inputs_are_watched_at_any_size(cli, case_file, size):
+    stepped = add_case("stepped", "float16", size)
+    stepped["args"]["out"] = tensor("float16", size, strides=[2], offset=1)
+    name = case_file(add_case("dense", "float16", size), stepped)
+    assert cli("run", name).outcomes == {("pass", None)}
+    assert "past the end of out" in cli("run", name, "--fault", "overrun:Add").rows["dense"]["message"]
+    assert cli("run", name, "--fault", "modify-input:Add").outcomes == {("fail", "input-modified")}

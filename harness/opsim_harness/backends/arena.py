@@ -13,6 +13,8 @@ from opsim_cases.model import TensorSpec
 from opsim_cases.record import Call
 
 GUARD_BYTES = 512
+COPY_BYTES = 1 << 20  # what is copied or compared at once stays in the cache
+_BYTE = np.dtype(np.uint8)
 
 
 class Slot(msgspec.Struct, gc=False):
@@ -23,12 +25,15 @@ class Slot(msgspec.Struct, gc=False):
     operand: int | None  # its place among the inputs
     entry: int | None  # and in its list
     is_output: bool
+    content: Array | None = None  # the bytes that the device should hold, if they are not the fill
 
 
 class Arena:
-    """Inputs come first, so that one range of bytes must come back unchanged; then the outputs."""
+    """Inputs come first, then the outputs. Of a large arena, the host holds no second copy."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, fill: int) -> None:
+        self._fill = fill
+        self._whole: Array | None = None  # the image, if it is small
         self.slots: dict[str, Slot] = {}
         self.size = GUARD_BYTES
         signature = call.signature
@@ -50,25 +55,44 @@ class Arena:
             for index, item in enumerate(spec or ()):
                 self._place(f"{name}[{index}]", item, operand, index, is_output)
 
-    def image(self, operands: Sequence[Any], fill: int) -> Array:
-        """The bytes before the launch."""
-        image = np.empty(self.size, np.uint8)
-        image.fill(fill)
+    def load(self, operands: Sequence[Any]) -> None:
+        if self.size <= COPY_BYTES:
+            self._whole = np.empty(self.size, _BYTE)
+            self._whole.fill(self._fill)
         for slot in self.slots.values():
             if slot.operand is not None:
-                values = operands[slot.operand] if slot.entry is None else operands[slot.operand][slot.entry]
-                strided_view(image, slot.start, slot.spec)[...] = values
-        return image
+                operand = operands[slot.operand]
+                self._store(slot, operand if slot.entry is None else operand[slot.entry])
 
-    def take_outputs(self, after: Array, image: Array) -> list[Array]:
-        """The outputs in `after`, the bytes from `outputs_start` on. Copying them into `image` leaves
-        it differing from the device only where nothing should have been written."""
+    def take_outputs(self, after: Array) -> list[Array]:
+        """The outputs in `after`, the bytes from `outputs_start` on. From here on, the image differs from
+        the device only where nothing should have been written."""
         outputs = []
         for slot in self.slots.values():
             if slot.is_output:
                 outputs.append(strided_view(after, slot.start - self.outputs_start, slot.spec))
-                strided_view(image, slot.start, slot.spec)[...] = outputs[-1]
+                self._store(slot, outputs[-1])
         return outputs
+
+    def image(self, start: int, stop: int) -> Array:
+        """The bytes that the device should hold in this range."""
+        if self._whole is not None:
+            return self._whole[start:stop]
+        image = np.full(stop - start, self._fill, _BYTE)
+        for slot in self.slots.values():
+            if slot.content is not None and slot.start < stop and start < slot.start + slot.size:
+                at = slot.start - start
+                image[max(at, 0) : at + slot.size] = slot.content[max(-at, 0) : stop - slot.start]
+        return image
+
+    def _store(self, slot: Slot, values: Array) -> None:
+        if self._whole is not None:
+            strided_view(self._whole, slot.start, slot.spec)[...] = values
+        elif slot.spec.is_whole_storage:
+            slot.content = values.ravel().view(_BYTE)
+        else:
+            slot.content = np.full(slot.size, self._fill, _BYTE)
+            strided_view(slot.content, 0, slot.spec)[...] = values
 
     def describe_changes(self, offsets: Array) -> tuple[str | None, str | None]:
         """A stray write and a changed input, from the offsets of the bytes that should not have changed."""

@@ -12,12 +12,11 @@ from opsim.signatures import Param, ParamKind
 from opsim.status import Status, describe_status
 from opsim_cases.model import NullPointer
 from opsim_cases.record import Call
-from opsim_harness.backends.arena import GUARD_BYTES, Arena, Slot
+from opsim_harness.backends.arena import COPY_BYTES, GUARD_BYTES, Arena, Slot
 from opsim_harness.backends.protocol import Backend, MissingFunction, Outcome, Watch
 
 _TIMED_SYNC = "aclrtSynchronizeStreamWithTimeout"
 _TO_DEVICE, _TO_HOST = 1, 2
-_READ_BACK_BYTES = 1 << 20
 _SMALLEST_BUFFER, _LARGEST_KEPT_BUFFER = 1 << 20, 64 << 20
 _MOST_CHANGES_DESCRIBED = 1 << 20
 
@@ -99,12 +98,14 @@ class Driver(Backend):
         outcome: Outcome,
         cleanup: _Cleanup,
     ) -> None:
-        api, arena = call.signature.name, Arena(call)
+        api, arena = call.signature.name, Arena(call, fill)
         self._connect()
         base = self._buffer("tensors", arena.size, cleanup)
-        image = None if operands is None else arena.image(operands, fill)
-        if image is not None:
-            self._call("aclrtMemcpy", base, arena.size, image, arena.size, _TO_DEVICE)
+        if operands is not None:
+            arena.load(operands)
+            for start in range(0, arena.size, COPY_BYTES):
+                image = arena.image(start, min(start + COPY_BYTES, arena.size))
+                self._call("aclrtMemcpy", base + start, image.size, image, image.size, _TO_DEVICE)
         args = call.args
         self._watch("aclCreateTensor")
         arguments = [
@@ -115,7 +116,7 @@ class Driver(Backend):
         executor = self.plan(partial(getattr(self._acl, first_phase), *arguments, **nulls), outcome)
         if outcome.status:
             return
-        if null == "launch.executor" or (image is None and null != "launch.workspace"):
+        if null == "launch.executor" or (operands is None and null != "launch.workspace"):
             cleanup.append(("aclDestroyAclOpExecutor", executor))
             if null != "launch.executor":
                 return
@@ -133,8 +134,8 @@ class Driver(Backend):
         if outcome.launch_status:
             return
         self._synchronize(stream)
-        if image is not None:
-            self._read_back(arena, base, image, outcome)
+        if operands is not None:
+            self._read_back(arena, base, outcome)
             if workspace is not None and not outcome.stray_write:
                 outcome.stray_write = self._check_workspace(workspace, size, fill)
 
@@ -179,24 +180,26 @@ class Driver(Backend):
             self._buffers[purpose] = self._call("aclrtMalloc", room, 0), room
         return self._buffers[purpose][0]
 
-    def _read_back(self, arena: Arena, base: int, image: Array, outcome: Outcome) -> None:
+    def _read_back(self, arena: Arena, base: int, outcome: Outcome) -> None:
         # A small arena comes back in one copy. Of a large one only the outputs are kept whole.
-        first_kept = 0 if arena.size <= _READ_BACK_BYTES else arena.outputs_start
+        first_kept = 0 if arena.size <= COPY_BYTES else arena.outputs_start
         kept = self._download(base + first_kept, arena.size - first_kept)
-        outcome.outputs = arena.take_outputs(kept[arena.outputs_start - first_kept :], image)
-        if not first_kept and kept.tobytes() == image.tobytes():
+        outcome.outputs = arena.take_outputs(kept[arena.outputs_start - first_kept :])
+        if not first_kept and kept.tobytes() == arena.image(0, arena.size).tobytes():
             return
-        starts = [*range(0, first_kept, _READ_BACK_BYTES), *range(first_kept, arena.size, _READ_BACK_BYTES)]
+        starts = [*range(0, first_kept, COPY_BYTES), *range(first_kept, arena.size, COPY_BYTES)]
         changes: list[Array] = []
         for start, stop in itertools.pairwise([*starts, arena.size]):
             if start >= first_kept:
                 after = kept[start - first_kept : stop - first_kept]
             else:
                 after = self._download(base + start, stop - start)
+            image = arena.image(start, stop)
             # As words, which numpy compares faster than bytes.
-            is_changed = (after.view(np.uint64) != image[start:stop].view(np.uint64)).any()
-            if is_changed and sum(map(len, changes)) < _MOST_CHANGES_DESCRIBED:
-                changes.append(np.flatnonzero(after != image[start:stop]) + start)
+            if (after.view(np.uint64) != image.view(np.uint64)).any() and sum(
+                map(len, changes)
+            ) < _MOST_CHANGES_DESCRIBED:
+                changes.append(np.flatnonzero(after != image) + start)
         if changes:
             outcome.stray_write, outcome.changed_input = arena.describe_changes(np.concatenate(changes))
 

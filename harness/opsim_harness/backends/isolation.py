@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import faulthandler
 import multiprocessing
 import os
 import resource
@@ -32,6 +33,7 @@ def detach(output: int | None) -> None:
     """In a new child: the parent alone answers Ctrl-C, and keeps what the child prints."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    faulthandler.disable()  # pytest's would print a traceback for a crash that gets its own verdict
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for descriptor in () if output is None else (1, 2):
         os.dup2(output or 0, descriptor)

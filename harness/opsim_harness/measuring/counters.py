@@ -17,7 +17,6 @@ def save_counters_in(folder: Path) -> None:
     """`exit` itself handles the signals, so the status of a worker that dies is the signal's number."""
     os.environ["GCOV_PREFIX"] = str(folder)
     os.environ.pop("GCOV_PREFIX_STRIP", None)
-    faulthandler.disable()
     for number in (DUMP_SIGNAL, *FATAL_SIGNALS):
         _LIBC.signal(number, _LIBC.exit)
     # faulthandler passes the signal on from a stack of its own, which a stack overflow needs.
