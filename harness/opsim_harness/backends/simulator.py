@@ -18,6 +18,7 @@ from opsim_cases.model import Case, NullPointer
 from opsim_cases.record import Call
 from opsim_harness.backends.driver import Driver
 from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
+from opsim_harness.storage import short_digest
 from opsim_reports.model import Settings
 
 
@@ -72,6 +73,7 @@ class SimulatorTarget(Target):
         except ValueError as error:
             raise InputError(str(error)) from None
         self.versions = {"simulator": f"sha256 {_source_digest()}"}
+        self.versions |= {Path(path).name: short_digest(path) for path in settings.binaries}
 
     def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
         return None if case.api in PUBLIC else ("unsupported", f"{case.api} has no simulated kernel")

@@ -45,11 +45,10 @@ def run(target: Target, request: Request, add_findings: Callable[[Session], None
         )
         finished = {result.id for result in session.run.results}
         pending = deque(each for each in selected if each.case.id not in finished)
-        if finished or session.why_afresh:
-            session.terminal.say(
-                "Resuming: "
-                f"{session.why_afresh or f'{len(selected) - len(pending):,} cases are done already'}"
-            )
+        if session.why_afresh:
+            session.terminal.say(f"Resuming: {session.why_afresh}")
+        elif finished:
+            session.terminal.say(f"Resuming: {len(selected) - len(pending):,} cases are done already")
         # Each case is let go once it has run, which leaves its memory to its result.
         selected.clear()
         unfinished = _collect(session, cluster, pending, finished)

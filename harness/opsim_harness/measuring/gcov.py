@@ -25,9 +25,9 @@ _FIGURES = ("Lines executed", "Branches executed", "Taken at least once")
 class Gcov:
     def __init__(self, build: Path, tool: str) -> None:
         """Refuses a folder with no notes, and a gcov of another version than their compiler."""
-        self._build, self._tool = build.resolve(), shlex.split(tool) or ["gcov"]
+        self.build, self._tool = build.resolve(), shlex.split(tool) or ["gcov"]
         # CMake's probes of the compiler are not the user's code.
-        self._notes = sorted(path for path in self._build.rglob("*.gcno") if "CompilerId" not in str(path))
+        self._notes = sorted(path for path in self.build.rglob("*.gcno") if "CompilerId" not in str(path))
         if not self._notes:
             raise InputError(f"--gcov {build}: there is no .gcno file under it; build with --coverage")
         if not shutil.which(self._tool[0]):
@@ -38,12 +38,12 @@ class Gcov:
     @property
     def counters(self) -> Counters:
         pairs = self._counters.items()
-        return {notes.relative_to(self._build).with_suffix(".gcda").as_posix(): data for notes, data in pairs}
+        return {notes.relative_to(self.build).with_suffix(".gcda").as_posix(): data for notes, data in pairs}
 
     def add(self, more: Counters) -> None:
         """From a worker, a shard or a node, on any of which the build may have lain elsewhere."""
         found = (
-            (_closest(self._build / Path(name).with_suffix(".gcno"), self._notes), data)
+            (_closest(self.build / Path(name).with_suffix(".gcno"), self._notes), data)
             for name, data in more.items()
         )
         new = {notes: data for notes, data in found if notes}
@@ -52,7 +52,7 @@ class Gcov:
 
     def analyse(self) -> list[SourceCoverage]:
         if not self._counters:
-            raise InputError(f"--gcov {self._build}: no counters were written for its .gcno files")
+            raise InputError(f"--gcov {self.build}: no counters were written for its .gcno files")
         figures = dict(_figures(self._run("-n")))
         sources: dict[str, _Source] = {}
         for line in self._run("--json-format", "--stdout").splitlines():
@@ -63,7 +63,7 @@ class Gcov:
         kept = {name: self._locate(source.path) for name, source in sources.items() if name in figures}
         roots = {path.parent for path in kept.values() if path.suffix in _SOURCE_SUFFIXES}
         kept = {name: path for name, path in kept.items() if self._is_users(path, roots)}
-        base = os.path.commonpath([self._build.parent, *kept.values()])
+        base = os.path.commonpath([self.build.parent, *kept.values()])
         base = str(Path.cwd()) if all(path.is_relative_to(Path.cwd()) for path in kept.values()) else base
         covered = [
             sources[name].finish(os.path.relpath(path, base), path, figures[name])
@@ -73,9 +73,9 @@ class Gcov:
 
     def _is_users(self, path: Path, roots: set[Path]) -> bool:
         """A header counts only if it lies beside the sources, or under them in the same project."""
-        own_parts = PurePath(os.path.relpath(path, self._build)).parts
+        own_parts = PurePath(os.path.relpath(path, self.build)).parts
         if _FOREIGN_FOLDERS & {*own_parts} or (
-            path.is_relative_to("/usr") and not self._build.is_relative_to("/usr")
+            path.is_relative_to("/usr") and not self.build.is_relative_to("/usr")
         ):
             return False
         is_cann = {"acl", "aclnn", "aclnnop"} & {path.parent.name}
@@ -87,7 +87,7 @@ class Gcov:
         if recorded.is_relative_to("/usr"):
             return recorded
         for start in range(1, len(recorded.parts)):
-            for folder in (self._build, *self._build.parents[:3], Path.cwd()):
+            for folder in (self.build, *self.build.parents[:3], Path.cwd()):
                 if folder.joinpath(*recorded.parts[start:]).is_file() and not (
                     start > 1 and recorded.is_file()
                 ):

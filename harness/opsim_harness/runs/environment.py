@@ -12,13 +12,11 @@ DATA_KEY = "input data"  # the version of the way in which values are drawn
 
 
 def versions(target: Target) -> dict[str, str]:
-    """With a digest of each file of the user's that can change a verdict."""
-    settings = target.settings
     return {
         **{name: version(name) for name in ("opsim", "numpy", "ml_dtypes")},
         "python": platform.python_version(),
         "machine": platform.machine(),
         DATA_KEY: str(DATA_VERSION),
         **target.versions,
-        **{Path(path).name: short_digest(path) for path in (*settings.plugins, *settings.binaries)},
+        **{Path(path).name: short_digest(path) for path in target.settings.plugins},
     }

@@ -65,9 +65,7 @@ class Session:
             scope=scope,
             shard=request.shard,
             measures_coverage=self.traces_host_files,
-            gcov_build=os.path.relpath(build.resolve(), request.out.resolve())
-            if (build := request.gcov_build)
-            else None,
+            gcov_build=os.path.relpath(self._gcov.build, request.out.resolve()) if self._gcov else None,
             gate=[GateCheck(False, "The run did not finish.")],
         )
         self.run = Run(summary, [], [], str(request.out))
