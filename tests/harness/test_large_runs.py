@@ -16,9 +16,9 @@ RUN = ["run", "tanh", "cumsum", "--fault", "drop-tail:Tanh:float16", "--fault", 
 
 
 def findings(done):
-    verdicts = {name: (row["verdict"], row["reason"], row["checked"]) for name, row in done.rows.items()}
-    assert len(verdicts) == len((done.folder / "results.jsonl").read_bytes().splitlines())
-    return done.code, verdicts, done.summary["coverage"]
+    rows = done.rows
+    assert len(rows) == len((done.folder / "results.jsonl").read_bytes().splitlines())
+    return done.code, rows, done.summary["coverage"]
 
 
 def started(tmp_path, *args):
@@ -81,7 +81,7 @@ def test_a_full_disk_fails_the_run_and_loses_nothing(cli, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     done = subprocess.run([*OPSIM_TEST, *RUN], cwd=tmp_path, preexec_fn=limit, capture_output=True, text=True)
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert (done.returncode, done.stderr.startswith("Error: opsim-report: ")) == (2, True)
     assert findings(cli(*RUN, "--resume")) == findings(cli(*RUN, "--out", "plain"))
 
 

@@ -1,6 +1,7 @@
 """What every command that produces results shares: the output folder, the gate and the reports."""
 
 import contextlib
+import errno
 import os
 import signal
 import time
@@ -35,6 +36,7 @@ from opsim_reports.terminal import Terminal
 from opsim_reports.text import count
 
 INTERRUPTED = "it was interrupted"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Session:
@@ -97,8 +99,17 @@ class Session:
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self._stack.close()
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            self._stack.close()
+        except OSError as failure:
+            if failure.errno not in _NO_ROOM:
+                raise
+            error = failure
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise InputError(
+                f"{self.request.out}: {error.strerror}. The stored results are kept for --resume"
+            ) from None
 
     def assignment(self) -> Assignment:
         return Assignment(

@@ -13,9 +13,8 @@ import msgspec
 
 from opsim_cases.errors import InputError
 from opsim_harness.judging.jobs import Job
-from opsim_harness.measuring.tracing import local
 from opsim_harness.selection import Selected
-from opsim_harness.workers.node import Errand, run_batch
+from opsim_harness.workers.node import Errand, events_in, run_batch
 from opsim_harness.workers.pool import Event
 from opsim_harness.workers.worker import Assignment
 from opsim_reports.model import Result, Settings
@@ -55,8 +54,8 @@ class Cluster:
                 if not pending:
                     return
                 done, pending = ray.wait(pending, timeout=_TICK_SECONDS)
-                for kind, content in itertools.chain(*ray.get(done)):
-                    yield kind, local(content) if kind == "arcs" else content
+                for answer in ray.get(done):
+                    yield from events_in(answer)
                 yield "tick", None
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)

@@ -7,17 +7,20 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from opsim_cases.errors import InputError
 from opsim_harness.backends import find_target
 from opsim_harness.backends.isolation import die_with_parent
 from opsim_harness.judging.jobs import prepare
-from opsim_harness.measuring.tracing import portable
+from opsim_harness.measuring.counters import Counters
+from opsim_harness.measuring.tracing import Arcs, local, merge_arcs, portable
 from opsim_harness.plugin_loading import load_plugins
 from opsim_harness.selection import Selected
 from opsim_harness.workers.pool import Event
 from opsim_harness.workers.schedule import run_jobs
 from opsim_harness.workers.worker import Assignment
-from opsim_reports.model import Settings
+from opsim_reports.model import Result, Settings
 
 
 class Errand(NamedTuple):
@@ -29,7 +32,24 @@ class Errand(NamedTuple):
     saves_counters: bool
 
 
-def run_batch(errand: Errand, batch: list[Selected]) -> list[Event]:
+class _Answer(msgspec.Struct):
+    arcs: Arcs = {}
+    results: list[Result] = []
+    retired: list[str] = []
+    counters: Counters = {}
+
+
+def events_in(answer: bytes) -> list[Event]:
+    found = msgspec.json.decode(answer, type=_Answer)
+    return [
+        ("arcs", local(found.arcs)),
+        ("counters", found.counters),
+        *(("retired", text) for text in found.retired),
+        *(("result", result) for result in found.results),
+    ]
+
+
+def run_batch(errand: Errand, batch: list[Selected]) -> bytes:
     """A batch counts only once it is whole, so one that is run again adds nothing twice."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "batch").write_bytes(pickle.dumps((errand, batch)))
@@ -37,8 +57,7 @@ def run_batch(errand: Errand, batch: list[Selected]) -> list[Event]:
         done = subprocess.run([sys.executable, "-P", "-m", __name__, scratch], stderr=subprocess.PIPE)
         if done.returncode:
             raise InputError(done.stderr.decode(errors="replace").strip()[-1000:] or "a batch was killed")
-        events: list[Event] = pickle.loads(Path(scratch, "events").read_bytes())
-        return events
+        return Path(scratch, "answer").read_bytes()
 
 
 def _main(scratch: Path) -> None:
@@ -48,11 +67,17 @@ def _main(scratch: Path) -> None:
     load_plugins([str(scratch / name) for name in errand.plugins])
     target = find_target(errand.settings)
     assignment = Assignment(target, None, errand.measures_coverage, errand.saves_counters)
-    events = run_jobs(assignment, (prepare(each, target) for each in batch))
-    kept = [
-        (kind, portable(content) if kind == "arcs" else content) for kind, content in events if kind != "tick"
-    ]
-    (scratch / "events").write_bytes(pickle.dumps(kept))
+    answer = _Answer()
+    for kind, content in run_jobs(assignment, (prepare(each, target) for each in batch)):
+        if kind == "result":
+            answer.results.append(content)
+        elif kind == "arcs":
+            merge_arcs(answer.arcs, portable(content))
+        elif kind == "retired":
+            answer.retired.append(content)
+        elif kind == "counters":
+            answer.counters = content
+    (scratch / "answer").write_bytes(msgspec.json.encode(answer))
 
 
 if __name__ == "__main__":
