@@ -11,11 +11,7 @@ from opsim_reports.model import FILE_PREFIX, Result
 _TAGS = {"fail": "failure", "timeout": "error", "crash": "error", "error": "error", "skip": "skipped"}
 
 
-def render(digest: Digest) -> str:
-    return "".join(_lines(digest))
-
-
-def _lines(digest: Digest) -> Iterator[str]:
+def render(digest: Digest) -> Iterator[str]:
     """A known failure is written as skipped, as pytest writes an expected one."""
     summary = digest.summary
     suites: dict[str, list[Result]] = {}

@@ -1,6 +1,6 @@
 """Writing a run's reports into its folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
@@ -9,7 +9,7 @@ from opsim_reports import coverage_files, html, junit, markdown
 from opsim_reports.digest import Digest
 from opsim_reports.model import Run
 
-_RENDERERS: dict[str, Callable[[Digest], str]] = {
+_RENDERERS: dict[str, Callable[[Digest], str | Iterable[str]]] = {
     "index.html": html.render,
     "report.md": markdown.render,
     "junit.xml": junit.render,
@@ -27,4 +27,7 @@ def store(folder: OutputFolder, run: Run) -> None:
 def render(folder: OutputFolder, digest: Digest) -> None:
     folder.claim(_RENDERERS)
     for name, renderer in _RENDERERS.items():
-        folder.write({name: renderer(digest).encode(errors="backslashreplace")})
+        text = renderer(digest)
+        parts = [text] if isinstance(text, str) else text
+        folder.create(name, (part.encode(errors="backslashreplace") for part in parts)).close()
+        folder.adopt([name])
