@@ -35,7 +35,7 @@ PRECISIONS = {
     FLOAT64: precision.FLOAT64,
     COMPLEX128: precision.FLOAT64,
 }
-_DOMAINS = {"bool": np.int64, "int": np.int64, "float": np.float64, "complex": np.complex128}
+DOMAINS = {"bool": np.int64, "int": np.int64, "float": np.float64, "complex": np.complex128}
 _PRECISION_BY_NUMPY = {dtype.numpy: found for dtype, found in PRECISIONS.items()}
 
 
@@ -119,7 +119,7 @@ class Oracle:
         self, operands: Sequence[Any], arithmetic: Arithmetic, rounded: Sequence[Step], flush: bool
     ) -> list[Reference]:
         compute, result, narrow = self._numerics.compute, self._numerics.result, self._numerics.narrow
-        domain = np.uint64 if compute is UINT64 else _DOMAINS[compute.kind]
+        domain = np.uint64 if compute is UINT64 else DOMAINS[compute.kind]
         widened = []
         for position, operand in enumerate(operands):
             if isinstance(operand, np.ndarray):

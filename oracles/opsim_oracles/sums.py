@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,19 +17,42 @@ def _sizes(values: Values) -> Values:
     return sizes
 
 
-def cumsum(arithmetic: Arithmetic, values: Values, axis: int, exclusive: bool, reverse: bool) -> Reference:
+class Carry(NamedTuple):
+    """The terms of one lane that come before a part of it."""
+
+    total: Any = 0
+    magnitude: Any = 0
+    terms: int = 0
+
+    def plus(self, values: Values) -> "Carry":
+        return Carry(
+            self.total + values.sum(), self.magnitude + _sizes(values).sum(), self.terms + values.size
+        )
+
+
+def cumsum(
+    arithmetic: Arithmetic,
+    values: Values,
+    axis: int,
+    exclusive: bool,
+    reverse: bool,
+    carry: Carry | None = None,
+) -> Reference:
     def scan(terms: Values) -> Values:
         lanes = np.moveaxis(terms, axis, 0)[:: -1 if reverse else 1]
         if exclusive:
             lanes = np.concatenate([np.zeros_like(lanes[:1]), lanes[:-1]])
         return np.moveaxis(np.add.accumulate(lanes, axis=0)[:: -1 if reverse else 1], 0, axis)
 
+    total = scan(values) if carry is None else scan(values) + carry.total
     if is_integer(values):
-        return Reference(scan(values))
+        return Reference(total)
     magnitude = scan(_sizes(values))
     terms = scan(np.ones([length if index == axis else 1 for index, length in enumerate(values.shape)]))
+    if carry is not None:
+        magnitude, terms = magnitude + carry.magnitude, terms + carry.terms
     return Reference(
-        scan(values),
+        total,
         magnitude,
         arithmetic.sum_roundings(terms, magnitude),
         arithmetic.slack(magnitude, 0) + arithmetic.flushed_terms(np.maximum(terms - 1, 0)),

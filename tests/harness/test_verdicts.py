@@ -1,5 +1,7 @@
 """The judge can fail, for the right reason, and the pre-check skips only what cannot be reached."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -175,3 +177,40 @@ def test_guards_and_inputs_are_watched_at_any_size(cli, case_file, size):
     assert cli("run", name).outcomes == {("pass", None)}
     assert "past the end of out" in cli("run", name, "--fault", "overrun:Add").rows["dense"]["message"]
     assert cli("run", name, "--fault", "modify-input:Add").outcomes == {("fail", "input-modified")}
+
+
+def test_long_scans_and_large_products_are_judged_in_parts(cli, case_file):
+    def scan(dtype, exclusive, reverse, *shape):
+        source = tensor(dtype, *shape, range=[-3, 3], step=1)
+        return "aclnnCumsumV2", {"self": source, "dim": 0, "exclusive": exclusive, "reverse": reverse}
+
+    def product(left, right):
+        factors = {"self": tensor("float32", *left), "mat2": tensor("float32", *right)}
+        return "aclnnMatmul", factors | {"cubeMathType": 0}
+
+    def addmm(bias, rows, columns):
+        factors = {"mat1": tensor("float32", rows, 5), "mat2": tensor("float32", 5, columns)}
+        scales = dict.fromkeys(("beta", "alpha"), scalar("float32", 2))
+        return "aclnnAddmm", {"self": tensor("float32", *bias), **factors, **scales, "cubeMathType": 0}
+
+    calls = [
+        *(scan("float32", *mode, 1_100_003) for mode in itertools.product((False, True), repeat=2)),
+        scan("int8", False, True, 1_100_003, 2),
+        *(product((1501, 3), (3, 801)), product((2, 301, 3), (3, 2003)), product((1, 31, 3), (1201, 3, 33))),
+        *(addmm([801], 1501, 801), addmm([801, 1], 801, 1501), addmm([801, 1501], 801, 1501)),
+    ]
+    name = case_file(*({"id": number, "api": api, "args": args} for number, (api, args) in enumerate(calls)))
+    done = cli("run", name)
+    assert done.outcomes == {("pass", None)}
+    assert (done.rows["4"]["checked"], done.rows["6"]["checked"]) == (2_200_006, 2 * 301 * 2003)
+    faulty = cli(
+        "run",
+        name,
+        "--fault",
+        "scan-loses-carry",
+        "--fault",
+        "drop-last-core:MatMulV3",
+        "--fault",
+        "drop-last-core:BatchMatMulV3",
+    )
+    assert {row["verdict"] for row in faulty.rows.values()} == {"fail"}

@@ -1,5 +1,6 @@
 """Matrix products: the precision that each cubeMathType promises on each SoC."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsim.cube_math import CubeMath
@@ -8,10 +9,11 @@ from opsim.socs import Arch, Soc
 from opsim_cases.contract import require, require_dtype
 from opsim_cases.expected import casts_to
 from opsim_cases.model import TensorSpec
-from opsim_cases.record import Call, Unsupported
+from opsim_cases.record import Call, Piece, Unsupported
 from opsim_oracles.precision import HF32_10_BITS, HF32_11_BITS, Precision
 from opsim_oracles.reference import Step
 
+_SLAB_ELEMENTS = 1 << 20
 SIGNS: dict[str, Any] = {"range": (-1, 1), "step": 1}
 # Too many bits for float16 or HF32, few enough for 4,096 terms to add up exactly in float32.
 EXACT_FACTORS: dict[DType, dict[str, Any]] = {
@@ -52,3 +54,23 @@ def factor_roundings(call: Call, dtype: DType, math_type: int, first: int) -> di
     # The vendor gives 11 stored bits for DAV_2201; for the others, the fewest that it states anywhere.
     hf32 = HF32_11_BITS if call.soc.arch is Arch.DAV_2201 else HF32_10_BITS
     return {position: hf32 for position, factor in enumerate(factors, first) if factor.dtype is FLOAT32}
+
+
+def product_pieces(call: Call, operands: Sequence[Any], right: int) -> Iterator[Piece]:
+    """In slabs along the longest axis. The operands up to the factor at `right` are tensors."""
+    shape = call.out.shape
+    if call.out.size <= _SLAB_ELEMENTS or min(operands[right - 1].ndim, operands[right].ndim) < 2:
+        yield Piece(0, (), operands)
+        return
+    axis = max(range(-len(shape), 0), key=shape.__getitem__)
+    step, has_depth_there = (
+        max(shape[axis] * _SLAB_ELEMENTS // call.out.size, 1),
+        {-1: right - 1, -2: right}.get(axis),
+    )
+    for start in range(0, shape[axis], step):
+        cut = (slice(start, start + step), *[slice(0, None)] * (-axis - 1))
+        slabs = [
+            each if at == has_depth_there or each.ndim < -axis or each.shape[axis] == 1 else each[(..., *cut)]
+            for at, each in enumerate(operands[: right + 1])
+        ]
+        yield Piece(0, (*[slice(0, None)] * (len(shape) + axis), *cut), [*slabs, *operands[right + 1 :]])

@@ -23,11 +23,18 @@ from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.expected import casts_to
 from opsim_cases.families.accumulating import quantum
-from opsim_cases.families.cube import EXACT_FACTORS, SIGNS, cube_dtype, factor_roundings, has_float32_cube
+from opsim_cases.families.cube import (
+    EXACT_FACTORS,
+    SIGNS,
+    cube_dtype,
+    factor_roundings,
+    has_float32_cube,
+    product_pieces,
+)
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
-from opsim_cases.record import Call, ContractViolation, Numerics, Record, Unsupported, register
+from opsim_cases.record import Call, ContractViolation, Numerics, Piece, Record, Unsupported, register
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.sums import addmm
 
@@ -86,6 +93,9 @@ class Addmm(Record):
         route = f"beta={bias_use},alpha={product_use},math={math_type}"
         grain = min(quantum(left, right), math.inf if bias_use == "0" else quantum(bias))
         return Numerics(route, FLOAT32, result, narrow, 0.0 if "x" in (bias_use, product_use) else grain)
+
+    def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
+        return product_pieces(call, operands, right=2)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         return addmm(arithmetic, *operands[:5])

@@ -21,18 +21,19 @@ from opsim.dtypes import (
 )
 from opsim.socs import ASCEND910_93, ASCEND950, Arch, Soc
 from opsim_cases.contract import require, require_axis, require_cast, require_dtype, require_shape
-from opsim_cases.expected import casts_to
+from opsim_cases.expected import DOMAINS, casts_to, widen
 from opsim_cases.families.accumulating import exact_terms, quantum
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, Record, Unsupported, cut_into_pieces, register
 from opsim_oracles.reference import Arithmetic, Reference
-from opsim_oracles.sums import cumsum
+from opsim_oracles.sums import Carry, cumsum
 
 _V1, _V2 = "aclnnCumsum", "aclnnCumsumV2"
 _DTYPES = (*FLOATS, *INTEGERS, *COMPLEXES)
 _CUBE_ROWS, _CUBE_LENGTH = 12800, 512
+_LONGEST_WHOLE_LANE = 1 << 20
 _STRIDED_SCANS = [
     (4099, 3),
     (3, 4099),
@@ -79,12 +80,22 @@ class Cumsum(Record):
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
         source = operands[0].reshape(call.out.shape or (1,))
-        for index in cut_into_pieces(source.shape, [_axis(call)]):
-            yield Piece(0, index, [source[index]])
+        axis, numerics = _axis(call), self.numerics(call)
+        for index in cut_into_pieces(source.shape, [axis]):
+            # A carry knows nothing of a cast that the terms may go through.
+            if source.shape[axis] <= _LONGEST_WHOLE_LANE or numerics.narrow:
+                yield Piece(0, index, [source[index]])
+                continue
+            carry = Carry()
+            for (part,) in list(cut_into_pieces(source.shape[axis : axis + 1]))[
+                :: -1 if _mode(call)[1] else 1
+            ]:
+                box = (*index[:axis], part, *index[axis + 1 :])
+                yield Piece(0, box, [source[box], carry])
+                carry = carry.plus(widen(source[box], DOMAINS[numerics.compute.kind]))
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        exclusive, reverse = call.inputs[2:] if call.signature.name == _V2 else (False, False)
-        return cumsum(arithmetic, operands[0], _axis(call), exclusive, reverse)
+        return cumsum(arithmetic, operands[0], _axis(call), *_mode(call), *operands[1:])
 
     def probe_inputs(self, call: Call, side: int) -> Iterator[tuple[Argument, ...]]:
         rest = call.inputs[2:] if call.signature.name == _V1 else (False, False)
@@ -138,6 +149,11 @@ class Cumsum(Record):
         suite.valid(_V1, "routes", tensor(INT8, 5, 37), 1, INT8, soc=ASCEND950)
         _add_refusals(suite)
         return suite.cases
+
+
+def _mode(call: Call) -> tuple[bool, bool]:
+    """Whether it is exclusive, and whether reverse."""
+    return (call.inputs[2], call.inputs[3]) if call.signature.name == _V2 else (False, False)
 
 
 def _axis(call: Call) -> int:

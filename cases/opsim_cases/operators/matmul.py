@@ -11,12 +11,12 @@ from opsim.shapes import Shape
 from opsim.socs import ASCEND310B, Soc, all_but
 from opsim_cases.contract import broadcast_shape, require, require_dtype, require_shape
 from opsim_cases.families.accumulating import quantum
-from opsim_cases.families.cube import EXACT_FACTORS, SIGNS, cube_dtype, factor_roundings
+from opsim_cases.families.cube import EXACT_FACTORS, SIGNS, cube_dtype, factor_roundings, product_pieces
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
-from opsim_cases.record import Call, Numerics, register
+from opsim_cases.record import Call, Numerics, Piece, register
 from opsim_oracles import sums
 from opsim_oracles.reference import Arithmetic, Reference
 
@@ -75,6 +75,9 @@ class Matmul(ByExample):
         result = FLOAT32 if call.out.dtype is FLOAT32 else cube
         narrow = factor_roundings(call, cube, math_type, first=0)
         return Numerics(f"{kernel},math={math_type}", FLOAT32, result, narrow, quantum(left, right))
+
+    def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
+        return product_pieces(call, operands, right=1)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         return sums.matmul(arithmetic, *operands[:2])
