@@ -21,7 +21,7 @@ VALUED = (
     "plugin backend lib device soc fault binaries timeout seed tolerance "
     "max-elements baseline min-line min-branch min-taken gcov gcov-tool out"
 )
-FLAGS = "no-precheck no-cov"
+FLAGS = "no-precheck strict-padding no-cov"
 _PACKAGES = ("opsim", "opsim_cases", "opsim_harness", "opsim_oracles", "opsim_reports")
 _BENCH = pytest.StashKey["Bench"]()
 _FOUND_NAME = re.compile(r"opsim_.*\.(toml|jsonl|csv|xlsx)")

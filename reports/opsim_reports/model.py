@@ -91,6 +91,7 @@ class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     worst: tuple[Element, ...] = ()
     error_map: ErrorMap | None = None
     passes_under: tuple[str, ...] = ()  # the tolerance tables that would pass this failure
+    remarks: tuple[str, ...] = ()  # what is worth knowing, but does not change the verdict
     meta: Any = None
 
 
@@ -112,6 +113,7 @@ class Settings(msgspec.Struct, frozen=True):
     devices: tuple[str, ...] = ()
     max_elements: int = 1 << 26
     precheck: bool = True
+    strict_padding: bool = False
 
 
 class FileCoverage(msgspec.Struct, omit_defaults=True):

@@ -146,6 +146,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
         type=click.IntRange(0, 2**48),
     ),
     "no-precheck": _flag("--no-precheck", "Judge every case, even if its kernel cannot be reached."),
+    "strict-padding": _flag("--strict-padding", "Fail a write into the padding past the end of a storage."),
     "jobs": _option(
         "N",
         "Worker processes.  [default: one a device, or a core]",
@@ -186,7 +187,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     ),
 }
 DEVICE = "plugin backend lib device soc fault binaries timeout"
-JUDGING = "seed tolerance max-elements no-precheck"
+JUDGING = "seed tolerance max-elements no-precheck strict-padding"
 COVERAGE_GATES = "no-cov min-line min-branch min-taken"
 BASELINE = "baseline strict-baseline allow-mismatch"
 
@@ -254,7 +255,7 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
 
     base = base or Settings()
     values = {name: options[name] for name in base.__struct_fields__ if name in options}
-    given = {name: value for name, value in values.items() if value not in (None, ())}
+    given = {name: value for name, value in values.items() if value not in (None, ()) and value is not False}
     if given.get("backend", base.backend) != base.backend:
         given = dict.fromkeys(("libraries", "devices", "faults", "binaries"), ()) | given
     if options.get("no_precheck"):
