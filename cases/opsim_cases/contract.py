@@ -9,7 +9,7 @@ from opsim.shapes import Shape, broadcast, may_overlap_itself
 from opsim.signatures import SIGNATURES, ParamKind
 from opsim.socs import Soc
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec, first_tensor, tensors_in
-from opsim_cases.record import Call, ContractViolation, Record, Unsupported
+from opsim_cases.record import Call, ContractViolation, Record, Unsupported, UnsupportedDtype
 
 
 def bind(record: Record, case: Case, soc: Soc) -> Call:
@@ -74,7 +74,9 @@ def require_dtype(call: Call, operand: TensorSpec | ScalarSpec, supported: Colle
     if operand.dtype not in supported:
         named = zip(call.signature.inputs + call.signature.outputs, call.inputs + call.outputs)
         name = next((param.name for param, argument in named if argument is operand), "a list entry")
-        raise Unsupported(f"{call.signature.name} on {call.soc} does not take {operand.dtype} for {name}")
+        raise UnsupportedDtype(
+            f"{call.signature.name} on {call.soc} does not take {operand.dtype} for {name}"
+        )
 
 
 def require_cast(dtype: DType, out: TensorSpec, kind: type[ContractViolation] = ContractViolation) -> None:

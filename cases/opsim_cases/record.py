@@ -100,10 +100,15 @@ class Unsupported(ContractViolation):
     """The call is outside what the operator offers on this SoC, though CANN may accept it by oversight."""
 
 
+class UnsupportedDtype(Unsupported):
+    """An argument has a dtype that the operator does not take."""
+
+
 class Record(abc.ABC):
     suite: str
     apis: tuple[str, ...]
     socs: Collection[Soc] = tuple(SOCS.values())
+    refuses_other_socs = False  # CANN's code enforces `socs`; most product tables are only documents
     is_deterministic = False  # the documents promise the same bits on every run
     limited_inputs: Collection[str] = ()  # tensors that may hold only some values, such as indexes
     shape_arrays: Collection[str] = ()  # integer arrays that hold lengths of the tensors

@@ -34,6 +34,7 @@ class Unary(Elementwise):
     keeps_sign_of_zero: bool = True
     ignores_rank: Collection[str] = ()
     ignores_missing_bfloat16: Collection[str] = ()
+    refuses_other_socs: bool = False
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         is_limited = self.is_inexact and SIGNATURES[api].is_in_place

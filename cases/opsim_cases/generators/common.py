@@ -1,13 +1,19 @@
 """Groups of cases that suit any operator, made by varying one valid call."""
 
-from opsim.dtypes import BFLOAT16, UINT32
+from collections.abc import Collection
+
+from opsim.dtypes import BFLOAT16, UINT16, UINT32, UINT64, DType
 from opsim.formats import MAX_RANK, Format
 from opsim.shapes import pad_to_rank
 from opsim.signatures import SIGNATURES
 from opsim.socs import ASCEND310P, SOCS
+from opsim_cases.contract import bind, violation
 from opsim_cases.generators.builder import INVALID, Suite
 from opsim_cases.generators.layouts import LAYOUTS, expanded
 from opsim_cases.model import Argument, Case, TensorSpec
+from opsim_cases.record import UnsupportedDtype
+
+_RARE_DTYPES = (UINT32, UINT64, UINT16, DType.STRING)
 
 
 def add_views(suite: Suite, api: str, *inputs: Argument) -> None:
@@ -39,43 +45,66 @@ def add_plain_formats(suite: Suite, api: str, *inputs: Argument) -> None:
 
 
 def add_common_refusals(
-    suite: Suite, control: Case | None, *, rank_is_checked: bool = True, shape_status: int = INVALID
+    suite: Suite,
+    control: Case | None,
+    *,
+    rank_is_checked: bool = True,
+    format_is_checked: bool = False,
+    shape_status: int = INVALID,
+    unchecked_shapes: Collection[str] = (),
 ) -> None:
-    """Null pointers, a dtype that nothing takes, rank 9, a private format, and wrong outputs."""
+    """Add null pointers, a dtype that the operator lacks, rank 9, a private format, and wrong outputs.
+
+    The keywords say what CANN's own code checks; `unchecked_shapes` names outputs.
+    """
     if control is None:
         return
     suite.break_each_pointer(control)
-    signature = SIGNATURES[control.api]
-    tensors = {name: item for name, item in control.args.items() if type(item) is TensorSpec}
-    suite.refused(control, "dtype", **{name: item.but(dtype=UINT32) for name, item in tensors.items()})
+    _add_dtype_refusal(suite, control)
+    signature, tensors = SIGNATURES[control.api], _tensors_of(control)
     deep = {name: item.but(shape=pad_to_rank(item.shape, MAX_RANK + 1)) for name, item in tensors.items()}
     (suite.refused if rank_is_checked else suite.overlooked)(control, "rank", **deep)
-    suite.overlooked(
-        control,
-        "private-format",
-        **{name: item.but(format=Format.FRACTAL_NZ) for name, item in tensors.items()},
-    )
+    private = {name: item.but(format=Format.FRACTAL_NZ) for name, item in tensors.items()}
+    (suite.refused if format_is_checked else suite.overlooked)(control, "private-format", **private)
     written = signature.outputs[0].name
     if tensors[written].shape[:1] > (1,):
         suite.overlooked(control, "overlapping-output", **{written: expanded(tensors[written])})
     for name in (param.name for param in signature.outputs if param.name in tensors and not param.is_read):
-        out = tensors[name]
-        suite.refused(
-            control,
-            "output-shape",
-            shape_status,
-            **{name: out.but(shape=(*out.shape[:-1], sum(out.shape[-1:]) + 1 + (not out.shape)))},
-        )
+        shape = tensors[name].shape
+        longer = {name: tensors[name].but(shape=(*shape[:-1], shape[-1] + 1) if shape else (2,))}
+        if name in unchecked_shapes:
+            suite.overlooked(control, "output-shape", **longer)
+        else:
+            suite.refused(control, "output-shape", shape_status, **longer)
+
+
+def _add_dtype_refusal(suite: Suite, control: Case) -> None:
+    """Give every tensor the first rare dtype that the operator refuses for being that dtype."""
+    record = suite.record
+    soc = SOCS[control.soc] if control.soc else suite.soc(control.api)
+    for dtype in _RARE_DTYPES:
+        changed = {name: item.but(dtype=dtype) for name, item in _tensors_of(control).items()}
+        broken = violation(record, bind(record, control.but(args=control.args | changed), soc))
+        if isinstance(broken, UnsupportedDtype) or dtype not in record.dtypes(control.api, soc):
+            suite.refused(control, "dtype", **changed)
+            return
 
 
 def add_bfloat16_refusal(suite: Suite, control: Case | None) -> None:
-    if control is not None:
-        tensors = {name: item for name, item in control.args.items() if type(item) is TensorSpec}
-        halves = {name: item.but(dtype=BFLOAT16) for name, item in tensors.items()}
+    """Add a bfloat16 call on ascend310p, unless that chip lacks the operator altogether."""
+    if control is not None and ASCEND310P in suite.record.supported_socs(control.api):
+        halves = {name: item.but(dtype=BFLOAT16) for name, item in _tensors_of(control).items()}
         suite.refused(control, "no-bf16", INVALID, ASCEND310P, **halves)
 
 
 def add_soc_refusals(suite: Suite, control: Case) -> None:
+    """Add the call on each SoC that lacks the operator, if CANN's own code refuses it there."""
+    if not suite.record.refuses_other_socs:
+        return
     for soc in SOCS.values():
         if soc not in suite.record.supported_socs(control.api):
             suite.refused(control, "soc", INVALID, soc)
+
+
+def _tensors_of(control: Case) -> dict[str, TensorSpec]:
+    return {name: item for name, item in control.args.items() if type(item) is TensorSpec}

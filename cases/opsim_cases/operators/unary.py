@@ -109,6 +109,7 @@ _register(
         unary.square,
         takes=(*CORE_FLOATS, INT32, INT64),
         socs=[ASCEND950],
+        refuses_other_socs=True,
         needs_same_format=True,
     ),
     (*CORE_FLOATS, INT32, INT64),
