@@ -31,9 +31,13 @@ class _WithProgramArguments(click.Command):
     metavar="FILE.cpp... [-- ARGS]",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
-@click.option("--verify", is_flag=True, help="Also judge every launch against its oracle.")
+@click.option(
+    "--verify/--no-verify",
+    default=True,
+    help="Judge every launch against its oracle, and fail if there is none.  [default: verify]",
+)
 @click.option("--flags", default="", metavar="TEXT", help="For the compiler, as in '-std=c++20 -Iinclude'.")
-@takes(f"plugin soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} out config")
+@takes(f"plugin soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} max-skips max-elements out config")
 def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: str, **options: Any) -> int:
     """Compile a C or C++ program and run it on the simulator. Reports coverage and misuse."""
     from opsim_harness.programs.execute import execute
