@@ -23,6 +23,7 @@ PUBLIC: dict[str, Any] = {
     **{dtype.c_name: dtype.code for dtype in DType},
     **{layout.c_name: layout.code for layout in Format},
     "ACLNN_SUCCESS": Status.ACL_SUCCESS,
+    "OK": Status.ACL_SUCCESS,
     "AclError": errors.AclError,
     "call": arrays.call,
     "configure": machine.configure,

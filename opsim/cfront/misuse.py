@@ -11,7 +11,7 @@ from opsim.nn.objects import ScalarList, Tensor, TensorList
 from opsim.nn.plan import flatten
 from opsim.runtime.enums import MemcpyKind
 from opsim.runtime.machine import Machine
-from opsim.runtime.streams import Context, Handle, Milestone, Stream
+from opsim.runtime.streams import Context, Event, Handle, Milestone, Stream
 from opsim.shapes import span
 
 _SYNC_FIRST = "Call aclrtSynchronizeStream first."
@@ -130,7 +130,7 @@ class MisuseChecker:
         for kind, number in Counter(
             type(each) for each in live if not isinstance(each, Executor | Context)
         ).items():
-            maker = f"acl{'' if kind.__module__ == Tensor.__module__ else 'rt'}Create{kind.__name__}"
+            maker = f"acl{'rt' if kind in (Stream, Event) else ''}Create{kind.__name__}"
             self.note("leak", maker, f"{number:,} object(s) were never destroyed")
         for executor in (each for each in live if isinstance(each, Executor)):
             kind_of_misuse, fate = (

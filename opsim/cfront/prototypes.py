@@ -10,7 +10,7 @@ from opsim.signatures import SIGNATURES, Signature
 HANDLE_TYPES = ("aclrtContext", "aclrtStream", "aclrtEvent")  # typedefs of void*
 OBJECT_TYPES = (
     *("aclTensor", "aclScalar", "aclIntArray", "aclFloatArray", "aclBoolArray"),
-    *("aclTensorList", "aclScalarList", "aclOpExecutor"),
+    *("aclTensorList", "aclScalarList", "aclOpExecutor", "aclDataBuffer"),
 )
 # As the struct module and ctypes spell them. Any other type is an int or an enum.
 _CODES = {
@@ -126,6 +126,12 @@ RUNTIME = [
     size_t aclDataTypeSize(aclDataType dataType)
     float aclFloat16ToFloat(aclFloat16 value)
     aclFloat16 aclFloatToFloat16(float value)
+    aclDataBuffer* aclCreateDataBuffer(void* data, size_t size)
+    aclError aclDestroyDataBuffer(const aclDataBuffer* dataBuffer)
+    aclError aclUpdateDataBuffer(aclDataBuffer* dataBuffer, void* data, size_t size)
+    void* aclGetDataBufferAddr(const aclDataBuffer* dataBuffer)
+    uint32_t aclGetDataBufferSize(const aclDataBuffer* dataBuffer)
+    size_t aclGetDataBufferSizeV2(const aclDataBuffer* dataBuffer)
     const char* aclrtGetSocName()
     aclError aclrtGetRunMode(aclrtRunMode* runMode)
     aclError aclrtGetDeviceCount(uint32_t* count)
@@ -176,10 +182,17 @@ _CONTAINERS = {
     "TensorList": "aclTensor* const",
     "ScalarList": "aclScalar* const",
 }
+_VIEW = (
+    "const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride, "
+    "int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum"
+)
 _OBJECT_DECLARATIONS = [
-    "aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, "
-    "const int64_t* stride, int64_t offset, aclFormat format, const int64_t* storageDims, "
-    "uint64_t storageDimsNum, void* tensorData)",
+    "aclnnStatus aclnnInit(const char* configPath)",
+    "aclnnStatus aclnnFinalize()",
+    f"aclTensor* aclCreateTensor({_VIEW}, void* tensorData)",
+    f"aclnnStatus aclInitTensor(aclTensor* tensor, {_VIEW}, void* tensorDataAddr)",
+    "aclnnStatus aclGetRawTensorAddr(const aclTensor* tensor, void** addr)",
+    "aclnnStatus aclSetRawTensorAddr(aclTensor* tensor, void* addr)",
     "aclScalar* aclCreateScalar(void* value, aclDataType dataType)",
     *(
         f"acl{kind}* aclCreate{kind}(const {item}* value, uint64_t size)"

@@ -176,10 +176,12 @@ class Server:
         return list(map(self._handles.find, items) if param.is_handle else items)
 
     def _encode(self, caller: Caller, returns: CParam, value: Any) -> int:
+        if value is None:
+            return 0
         if returns.is_handle:
             return self._handles.word(value)
         if returns.role is Role.TEXT:
-            return 0 if value is None else caller.lend_text(returns.name, value)
+            return caller.lend_text(returns.name, value)
         return int(_WORD.unpack(_REAL.pack(value))[0] if returns.code == "f" else value)
 
     def _launch(self, name: str, workspace: int, size: int, executor: Any, stream: Any) -> int:

@@ -41,6 +41,7 @@ def headers() -> dict[str, str]:
         "typedef int aclError;",
         "typedef uint16_t aclFloat16;",
         *(f"typedef void* {name};" for name in HANDLE_TYPES),
+        *(f"typedef struct {name} {name};" for name in OBJECT_TYPES),
         "#ifdef __cplusplus",
         *(f"static const int {name} = {code};" for name, code in statuses.items()),
         "#else",
@@ -53,10 +54,18 @@ def headers() -> dict[str, str]:
             for kind in enums.ALL
         ),
     ]
-    objects = ["typedef int32_t aclnnStatus;", *(f"typedef struct {name} {name};" for name in OBJECT_TYPES)]
+    objects = [
+        "typedef int32_t aclnnStatus;",
+        "#ifdef __cplusplus",
+        "static const aclnnStatus OK = 0;",
+        "#endif",
+    ]
     files = {
         "acl/acl_base.h": (["<stdbool.h>", "<stddef.h>", "<stdint.h>", "<stdlib.h>"], base),
         "acl/acl_rt.h": (['"acl_base.h"'], _declare(RUNTIME)),
+        # Programs include these two for aclDataBuffer, or out of habit. No aclop call is simulated.
+        "acl/acl_op.h": (['"acl_rt.h"'], []),
+        "acl/acl_op_compiler.h": (['"acl_op.h"'], []),
         "acl/acl.h": (['"acl_rt.h"'], []),
         "aclnn/acl_meta.h": (['"../acl/acl_base.h"'], objects + _declare(OBJECTS)),
         "aclnn/aclnn_base.h": (['"acl_meta.h"'], []),
@@ -65,6 +74,7 @@ def headers() -> dict[str, str]:
         for folder in ("aclnnop", "op_api"):
             _, body = files.setdefault(f"{folder}/{signature.header}", (['"../aclnn/aclnn_base.h"'], []))
             body += _declare(phases(signature))
+        files[f"aclnnop/level2/{signature.header}"] = ([f'"../{signature.header}"'], [])
     return {path: _header(path, includes, body) for path, (includes, body) in files.items()}
 
 
@@ -91,7 +101,9 @@ def _header(path: str, includes: list[str], body: list[str]) -> str:
 
 def library_source(server: Sequence[str] = ("opsim.cfront.standalone",)) -> str:
     """`server` is the module that a program starts if it runs by itself, and that module's arguments."""
-    includes = [f'#include "{path}"' for path in headers() if not path.startswith("op_api/")]
+    includes = [
+        f'#include "{path}"' for path in headers() if not path.startswith(("op_api/", "aclnnop/level2/"))
+    ]
     glue = Path(__file__).with_name("glue.c").read_text("utf-8")
     definitions = map(_definition, all_prototypes().values())
     return "\n".join(

@@ -1,7 +1,7 @@
 """Repeatable executors: keeping one after its launch, and pointing it at other memory."""
 
 from opsim.nn.executor import Executor
-from opsim.nn.object_calls import live_object
+from opsim.nn.object_calls import live_object, move_tensor
 from opsim.nn.objects import Tensor, TensorList
 from opsim.nn.plan import Operand, flatten
 from opsim.runtime.calls import acl_call, integer, live
@@ -77,7 +77,8 @@ def _position(name: str, index: object, count: int) -> int:
 def _rebind(bound: list[Tensor], index: int, tensor: Tensor, address: int) -> None:
     live_object("tensor", tensor, Tensor)
     target = bound[_position("index", index, len(bound))]
-    target.address = tensor.address = integer("addr", address, 0, _INVALID)
+    target.address = integer("addr", address, 0, _INVALID)
+    move_tensor(tensor, target.address)
 
 
 def _rebind_entry(operands: list[Operand], index: int, entry: int, tensors: TensorList, address: int) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 from opsim.dtypes import BY_CODE, FLOAT32, DType, quantize
 from opsim.formats import FORMAT_BY_CODE, Format
 from opsim.nn.objects import BoolArray, FloatArray, IntArray, Scalar, ScalarList, Tensor, TensorList
-from opsim.runtime.calls import SUCCESS, H, live
+from opsim.runtime.calls import SUCCESS, H, acl_call, integer, live
 from opsim.runtime.errors import AclError, InvalidParam, report
+from opsim.runtime.machine import Machine
 from opsim.runtime.streams import Handle
 from opsim.shapes import Shape
 from opsim.status import Status
@@ -22,7 +23,11 @@ T = TypeVar("T")
 
 def live_object(name: str, handle: object, kind: type[H]) -> H:
     if type(handle) is kind and not handle.is_destroyed:
-        return handle
+        return handle.replacement or handle
+    return _live_handle(name, handle, kind)
+
+
+def _live_handle(name: str, handle: object, kind: type[H]) -> H:
     return live(name, handle, kind, Status.ACLNN_ERR_PARAM_NULLPTR, Status.ACLNN_ERR_PARAM_INVALID)
 
 
@@ -53,7 +58,19 @@ def aclCreateTensor(
     tensorData: int | None,
 ) -> Tensor:
     """Like CANN, this checks neither the dtype, the bounds nor the address. No stride means contiguous."""
-    shape = _dims(viewDims)
+    return _tensor(viewDims, dataType, stride, offset, format, storageDims, tensorData)
+
+
+def _tensor(
+    dims: Iterable[int],
+    dtype_code: int,
+    stride: Iterable[int] | None,
+    offset: int,
+    format_code: int,
+    storage_dims: Iterable[int] | None,
+    address: int | None,
+) -> Tensor:
+    shape = _dims(dims)
     strides = None if stride is None else _dims(stride)
     if shape and min(shape) < 0:
         raise ValueError(f"the shape {list(shape)} has a negative dimension")
@@ -61,13 +78,48 @@ def aclCreateTensor(
         raise ValueError(f"{len(strides)} strides were given for {len(shape)} dimensions")
     return Tensor(
         shape,
-        BY_CODE.get(operator.index(dataType)) or DType.UNDEFINED,
+        BY_CODE.get(operator.index(dtype_code)) or DType.UNDEFINED,
         strides,
         operator.index(offset),
-        FORMAT_BY_CODE.get(operator.index(format)) or Format.UNDEFINED,
-        None if storageDims is None or storageDims is viewDims else _dims(storageDims),
-        0 if tensorData is None else operator.index(tensorData),
+        FORMAT_BY_CODE.get(operator.index(format_code)) or Format.UNDEFINED,
+        None if storage_dims is None or storage_dims is dims else _dims(storage_dims),
+        0 if address is None else operator.index(address),
     )
+
+
+@acl_call()
+def aclInitTensor(
+    state: Machine,
+    tensor: Tensor,
+    viewDims: Iterable[int] | None,
+    dataType: int,
+    stride: Iterable[int] | None,
+    offset: int,
+    format: int,
+    storageDims: Iterable[int] | None,
+    tensorDataAddr: int | None,
+) -> None:
+    """Describe the tensor anew. A shape or an address that is null or empty stays as it was."""
+    old = live_object("tensor", tensor, Tensor)
+    try:
+        shape, strides = _items(viewDims) or old.shape, _items(stride) or None
+        storage = _items(storageDims) or old.storage_shape
+        new = _tensor(shape, dataType, strides, offset, format, storage, tensorDataAddr or old.address)
+    except (TypeError, ValueError) as error:
+        raise InvalidParam(f"aclInitTensor cannot use its arguments: {error}.") from None
+    # Queued work still needs the old description.
+    tensor.replacement = new
+    tensor.address = new.address
+
+
+def move_tensor(handle: Tensor, address: int) -> None:
+    live_object("tensor", handle, Tensor).address = address
+    handle.address = address
+
+
+@acl_call()
+def aclSetRawTensorAddr(state: Machine, tensor: Tensor, addr: int | None) -> None:
+    move_tensor(tensor, 0 if addr is None else integer("addr", addr, 0, Status.ACLNN_ERR_PARAM_INVALID))
 
 
 @_creator
@@ -118,12 +170,12 @@ def _destroyer(kind: type[H], entry_kind: type[Handle] | None = None) -> Callabl
         if handle is None:
             return SUCCESS
         try:
-            live_object(name, handle, kind).is_destroyed = True
+            _live_handle(name, handle, kind).is_destroyed = True
             # A list owns its entries.
             if entry_kind:
                 for index, entry in enumerate(vars(handle)["items"]):
                     if entry is not None:
-                        live_object(f"Entry {index} of the list", entry, entry_kind).is_destroyed = True
+                        _live_handle(f"Entry {index} of the list", entry, entry_kind).is_destroyed = True
         except AclError as error:
             return report(error, f"aclDestroy{kind.__name__}")
         return SUCCESS
@@ -159,6 +211,7 @@ aclGetViewStrides = _getter("aclGetViewStrides", Tensor, lambda tensor: list(ten
 aclGetViewOffset = _getter("aclGetViewOffset", Tensor, lambda tensor: tensor.offset)
 aclGetFormat = _getter("aclGetFormat", Tensor, lambda tensor: tensor.format.code)
 aclGetDataType = _getter("aclGetDataType", Tensor, lambda tensor: tensor.dtype.code)
+aclGetRawTensorAddr = _getter("aclGetRawTensorAddr", Tensor, lambda tensor: tensor.address)
 aclGetIntArraySize = _getter("aclGetIntArraySize", IntArray, _length)
 aclGetFloatArraySize = _getter("aclGetFloatArraySize", FloatArray, _length)
 aclGetBoolArraySize = _getter("aclGetBoolArraySize", BoolArray, _length)

@@ -58,6 +58,20 @@ def _finalize(state: Machine) -> None:
     state.init_count, state.is_finalized = 0, True
 
 
+@acl_call()
+def aclnnInit(state: Machine, configPath: str | Path | None = None) -> None:
+    """Unlike aclInit, this may be repeated, and it accepts a file that is missing or malformed.
+
+    The file can only turn on debug kernels, which check memory as the simulator always does.
+    """
+    LOG.read_environment()
+
+
+@acl_call()
+def aclnnFinalize(state: Machine) -> None:
+    """CANN only drops caches here, of which the simulator has none. Devices and streams stay usable."""
+
+
 def aclrtGetSocName() -> str:
     return machine.current().soc.full_name
 

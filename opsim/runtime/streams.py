@@ -7,6 +7,7 @@ could finish, so a program that forgets to synchronise goes wrong every time ins
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Handle:
     """Anything that a program creates and must destroy."""
 
     is_destroyed = False
+    replacement: Self | None = None  # what the handle stands for, once it has been initialised again
 
 
 class Context(Handle):

@@ -52,7 +52,7 @@ def write_sdk(folder: Path, source: str, home: Path | None = None) -> None:
 def _library(source: str, home: Path) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         for path, text in headers().items():
-            Path(scratch, path).parent.mkdir(exist_ok=True)
+            Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, path).write_text(text)
         Path(scratch, "opsim.c").write_text(source)
         # With its whole path as its name, a program finds the library without LD_LIBRARY_PATH.
@@ -124,7 +124,9 @@ def _compile(command: Sequence[str], sources: Sequence[Path]) -> bytes:
 
 def _what_is_lacking(complaints: str) -> str:
     causes = re.findall(r"(?:error:|undefined reference to)(.*)", complaints)
-    named = (name for cause in causes for name in re.findall(r"\baclnn_\w+\.h|\bacl(?:nn|rt)[A-Z]\w+", cause))
+    named = (
+        name for cause in causes for name in re.findall(r"\baclnn_\w+\.h|\bacl(?:nn|rt|op)[A-Z]\w+", cause)
+    )
     known = "".join([*headers(), *headers().values()])
     lacking = list(dict.fromkeys(name for name in named if name not in known))
     return f": opsim does not simulate {', '.join(lacking[:5])}; see `opsim-test list`" if lacking else ""
