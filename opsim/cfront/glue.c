@@ -4,22 +4,25 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { NAME_BYTES = 128, MOST_WORDS = 64, CHILD_CONTROL = 3, POLL_NANOSECONDS = 200000 };
-enum { REPLY_RETURN, REPLY_ALLOCATE, REPLY_NEW_ARRAY, REPLY_FREE };
+enum { REPLY_RETURN, REPLY_ALLOCATE, REPLY_NEW_ARRAY, REPLY_FREE, REPLY_ALLOCATE_PAGES, REPLY_GUARD, REPLY_UNGUARD };
 
 extern char** environ;
 extern void* _Znam(size_t) __attribute__((weak)); /* operator new[], if the program is C++ */
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_once_t once = PTHREAD_ONCE_INIT, faults_once = PTHREAD_ONCE_INIT;
+static struct sigaction programs_action;
 static pthread_key_t closer;
 static int control = -1;
 static pid_t server, starter;
@@ -103,16 +106,16 @@ static int64_t now(void) {
 }
 
 /* Most answers come sooner than a sleeping core wakes up, so this polls for a moment first. */
-static ssize_t receive(int64_t reply[2]) {
+static ssize_t receive(int64_t reply[3]) {
     int64_t deadline = now() + POLL_NANOSECONDS;
     for (;;) {
-        ssize_t done = recv(channel, reply, 2 * sizeof *reply, now() < deadline ? MSG_DONTWAIT : 0);
+        ssize_t done = recv(channel, reply, 3 * sizeof *reply, now() < deadline ? MSG_DONTWAIT : 0);
         if (done >= 0 || (errno != EINTR && errno != EAGAIN)) return done;
         sched_yield();
     }
 }
 
-static void exchange(const void* request, size_t size, int64_t reply[2]) {
+static void exchange(const void* request, size_t size, int64_t reply[3]) {
     ssize_t done;
     do done = send(channel, request, size, MSG_NOSIGNAL); while (done < 0 && errno == EINTR);
     if (done >= 0) done = receive(reply);
@@ -120,19 +123,68 @@ static void exchange(const void* request, size_t size, int64_t reply[2]) {
     if (done <= 0) give_up("lost the simulator");
 }
 
+static int64_t call(const char* name, const int64_t* words, size_t count);
+
+/* The destination of a queued copy is made inaccessible, so that a use of it before the sync comes here.
+ * Any other fault goes where it would have gone without us. */
+static void on_fault(int number, siginfo_t* fault, void* context) {
+    const int64_t address = (int64_t)(intptr_t)fault->si_addr, page = sysconf(_SC_PAGESIZE);
+    if (fault->si_code == SEGV_ACCERR && call("page fault", &address, 1)) {
+        mprotect((void*)(intptr_t)(address - address % page), (size_t)page, PROT_READ | PROT_WRITE);
+    } else if (programs_action.sa_handler == SIG_DFL || programs_action.sa_handler == SIG_IGN ||
+               (programs_action.sa_flags & SA_RESETHAND)) {
+        sigaction(number, &programs_action, NULL);
+        if (fault->si_code <= 0) raise(number); /* a real fault comes again by itself */
+    } else if (programs_action.sa_flags & SA_SIGINFO) {
+        programs_action.sa_sigaction(number, fault, context);
+    } else {
+        programs_action.sa_handler(number);
+    }
+}
+
+static void catch_faults(void) {
+    struct sigaction action;
+    memset(&action, 0, sizeof action);
+    action.sa_sigaction = on_fault;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    sigaction(SIGSEGV, &action, &programs_action);
+}
+
+/* Does in this process what the simulator cannot do from outside, and returns any new memory. */
+static void* obey(const int64_t request[3]) {
+    void *address = (void*)(intptr_t)request[1], *memory = NULL;
+    size_t size = (size_t)request[1], alignment = 64;
+    switch (request[0]) {
+    case REPLY_FREE:
+        free(address);
+        return NULL;
+    case REPLY_GUARD:
+        pthread_once(&faults_once, catch_faults);
+        mprotect(address, (size_t)request[2], PROT_NONE);
+        return NULL;
+    case REPLY_UNGUARD:
+        mprotect(address, (size_t)request[2], PROT_READ | PROT_WRITE);
+        return NULL;
+    case REPLY_NEW_ARRAY:
+        if (_Znam) return _Znam(size);
+        break;
+    case REPLY_ALLOCATE_PAGES:
+        alignment = (size_t)sysconf(_SC_PAGESIZE);
+        break;
+    }
+    return posix_memalign(&memory, alignment, size) ? NULL : memory;
+}
+
 static int64_t call(const char* name, const int64_t* words, size_t count) {
     struct { char name[NAME_BYTES]; int64_t words[MOST_WORDS]; } request;
-    int64_t reply[2];
+    int64_t reply[3];
     int callers_errno = errno;
     if (channel < 0) open_channel();
     strncpy(request.name, name, NAME_BYTES);
     memcpy(request.words, words, count * sizeof *words);
     exchange(&request, NAME_BYTES + count * sizeof *words, reply);
     while (reply[0] != REPLY_RETURN) {
-        void* memory = NULL;
-        if (reply[0] == REPLY_FREE) free((void*)(intptr_t)reply[1]);
-        else if (reply[0] == REPLY_NEW_ARRAY && _Znam) memory = _Znam((size_t)reply[1]);
-        else if (posix_memalign(&memory, 64, (size_t)reply[1])) memory = NULL;
+        void* memory = obey(reply);
         exchange(&memory, sizeof memory, reply);
     }
     errno = callers_errno;

@@ -1,39 +1,23 @@
 """Mistakes that a real device may let pass, or punish only now and then."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
+from opsim.cfront.accesses import Access, Region, Use, region_of
+from opsim.cfront.findings import Findings, Misuse
+from opsim.cfront.lost_values import LostValues
+from opsim.cfront.ordering import QueuedAccesses
+from opsim.cfront.pinned import PinnedBlock, PinnedMemory
 from opsim.cfront.program import HostPointer
 from opsim.nn.executor import Executor
-from opsim.nn.objects import ScalarList, Tensor, TensorList
+from opsim.nn.objects import ScalarList, TensorList
 from opsim.nn.plan import flatten
 from opsim.runtime.enums import MemcpyKind
 from opsim.runtime.machine import Machine
-from opsim.runtime.streams import Context, Event, Handle, Milestone, Stream
-from opsim.shapes import span
+from opsim.runtime.memory import Allocation
+from opsim.runtime.streams import Context, Event, Handle, Stream
 
-_SYNC_FIRST = "Call aclrtSynchronizeStream first."
-_REMEDIES = {
-    "freed-before-sync": _SYNC_FIRST,
-    "read-before-sync": _SYNC_FIRST,
-    "written-before-sync": _SYNC_FIRST,
-    "buffer-too-small": "Allocate the number of elements times the size of the tensor's dtype.",
-    "copy-past-allocation": "Copy no more than was allocated; check the size of the element type.",
-    "workspace": "Allocate the workspaceSize that the first phase gave, and pass both.",
-    "host-pointer": "Allocate device memory with aclrtMalloc, and copy the data there with aclrtMemcpy.",
-    "bad-host-pointer": "Check the pointer, and the size that goes with it.",
-    "executor-reused": (
-        "Run the first phase again, or call aclSetAclOpExecutorRepeatable before the first launch."
-    ),
-    "double-free": "Free each thing once. Destroying a list destroys its entries too.",
-    "use-after-free": "Free it only after its last use.",
-    "bad-handle": "Check the status of the call that should have made it.",
-    "leak": "Free it before the program ends.",
-    "unlaunched-executor": "Launch it, or free it with aclDestroyAclOpExecutor.",
-}
-_WARNINGS = ("leak", "unlaunched-executor")
 _DEVICE_ENDS = {
     MemcpyKind.ACL_MEMCPY_HOST_TO_DEVICE: ("dst",),
     MemcpyKind.ACL_MEMCPY_DEVICE_TO_HOST: ("src",),
@@ -41,34 +25,14 @@ _DEVICE_ENDS = {
 }
 
 
-@dataclass
-class Misuse:
-    kind: str
-    call: str
-    problem: str  # as it first happened
-    times: int = 1
-
-    @property
-    def is_error(self) -> bool:
-        return self.kind not in _WARNINGS
-
-    def __str__(self) -> str:
-        repeats = f" ({self.times:,} times)" if self.times > 1 else ""
-        return f"{self.call}: {self.problem}{repeats}. {_REMEDIES[self.kind]}"
-
-
-class _Use(NamedTuple):
-    what: str
-    start: int
-    stop: int
-    is_written: bool
-
-
 class MisuseChecker:
     def __init__(self, machine: Machine, announce: Callable[[Misuse], None]) -> None:
-        self.found: dict[tuple[str, str], Misuse] = {}
-        self._machine, self._memory, self._announce = machine, machine.memory, announce
-        self._queued: list[tuple[Milestone, list[_Use]]] = []
+        findings = Findings(announce)
+        self.found, self.note = findings.found, findings.note
+        self.pinned = PinnedMemory(findings)
+        self.queued = QueuedAccesses()
+        self._memory = machine.memory
+        self._lost_values = LostValues()
         self._checks: dict[str, Callable[..., None]] = {
             "aclrtFree": self._check_free,
             "aclrtMemcpy": self._check_copy,
@@ -77,12 +41,6 @@ class MisuseChecker:
             "aclrtMemsetAsync": self._check_fill,
         }
 
-    def note(self, kind: str, call: str, problem: str) -> None:
-        if (kind, call) in self.found:
-            self.found[kind, call].times += 1
-        else:
-            self._announce(self.found.setdefault((kind, call), Misuse(kind, call, problem)))
-
     def check_call(self, call: str, args: Sequence[Any], handles: Sequence[Any]) -> None:
         """Before the call is made. `handles` are those of `args` that should be live objects."""
         for handle in handles:
@@ -90,33 +48,61 @@ class MisuseChecker:
         if call in self._checks:
             self._checks[call](call, *args)
 
-    def check_launch(self, call: str, workspace: int | None, size: int, executor: Executor) -> list[_Use]:
-        """The memory that the launch will use."""
+    def check_launch(self, call: str, workspace: int | None, size: int, executor: Executor) -> list[Access]:
+        """Check a launch before it is made, and return its accesses, reads first."""
         plan, needed = executor.plan, executor.workspace_size
         written = flatten(plan.outputs)
-        uses = [
-            _use_of(call, tensor, tensor in written)
-            for tensor in dict.fromkeys(flatten(plan.inputs) + written)
-        ]
-        uses = [use for use in uses if use.stop > use.start and plan.steps]
-        for use in uses:
-            self._check_range(call, use, "buffer-too-small")
+        # An operand need not be read: Addmm ignores `self` if beta is 0.
+        read_addresses = {tensor.address for step in plan.steps for tensor in step.inputs}
+        inputs = flatten(plan.inputs)
+        reads, writes = [], []
+        for tensor in dict.fromkeys(inputs + written):
+            if not tensor.size or not plan.steps:
+                continue
+            what, region = f"{tensor.name} ({tensor!r}) of {call}", region_of(tensor)
+            block = self._check_range(call, what, region, "buffer-too-small")
+            if block and tensor in inputs and tensor.address in read_addresses:
+                reads.append(Access(what, block, region, Use.READ, is_tensor=True))
+            if block and tensor in written:
+                writes.append(Access(what, block, region, Use.WRITE, is_tensor=True))
         if needed and (not workspace or size < needed):
             given = f"only {size:,} bytes are passed" if workspace else "none is passed"
             self.note("workspace", call, f"{needed:,} bytes of workspace are needed, but {given}")
         elif needed and workspace:
-            uses.append(_Use(f"the workspace of {call}", workspace, workspace + needed, True))
-            self._check_range(call, uses[-1], "workspace")
-        return uses
+            return (
+                reads
+                + self._check_workspace(call, Region(workspace, workspace + needed), reads + writes)
+                + writes
+            )
+        return reads + writes
 
-    def track(self, stream: Stream, uses: list[_Use]) -> None:
-        """Remember what the work just queued on `stream` will touch."""
-        if stream.tasks and uses:
-            done = Milestone(stream)
-            stream.tasks.append(done)
-            self._queued.append((done, uses))
+    def track(self, call: str, stream: Stream, accesses: Sequence[Access]) -> None:
+        """Check the work that `stream` has just taken against other streams' and earlier work."""
+        for access in accesses:
+            earlier = next(self.queued.racing_with(access, stream), None)
+            if earlier:
+                self._note_race(call, earlier, access)
+            self._follow_values(call, access)
+        if stream.tasks and accesses:
+            self.queued.add(stream, accesses)
 
-    def check_leaks(self, live: Sequence[Handle], pinned: int) -> None:
+    def track_copy(self, call: str, args: Sequence[Any], stream: Stream, position: int) -> None:
+        """Do the same for an asynchronous copy or fill, whose tasks begin at `position`."""
+        ends = [("src", args[2]), ("dst", args[0])] if call == "aclrtMemcpyAsync" else [("dst", args[0])]
+        accesses = [
+            access
+            for name, pointer in ends
+            if (access := self._access(f"{name} of {call}", name, pointer, args[3]))
+        ]
+        for access in accesses:
+            if isinstance(access.block, PinnedBlock) and len(stream.tasks) > position:
+                self.pinned.watch(call, access.block, access, stream, position)
+        self.track(call, stream, accesses)
+
+    def check_host_free(self, block: PinnedBlock) -> None:
+        self._check_unused("aclrtFreeHost", block)
+
+    def check_leaks(self, live: Sequence[Handle]) -> None:
         allocations = self._memory.allocations
         if allocations:
             total = sum(allocation.requested for allocation in allocations)
@@ -125,8 +111,10 @@ class MisuseChecker:
                 "aclrtMalloc",
                 f"{len(allocations):,} allocation(s) of {total:,} bytes were never freed",
             )
-        if pinned:
-            self.note("leak", "aclrtMallocHost", f"{pinned:,} allocation(s) were never freed")
+        if self.pinned.blocks:
+            self.note(
+                "leak", "aclrtMallocHost", f"{len(self.pinned.blocks):,} allocation(s) were never freed"
+            )
         for kind, number in Counter(
             type(each) for each in live if not isinstance(each, Executor | Context)
         ).items():
@@ -168,15 +156,22 @@ class MisuseChecker:
                 problem = "has already been freed" if was_device else "is host memory"
                 self.note("double-free" if was_device else "host-pointer", call, f"{address:#x} {problem}")
             return
-        for done, use in self._pending(allocation.address, allocation.address + allocation.size):
-            self.note("freed-before-sync", call, f"{use.what} is freed while that work is still queued")
-            # A device has usually finished by now. Doing so keeps this mistake from causing others.
-            done.reach()
+        self._check_unused(call, allocation)
+        self._lost_values.forget(allocation)
+
+    def _check_unused(self, call: str, block: object) -> None:
+        for work, access in self.queued.in_block(block):
+            if work.reached_at is None:
+                self.note(
+                    "freed-before-sync", call, f"{access.what} is freed while that work is still queued"
+                )
+                # A device has usually finished by now. Doing so keeps this mistake from causing others.
+                work.reach()
 
     def _check_copy(
         self, call: str, dst: Any, dest_max: int, src: Any, count: int, kind: Any, *stream: Any
     ) -> None:
-        for name, pointer in (("dst", dst), ("src", src)):
+        for name, pointer in (("src", src), ("dst", dst)):
             if isinstance(pointer, HostPointer) and count and name in _DEVICE_ENDS.get(kind, ()):
                 self.note("host-pointer", call, f"{name} is host memory, but kind is {MemcpyKind(kind).name}")
             self._check_access(call, name, pointer, count, is_queued=bool(stream))
@@ -185,53 +180,91 @@ class MisuseChecker:
         self._check_access(call, "dst", dst, count, is_queued=bool(stream))
 
     def _check_access(self, call: str, name: str, pointer: Any, count: int, is_queued: bool) -> None:
-        if not isinstance(pointer, int) or count <= 0:
+        if isinstance(pointer, int) and count > 0:
+            self._check_range(call, name, Region(pointer, pointer + count), "copy-past-allocation")
+        access = self._access(name, name, pointer, count)
+        if access is None:
             return
-        self._check_range(call, _Use(name, pointer, pointer + count, False), "copy-past-allocation")
-        for _, use in () if is_queued else self._pending(pointer, pointer + count):
-            if name == "dst":
-                self.note(
-                    "written-before-sync", call, f"{use.what} is overwritten while that work is still queued"
-                )
-            elif use.is_written:
-                self.note("read-before-sync", call, f"{use.what} is read while that work is still queued")
-
-    def _check_range(self, call: str, use: _Use, if_short: str) -> None:
-        allocation = self._memory.find(use.start)
-        if allocation is None and self._memory.is_device_address(use.start):
-            self.note("use-after-free", call, f"{use.what} is at {use.start:#x}, which has been freed")
-        elif allocation is None:
-            self.note("host-pointer", call, f"{use.what} is at {use.start:#x}, which is not device memory")
-        elif use.stop > allocation.address + allocation.requested:
-            needed = use.stop - allocation.address
-            self.note(
-                if_short,
+        if isinstance(access.block, PinnedBlock):
+            self._check_fits(
                 call,
-                f"{use.what} needs {needed:,} bytes, but {allocation.requested:,} were allocated",
+                name,
+                access.region.stop - access.block.address,
+                access.block.size,
+                "copy-past-allocation",
+            )
+        if is_queued:
+            return
+        self._follow_values(call, access)
+        conflicts = [each for _, each in self.queued.in_block(access.block) if access.conflicts_with(each)]
+        if conflicts and access.use is Use.WRITE:
+            problem = f"{conflicts[0].what} is overwritten while that work is still queued"
+            self.note("written-before-sync", call, problem)
+        elif conflicts:
+            self.note(
+                "read-before-sync", call, f"{conflicts[0].what} is read while that work is still queued"
             )
 
-    def _pending(self, start: int, stop: int) -> Iterator[tuple[Milestone, _Use]]:
-        self._queued = [(done, uses) for done, uses in self._queued if done.reached_at is None]
-        for done, uses in self._queued:
-            use = max(
-                (use for use in uses if use.start < stop and start < use.stop),
-                key=lambda use: use.is_written,
-                default=None,
+    def check_host_read(self, call: str, name: str, pointer: HostPointer, count: int) -> None:
+        """Check memory that a call reads on the host's behalf, such as a scalar's value."""
+        self._check_access(call, name, pointer, count, is_queued=False)
+
+    def _access(self, what: str, name: str, pointer: Any, count: int) -> Access | None:
+        """The access through the parameter `name`, if it is to device memory or to pinned memory."""
+        block: object
+        if isinstance(pointer, HostPointer):
+            address, block = pointer.address, self.pinned.find(pointer.caller.pid, pointer.address)
+        else:
+            address, block = pointer, self._memory.find(pointer or 0)
+        if block is None or count <= 0:
+            return None
+        return Access(what, block, Region(address, address + count), Use.WRITE if name == "dst" else Use.READ)
+
+    def _check_range(self, call: str, what: str, region: Region, if_short: str) -> Allocation | None:
+        """Return the allocation in which the region starts."""
+        allocation = self._memory.find(region.start)
+        if allocation is not None:
+            self._check_fits(call, what, region.stop - allocation.address, allocation.requested, if_short)
+        elif self._memory.is_device_address(region.start):
+            self.note("use-after-free", call, f"{what} is at {region.start:#x}, which has been freed")
+        else:
+            self.note("host-pointer", call, f"{what} is at {region.start:#x}, which is not device memory")
+        return allocation
+
+    def _check_fits(self, call: str, what: str, needed: int, allocated: int, kind: str) -> None:
+        if needed > allocated:
+            self.note(kind, call, f"{what} needs {needed:,} bytes, but {allocated:,} were allocated")
+
+    def _check_workspace(self, call: str, region: Region, tensors: Sequence[Access]) -> list[Access]:
+        what = f"the workspace of {call}"
+        block = self._check_range(call, what, region, "workspace")
+        if block is None:
+            return []
+        covered = next(
+            (each for each in tensors if each.block is block and region.overlaps(each.region)), None
+        )
+        if covered:
+            self.note("workspace-over-tensor", call, f"the workspace overlaps {covered.what}")
+        return [Access(what, block, region, Use.WORKSPACE)]
+
+    def _follow_values(self, call: str, access: Access) -> None:
+        if not isinstance(access.block, Allocation):
+            return
+        if access.use is not Use.READ:
+            self._lost_values.record(access)
+        elif workspace := self._lost_values.workspace_over(access):
+            self.note(
+                "workspace-over-tensor", call, f"{access.what} is read after {workspace} was laid over it"
             )
-            if use is not None:
-                yield done, use
 
-
-def _use_of(call: str, tensor: Tensor, is_written: bool) -> _Use:
-    start, stop = (
-        tensor.address + at * tensor.dtype.size for at in span(tensor.shape, tensor.strides, tensor.offset)
-    )
-    return _Use(f"{tensor.name} ({tensor!r}) of {call}", start, stop, is_written)
-
-
-def copy_uses(call: str, args: Sequence[Any]) -> list[_Use]:
-    """The device memory behind an asynchronous copy or fill."""
-    ends = [("dst", args[0])] + ([("src", args[2])] if call == "aclrtMemcpyAsync" else [])
-    return [
-        _Use(f"{name} of {call}", at, at + args[3], name == "dst") for name, at in ends if isinstance(at, int)
-    ]
+    def _note_race(self, call: str, earlier: Access, later: Access) -> None:
+        if earlier.use is Use.WORKSPACE and later.use is Use.WORKSPACE:
+            kind = "workspace-shared"
+        else:
+            kind = "stream-race"
+        verbs = {Use.READ: "read", Use.WRITE: "written", Use.WORKSPACE: "used"}
+        problem = (
+            f"{later.what} is {verbs[later.use]} while another stream may still be using that memory "
+            f"as {earlier.what}"
+        )
+        self.note(kind, call, problem)

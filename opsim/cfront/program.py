@@ -14,7 +14,7 @@ from opsim.runtime.calls import rt_invalid_param
 from opsim.runtime.errors import AclError
 from opsim.runtime.memory_calls import ForeignMemory
 
-_REPLY = struct.Struct("qq")
+_REPLY = struct.Struct("qqq")
 _LONGEST_PATH, _LONGEST_REQUEST = 4096, 1024
 _POLL_SECONDS = 1e-4
 
@@ -26,6 +26,9 @@ class Reply(enum.IntEnum):
     ALLOCATE = 1
     NEW_ARRAY = 2
     FREE = 3
+    ALLOCATE_PAGES = 4
+    GUARD = 5
+    UNGUARD = 6
 
 
 class Caller:
@@ -45,11 +48,11 @@ class Caller:
             os.sched_yield()
         return self.channel.recv(_LONGEST_REQUEST)
 
-    def reply(self, kind: Reply, word: int) -> None:
-        self.channel.send(_REPLY.pack(kind, word))
+    def reply(self, kind: Reply, word: int, length: int = 0) -> None:
+        self.channel.send(_REPLY.pack(kind, word, length))
 
-    def ask(self, kind: Reply, word: int) -> int:
-        self.reply(kind, word)
+    def ask(self, kind: Reply, word: int, length: int = 0) -> int:
+        self.reply(kind, word, length)
         return int.from_bytes(self.receive(), "little")
 
     def read(self, address: int, count: int) -> bytes:
@@ -90,13 +93,13 @@ class Caller:
 
 class HostPointer(ForeignMemory):
     def __init__(self, caller: Caller, address: int, is_pinned: bool) -> None:
-        self._caller, self.address, self.is_pinned = caller, address, is_pinned
+        self.caller, self.address, self.is_pinned = caller, address, is_pinned
 
     def read_into(self, target: Array) -> None:
-        self._caller.transfer(self.address, target, is_write=False)
+        self.caller.transfer(self.address, target, is_write=False)
 
     def write(self, source: Array) -> None:
-        self._caller.transfer(self.address, np.ascontiguousarray(source), is_write=True)
+        self.caller.transfer(self.address, np.ascontiguousarray(source), is_write=True)
 
 
 class BadHostPointer(AclError):

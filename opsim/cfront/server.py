@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from opsim.api import PUBLIC
+from opsim.cfront.findings import Misuse
 from opsim.cfront.handles import Handles
-from opsim.cfront.misuse import Misuse, MisuseChecker, copy_uses
+from opsim.cfront.misuse import MisuseChecker
 from opsim.cfront.program import BadHostPointer, Caller, HostPointer, Reply
 from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes
 from opsim.dtypes import BY_CODE, DType
@@ -30,6 +31,7 @@ from opsim.status import Status
 
 _NAME_BYTES = 128
 _LONGEST_ARRAY = 1 << 24
+_PAGE_FAULT = b"page fault"  # as in glue.c
 _FIRST_PHASE = "GetWorkspaceSize"
 _WORD, _REAL = struct.Struct("q"), struct.Struct("d")
 
@@ -49,7 +51,7 @@ class Server:
         self._machine, self._run_host, self._observe = machine, run_host, observe
         self._prototypes = {name.encode(): prototype for name, prototype in all_prototypes().items()}
         self._handles = Handles()
-        self._pinned: dict[int, int] = {}  # address to size
+        self._pinned = self.checker.pinned
 
     def accept(self, control: socket.socket) -> None:
         """Serve each thread of the program from a thread of ours, until the program has ended."""
@@ -66,8 +68,9 @@ class Server:
             for context in self._machine.contexts if self._observe else ():
                 for stream in context.streams:
                     stream.advance()
+            self._pinned.finish()
             if check_leaks:
-                self.checker.check_leaks(self._handles.live(), len(self._pinned))
+                self.checker.check_leaks(self._handles.live())
 
     def _serve(self, caller: Caller) -> None:
         CALLER.set(caller.pid)
@@ -76,9 +79,12 @@ class Server:
                 words = memoryview(request)[_NAME_BYTES:].cast("q").tolist()
                 with self._machine.lock:
                     answer = self._answer(caller, request[:_NAME_BYTES].rstrip(b"\0"), words)
+                    self._pinned.update_guards(caller)
                 caller.reply(Reply.RETURN, answer)
 
     def _answer(self, caller: Caller, name: bytes, words: list[int]) -> int:
+        if name == _PAGE_FAULT:
+            return self._pinned.explain_fault(caller.pid, words[0])
         prototype = self._prototypes.get(name)
         if prototype is None:
             message = f"This opsim has no {name.decode()}; run `opsim-test sdk` again."
@@ -143,6 +149,10 @@ class Server:
             return partial(self._queue_copy, name)
         if name in ("aclrtMallocHost", "aclrtFreeHost"):
             return partial(self._allocate_host if name == "aclrtMallocHost" else self._free_host, caller)
+        if name == "aclrtRecordEvent":
+            return self._record_event
+        if name == "aclrtStreamWaitEvent":
+            return self._wait_for_event
         function: Callable[..., Any] = PUBLIC[name]
         return function
 
@@ -156,12 +166,16 @@ class Server:
             return caller.read_text(word)
         if param.role is Role.SCALAR_DATA:
             dtype = BY_CODE.get(words[position + 1], DType.UNDEFINED)
+            self.checker.check_host_read(
+                prototype.name, param.name, self._host_pointer(caller, word), dtype.size
+            )
             return np.frombuffer(caller.read(word, dtype.size), dtype.numpy)
         if self._machine.memory.is_device_address(word):
             return word
-        return HostPointer(
-            caller, word, any(0 <= word - start < size for start, size in self._pinned.items())
-        )
+        return self._host_pointer(caller, word)
+
+    def _host_pointer(self, caller: Caller, address: int) -> HostPointer:
+        return HostPointer(caller, address, is_pinned=self._pinned.find(caller.pid, address) is not None)
 
     def _read_array(self, caller: Caller, param: CParam, address: int, count: int) -> list[Any] | None:
         if not address:
@@ -186,7 +200,7 @@ class Server:
 
     def _launch(self, name: str, workspace: int, size: int, executor: Any, stream: Any) -> int:
         is_live = isinstance(executor, Executor) and not executor.is_destroyed
-        uses = self.checker.check_launch(name, workspace, size, executor) if is_live else []
+        accesses = self.checker.check_launch(name, workspace, size, executor) if is_live else []
         try:
             queue = self._machine.stream(stream)
         except AclError:
@@ -198,33 +212,52 @@ class Server:
                 before, after = self._observe(executor.plan)
                 queue.tasks.insert(position, before)
                 queue.tasks.append(after)
-            self.checker.track(queue, uses)
+            self.checker.track(name, queue, accesses)
         return status
 
     def _queue_copy(self, name: str, *args: Any) -> int:
+        try:
+            queue = self._machine.stream(args[-1])
+        except AclError:
+            return int(PUBLIC[name](*args))
+        position = len(queue.tasks)
         status = int(PUBLIC[name](*args))
-        if not status and args[3]:
-            self.checker.track(self._machine.stream(args[-1]), copy_uses(name, args))
+        if not status:
+            self.checker.track_copy(name, args, queue, position)
+        return status
+
+    def _record_event(self, event: Any, stream: Any) -> int:
+        status = int(PUBLIC["aclrtRecordEvent"](event, stream))
+        if not status:
+            self.checker.queued.record_event(event.milestone)
+        return status
+
+    def _wait_for_event(self, stream: Any, event: Any) -> int:
+        status = int(PUBLIC["aclrtStreamWaitEvent"](stream, event))
+        if not status and event.milestone:
+            self.checker.queued.wait_for_event(self._machine.stream(stream), event.milestone)
         return status
 
     def _allocate_host(self, caller: Caller, size: int) -> tuple[int, int]:
         if not size:
             raise invalid_param("size must be at least 1, not 0.")
-        address = caller.ask(Reply.ALLOCATE, size) if size < 2**63 else 0
+        address = self._pinned.allocate(caller, size)
         if not address:
             raise out_of_memory(f"{size} bytes of host memory could not be allocated.")
-        self._pinned[address] = size
         return 0, address
 
     def _free_host(self, caller: Caller, address: int) -> int:
         if not address:
             raise invalid_param("hostPtr must not be null.")
-        if self._pinned.pop(address, None) is None:
+        block = self._pinned.find(caller.pid, address)
+        if block and block.address == address:
+            self.checker.check_host_free(block)
+            self._pinned.free(caller, block)
+        elif not self._pinned.may_be_inherited(caller.pid, address):
             self.checker.note(
                 "double-free", "aclrtFreeHost", f"{address:#x} is not live memory from aclrtMallocHost"
             )
             raise rt_invalid_param("hostPtr is not live memory from aclrtMallocHost.")
-        caller.ask(Reply.FREE, address)
         return 0
 
 

@@ -5,7 +5,7 @@ import signal
 import socket
 import sys
 
-from opsim.cfront.misuse import Misuse
+from opsim.cfront.findings import Misuse
 from opsim.cfront.server import Server
 from opsim.runtime import machine
 

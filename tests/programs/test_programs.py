@@ -92,6 +92,11 @@ def test_a_c_program_links_against_the_sdk_and_runs_by_itself(cli, tmp_path):
     assert "opsim: warning: aclrtMalloc: 1 allocation(s)" in done.stderr
 
 
+def test_the_small_calls_and_headers_of_the_vendors_examples_work(cli):
+    done = cli("exec", HERE / "small_calls.cpp")
+    assert (done.code, done.summary["verified"], done.summary["warnings"]) == (0, 2, [])
+
+
 def test_what_is_missing_is_named(cli, tmp_path, monkeypatch):
     (tmp_path / "conv.cpp").write_text('#include "aclnnop/aclnn_convolution.h"\n')
     done = cli("exec", "conv.cpp")

@@ -45,6 +45,24 @@ def test_init_and_finalize_count_as_documented(tmp_path):
     assert acl.aclInit(None) == 0
 
 
+def test_the_float16_helpers_know_no_infinity():
+    values = (1.5, 65519.0, 65520.0, 1e30, np.inf, np.nan, -np.inf)
+    assert [acl.aclFloatToFloat16(value) for value in values] == [0x3E00, *[0x7BFF] * 5, 0xFBFF]
+    halves = (0x3E00, 0x7BFF, 0x7C00, 0xFC00, 0x7E00)
+    assert [acl.aclFloat16ToFloat(half) for half in halves] == [1.5, 65504, 65536, -65536, 98304]
+
+
+def test_a_tensor_that_is_initialised_again_keeps_what_is_left_null():
+    tensor, other = (acl.from_numpy(np.arange(4, dtype=np.float32) + start) for start in (0, 10))
+    assert acl.aclInitTensor(tensor, [2, 2], acl.ACL_FLOAT, [1, 2], 0, acl.ACL_FORMAT_ND, None, None) == 0
+    assert (acl.to_numpy(tensor).tolist(), acl.aclGetStorageShape(tensor)) == ([[0, 2], [1, 3]], (0, [4]))
+    address = acl.aclGetRawTensorAddr(other)[1]
+    assert acl.aclInitTensor(tensor, None, acl.ACL_FLOAT, None, 0, acl.ACL_FORMAT_ND, None, address) == 0
+    assert acl.to_numpy(tensor).tolist() == [[10, 11], [12, 13]]
+    assert acl.aclInitTensor(tensor, [-1], acl.ACL_FLOAT, None, 0, acl.ACL_FORMAT_ND, None, None) == 161002
+    assert [acl.aclDestroyTensor(tensor), acl.aclDestroyTensor(tensor)] == [0, 161002]
+
+
 def test_a_device_lives_until_its_last_reset():
     acl.configure("ascend950", devices=2)
     assert acl.aclrtGetSocName() == "Ascend950PR_9599"
