@@ -196,14 +196,13 @@ class MisuseChecker:
         if is_queued:
             return
         self._follow_values(call, access)
-        conflicts = [each for _, each in self.queued.in_block(access.block) if access.conflicts_with(each)]
-        if conflicts and access.use is Use.WRITE:
-            problem = f"{conflicts[0].what} is overwritten while that work is still queued"
-            self.note("written-before-sync", call, problem)
-        elif conflicts:
+        queued = next(self.queued.racing_with(access, stream=None), None)
+        if queued and access.use is Use.WRITE:
             self.note(
-                "read-before-sync", call, f"{conflicts[0].what} is read while that work is still queued"
+                "written-before-sync", call, f"{queued.what} is overwritten while that work is still queued"
             )
+        elif queued:
+            self.note("read-before-sync", call, f"{queued.what} is read while that work is still queued")
 
     def check_host_read(self, call: str, name: str, pointer: HostPointer, count: int) -> None:
         """Check memory that a call reads on the host's behalf, such as a scalar's value."""

@@ -9,7 +9,8 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
-from opsim.cfront.accesses import Access, Region, Use
+from opsim.cfront.accesses import Access
+from opsim.cfront.ranges import Key, RangeTable
 from opsim.runtime.streams import Milestone, Stream
 
 
@@ -36,8 +37,12 @@ class Work(Milestone):
         self._when_done(self)
 
 
-# Oldest first. A stream's later access replaces an equal one, which it follows.
-_Accesses = dict[tuple[Region, Use], tuple[Work, Access]]
+_Accesses = RangeTable[tuple[Work, Access]]
+
+
+def _key(access: Access) -> Key:
+    """A stream's later access replaces one with the same key, which it follows."""
+    return access.region.start, access.region.stop, (access.region, access.use)
 
 
 class QueuedAccesses:
@@ -54,9 +59,10 @@ class QueuedAccesses:
         stream.tasks.append(work)
         timeline.unfinished += 1
         for access in accesses:
-            queued = self._by_block.setdefault(access.block, {}).setdefault(timeline, {})
-            queued.pop((access.region, access.use), None)
-            queued[access.region, access.use] = work, access
+            streams = self._by_block.setdefault(access.block, {})
+            if timeline not in streams:
+                streams[timeline] = RangeTable()
+            streams[timeline].put(_key(access), (work, access))
 
     def record_event(self, milestone: Milestone) -> None:
         timeline = self._timeline(milestone.stream)
@@ -74,17 +80,15 @@ class QueuedAccesses:
     def in_block(self, block: object) -> list[tuple[Work, Access]]:
         return [entry for queued in self._by_block.get(block, {}).values() for entry in queued.values()]
 
-    def racing_with(self, access: Access, stream: Stream) -> Iterator[Access]:
-        """Yield the conflicting accesses of other streams that `stream` does not wait for."""
+    def racing_with(self, access: Access, stream: Stream | None) -> Iterator[Access]:
+        """Yield the conflicting accesses that `stream` does not wait for. None stands for the host."""
         for other, queued in self._by_block.get(access.block, {}).items():
-            timeline = self._timeline(stream)
+            timeline = self._timeline(stream) if stream else _Timeline()
             if other is timeline:
                 continue
             awaited = timeline.clock.get(other, 0)
-            for work, earlier in reversed(queued.values()):
-                if work.tick < awaited:
-                    break
-                if access.conflicts_with(earlier):
+            for work, earlier in queued.overlapping(access.region.start, access.region.stop):
+                if work.tick > awaited and access.conflicts_with(earlier):
                     yield earlier
 
     def _timeline(self, stream: Stream) -> _Timeline:
@@ -94,9 +98,9 @@ class QueuedAccesses:
         timeline.unfinished -= 1
         for access in accesses:
             streams = self._by_block.get(access.block, {})
-            queued, key = streams.get(timeline, {}), (access.region, access.use)
-            if key in queued and queued[key][0] is work:
-                del queued[key]
+            queued, key = streams.get(timeline), _key(access)
+            if queued and (latest := queued.get(key)) and latest[0] is work:
+                queued.remove(key)
                 if not queued:
                     del streams[timeline]
                 if not streams:

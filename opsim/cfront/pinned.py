@@ -5,6 +5,7 @@ A change shows against a snapshot. A read shows because the destination's pages 
 """
 
 import bisect
+import contextlib
 import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ import numpy as np
 from opsim.cfront.accesses import Access, Use
 from opsim.cfront.findings import Findings
 from opsim.cfront.program import BadHostPointer, Caller, Reply
+from opsim.cfront.ranges import Key, RangeTable
 from opsim.dtypes import Array
 from opsim.runtime.streams import Milestone, Stream
 from opsim.shapes import ceil_div, round_up
 
 _PAGE = mmap.PAGESIZE
+_COMPARED_AT_ONCE = 1 << 16  # bytes, which stay in the cache
 
 
 @dataclass
@@ -31,6 +34,11 @@ class _Watch:
     is_destination: bool
     copies: int = 0
     was_touched: bool = False
+    is_guarded: bool = False
+
+    @property
+    def key(self) -> Key:
+        return self.start, self.stop, self.is_destination
 
 
 class PinnedBlock:
@@ -38,28 +46,27 @@ class PinnedBlock:
 
     def __init__(self, owner: Caller, address: int, size: int) -> None:
         self.owner, self.address, self.size = owner, address, size
-        self.watches: dict[tuple[int, int, bool], _Watch] = {}
-        self.is_guarded = np.zeros(ceil_div(size, _PAGE), bool)
+        self.watches: RangeTable[_Watch] = RangeTable()
+        self.guards = np.zeros(ceil_div(size, _PAGE), np.int64)  # how many watches guard each page
+        self.is_protected = np.zeros(len(self.guards), bool)  # as the program was last told
         self._snapshot = np.empty(size, np.uint8)  # good where a watch lies
 
-    def watches_within(self, start: int, stop: int) -> list[_Watch]:
-        return [watch for watch in self.watches.values() if watch.start < stop and start < watch.stop]
-
-    def pages_of(self, watch: _Watch) -> slice:
+    def pages_of(self, watch: _Watch) -> range:
         """The pages that hold nothing but the range. The program may rightly use the rest of any other."""
-        stop = len(self.is_guarded) if watch.stop == self.size else watch.stop // _PAGE
-        return slice(ceil_div(watch.start, _PAGE), stop)
+        stop = len(self.guards) if watch.stop == self.size else watch.stop // _PAGE
+        return range(ceil_div(watch.start, _PAGE), stop)
 
-    def take_snapshot(self, start: int, stop: int) -> bool:
-        """Bring the snapshot of a range up to date, and say whether that changed it."""
-        try:
-            content = np.frombuffer(self.owner.read(self.address + start, stop - start), np.uint8)
-        except BadHostPointer:  # the program has ended
-            return False
-        if np.array_equal(content, self._snapshot[start:stop]):
-            return False
-        self._snapshot[start:stop] = content
-        return True
+    def take_snapshot(self, start: int, stop: int) -> None:
+        with contextlib.suppress(BadHostPointer):  # the program has ended
+            self.owner.transfer(self.address + start, self._snapshot[start:stop], is_write=False)
+
+    def has_changed(self, start: int, stop: int) -> bool:
+        with contextlib.suppress(BadHostPointer):
+            for at in range(start, stop, _COMPARED_AT_ONCE):
+                count = min(_COMPARED_AT_ONCE, stop - at)
+                if self.owner.read(self.address + at, count) != self._snapshot[at : at + count].tobytes():
+                    return True
+        return False
 
 
 class _CopyEnd(Milestone):
@@ -111,16 +118,14 @@ class PinnedMemory:
     def watch(self, call: str, block: PinnedBlock, access: Access, stream: Stream, position: int) -> None:
         """Watch the host's end of the copy that is queued on `stream` from `position` on."""
         start, stop = access.region.start - block.address, min(access.region.stop - block.address, block.size)
-        for other in block.watches_within(start, stop):
+        for other in block.watches.overlapping(start, stop):
             self._check_unchanged(block, other, max(start, other.start), min(stop, other.stop))
-        key = start, stop, access.use is Use.WRITE
-        if key not in block.watches:
-            block.watches[key] = _Watch(start, stop, call, is_destination=access.use is Use.WRITE)
-            block.take_snapshot(start, stop)
-        watch = block.watches[key]
+        block.take_snapshot(start, stop)
+        new = _Watch(start, stop, call, is_destination=access.use is Use.WRITE)
+        watch = block.watches.get(new.key) or new
+        block.watches.put(watch.key, watch)
         watch.copies += 1
-        if watch.is_destination:
-            self._stale_guards.add(block)
+        self._set_guard(block, watch, watch.is_destination and not watch.was_touched)
 
         def before() -> None:
             if watch.copies:
@@ -131,7 +136,7 @@ class PinnedMemory:
                 self._end_watch(block, watch)
             elif watch.copies:
                 watch.copies -= 1
-            if watch.is_destination and block.watches_within(start, stop):
+            if watch.is_destination and block.watches.overlapping(start, stop):
                 block.take_snapshot(start, stop)
 
         stream.tasks.insert(position, before)
@@ -141,12 +146,11 @@ class PinnedMemory:
         """Note that the program touched a guarded page. False if the fault has some other cause."""
         for block in self.blocks:
             page = (address - block.address) // _PAGE
-            if block.owner.pid == pid and 0 <= page < len(block.is_guarded):
-                for watch in block.watches.values():
-                    pages = block.pages_of(watch)
-                    if watch.is_destination and pages.start <= page < pages.stop:
+            if block.owner.pid == pid and 0 <= page < len(block.guards):
+                for watch in block.watches.overlapping(page * _PAGE, (page + 1) * _PAGE):
+                    if watch.is_guarded and page in block.pages_of(watch):
                         watch.was_touched = True
-                self._stale_guards.add(block)
+                        self._set_guard(block, watch, False)
                 return True
         # A forked child inherits the guards, but not the copies.
         return any(0 <= address - block.address < block.size for block in self.blocks)
@@ -157,13 +161,10 @@ class PinnedMemory:
             return
         for block in [each for each in self._stale_guards if each.owner.pid == caller.pid]:
             self._stale_guards.remove(block)
-            wanted = np.zeros_like(block.is_guarded)
-            for watch in block.watches.values():
-                if self._can_guard and watch.is_destination and not watch.was_touched:
-                    wanted[block.pages_of(watch)] = True
-            _protect(caller, block, block.is_guarded & ~wanted, Reply.UNGUARD)
-            _protect(caller, block, wanted & ~block.is_guarded, Reply.GUARD)
-            block.is_guarded = wanted
+            wanted = (block.guards > 0) & self._can_guard
+            _protect(caller, block, block.is_protected & ~wanted, Reply.UNGUARD)
+            _protect(caller, block, wanted & ~block.is_protected, Reply.GUARD)
+            block.is_protected = wanted
             if wanted.any() and not _can_read(caller, block.address + int(wanted.argmax()) * _PAGE):
                 # Some kernels keep /proc/self/mem out of guarded pages, where the copy itself would fail.
                 self._can_guard = False
@@ -174,22 +175,29 @@ class PinnedMemory:
         for block in self.blocks:
             self._end_watches(block)
 
+    def _set_guard(self, block: PinnedBlock, watch: _Watch, is_guarded: bool) -> None:
+        pages = block.pages_of(watch)
+        if pages and watch.is_guarded != is_guarded:
+            watch.is_guarded = is_guarded
+            block.guards[pages.start : pages.stop] += 1 if is_guarded else -1
+            self._stale_guards.add(block)
+
     def _check_unchanged(self, block: PinnedBlock, watch: _Watch, start: int, stop: int) -> None:
-        if block.take_snapshot(start, stop):
+        if block.has_changed(start, stop):
+            block.take_snapshot(start, stop)
             watch.was_touched = False  # the touch was this write
             end = "dst" if watch.is_destination else "src"
             problem = f"the program changes the host memory at {end} while that work is still queued"
             self._findings.note("written-before-sync", watch.call, problem)
 
     def _end_watches(self, block: PinnedBlock) -> None:
-        for watch in list(block.watches.values()):
+        for watch in block.watches.values():
             self._end_watch(block, watch)
 
     def _end_watch(self, block: PinnedBlock, watch: _Watch) -> None:
         watch.copies = 0
-        del block.watches[watch.start, watch.stop, watch.is_destination]
-        if watch.is_destination:
-            self._stale_guards.add(block)
+        block.watches.remove(watch.key)
+        self._set_guard(block, watch, False)
         if watch.was_touched:
             problem = "the program uses the host memory at dst while that work is still queued"
             self._findings.note("read-before-sync", watch.call, problem)

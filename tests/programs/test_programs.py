@@ -17,12 +17,12 @@ def compiler(monkeypatch, tmp_path_factory):
     return program("g++")
 
 
-def test_a_correct_program_passes_and_verify_judges_its_launches(cli):
-    done = cli("exec", MISUSE, "--verify")
+def test_a_correct_program_passes_and_its_launches_are_judged(cli):
+    done = cli("exec", MISUSE)
     assert (done.code, done.summary["verified"], done.summary["warnings"]) == (0, 1, [])
     assert done.output.startswith("root of 9: 3\n")
-    assert cli("exec", MISUSE, "--fault", "no-output").code == 0
-    done = cli("exec", MISUSE, "--fault", "no-output", "--verify")
+    assert cli("exec", MISUSE, "--fault", "no-output", "--no-verify").code == 0
+    done = cli("exec", MISUSE, "--fault", "no-output")
     assert (done.code, ("fail", "unwritten") in done.outcomes) == (1, True)
     assert cli("exec", MISUSE, "--min-line", 100).code == 1
 
@@ -41,7 +41,7 @@ def test_a_correct_program_passes_and_verify_judges_its_launches(cli):
     ],
 )
 def test_each_misuse_fails_and_names_its_call(cli, mistake, call):
-    done = cli("exec", MISUSE, "--", mistake)
+    done = cli("exec", MISUSE, "--no-verify", "--", mistake)
     assert (done.code, done.outcomes) == (1, {("pass", None), ("error", mistake)})
     assert done.rows[f"misuse.cpp/{mistake}/{call}"]["message"].startswith(f"{call}: ")
 
@@ -64,7 +64,7 @@ def test_leaks_only_warn(cli, mistake, words):
 )
 def test_coverage_and_reports_survive_the_program(cli, arguments, code, outcome):
     coverage = cli("exec", MISUSE).summary["coverage"]
-    done = cli("exec", MISUSE, *arguments)
+    done = cli("exec", MISUSE, "--no-verify", *arguments)
     assert (done.code, done.outcomes, done.summary["coverage"]) == (code, {outcome}, coverage)
     assert (done.folder / "index.html").exists()
 
