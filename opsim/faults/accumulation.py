@@ -1,4 +1,4 @@
-"""Faults in sums, scans and matrix products, and right ways to add that differ from the usual one."""
+"""Faults in sums, scans, norms and matrix products, and right ways to add that differ from the usual one."""
 
 import dataclasses
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, HALVES, INT64, Array
 from opsim.faults.kinds import fault, run_but_keep, run_on
+from opsim.kernels.lanes import over_lanes
 from opsim.kernels.launch import KernelFunction, Launch, widen
 from opsim.kernels.reduction import reduced_rows
 
@@ -123,6 +124,33 @@ def _product_too_wide(run: KernelFunction, launch: Launch) -> None:
 def _product_inf_to_nan(run: KernelFunction, launch: Launch) -> None:
     """An infinite factor becomes NaN in a layout conversion."""
     run_on(run, launch, lambda x: np.where(np.isinf(x), np.array(np.nan, x.dtype), x))
+
+
+@fault(only="RmsNorm", dtypes=HALVES)
+def _rms_sum_in_16_bits(run: KernelFunction, launch: Launch) -> None:
+    """The mean of the squares is kept in the 16-bit dtype."""
+
+    def compute(lanes: Array, gamma: Array, eps: float) -> list[Array]:
+        mean = np.square(lanes).mean(axis=1, keepdims=True).astype(launch.inputs[0].dtype)
+        rstd = 1 / np.sqrt(widen(mean) + eps)
+        return [lanes * rstd * gamma, rstd]
+
+    over_lanes(compute)(launch)
+
+
+@fault(only="RmsNorm", dtypes=HALVES, is_correct=True)
+def _rms_rounds_before_gamma(run: KernelFunction, launch: Launch) -> None:
+    """x * rstd is rounded to 16 bits before gamma multiplies it, as in one of the vendor's kernels."""
+    source, gamma = launch.inputs
+    run(launch.but(inputs=[source, np.ones_like(gamma)]))
+    normalized = launch.outputs[0]
+    normalized[...] = widen(normalized) * widen(gamma)
+
+
+@fault(only=_SCAN, dtypes=CORE_FLOATS, is_correct=True)
+def _scan_one_by_one(run: KernelFunction, launch: Launch) -> None:
+    """The terms are added in sequence, in float32."""
+    _scan_in(launch, np.dtype(np.float32))
 
 
 @fault(only=_SUM, is_correct=True)

@@ -18,5 +18,7 @@ def foreach_minimum_scalar(launch: Launch) -> None:
         for index in range(
             bisect.bisect_right(starts, tile.start) - 1, bisect.bisect_left(starts, tile.stop)
         ):
-            part = slice(max(tile.start - starts[index], 0), tile.stop - starts[index])
+            part = slice(
+                max(tile.start - starts[index], 0), min(tile.stop - starts[index], sources[index].size)
+            )
             outputs[index][part] = np.minimum(widen(sources[index][part]), limit)

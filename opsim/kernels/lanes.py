@@ -16,7 +16,10 @@ def over_lanes(compute: Callable[..., Any]) -> KernelFunction:
 
     def run(launch: Launch) -> None:
         outer, _, inner = launch.tiling.extent
-        source, *outputs = (array.reshape(outer, -1, inner) for array in (launch.inputs[0], *launch.outputs))
+        source, first = (array[0].reshape(outer, -1, inner) for array in (launch.inputs, launch.outputs))
+        # Each further output takes one number for each lane, from its start, whatever its shape.
+        statistics = [array.reshape(-1)[: outer * inner] for array in launch.outputs[1:]]
+        outputs = [first, *(array.reshape(outer, 1, inner) for array in statistics)]
         factors = [widen(factor).reshape(-1, 1) for factor in launch.inputs[1:]]
         attributes = {name: value for name, value in launch.attributes.items() if name != "axes"}
         for rows, _, lanes in launch.tiling.tiles():

@@ -65,16 +65,15 @@ def reduce_log_sum(
 ) -> Reference:
     """Accepts log(sum - error) to log(sum + error); a sum that could be zero is unjudged."""
     total = np.reshape(values.sum(axis=tuple(axes)), shape)
-    value = np.log(total)
     if values.size == 0:
-        # The logarithm of an empty sum is -inf, but CANN's host code fills in 0.
-        return Reference(value, alternative=np.zeros_like(value))
+        # CANN fills in the empty sum, 0, and takes no logarithm of it.
+        return Reference(total, alternative=np.log(total))
     magnitude = np.reshape(_sizes(values).sum(axis=tuple(axes)), shape)
     roundings = arithmetic.sum_roundings(math.prod(values.shape[axis] for axis in axes), magnitude)
     error = arithmetic.growth(roundings) * magnitude
     share = np.nan_to_num(error / np.abs(total))
     return Reference(
-        value,
+        np.log(total),
         slack=np.log1p(share),
         slack_below=-np.log1p(-np.minimum(share, 1)),
         unjudged=((share >= 1) & np.isfinite(total)) | arithmetic.may_overflow(magnitude),
@@ -92,12 +91,12 @@ def reduce_sum(arithmetic: Arithmetic, values: Values, axes: Sequence[int]) -> R
 
 
 def mean(arithmetic: Arithmetic, values: Values, axes: Sequence[int], largest_sum: float) -> Reference:
-    """A mean of integers truncates, and is judged only if no sum can pass `largest_sum`."""
+    """A mean of integers truncates, and is judged only if it has terms and no sum can pass `largest_sum`."""
     total, terms = reduce_sum(arithmetic, values, axes), math.prod(values.shape[axis] for axis in axes)
     if is_integer(values):
         sizes = np.asarray(np.abs(values.astype(np.float64)).sum(axis=tuple(axes)))
         quotient = np.sign(total.value) * (np.abs(total.value) // max(terms, 1))
-        return Reference(np.asarray(quotient), unjudged=np.asarray(sizes >= largest_sum))
+        return Reference(np.asarray(quotient), unjudged=np.asarray((sizes >= largest_sum) | (terms == 0)))
     # Each term may be scaled before the sum, which is then not exact.
     share = 1 / max(terms, 1)
     value = np.asarray(total.value / np.float64(terms))
@@ -118,12 +117,14 @@ def matmul(arithmetic: Arithmetic, left: Values, right: Values) -> Reference:
 def addmm(
     arithmetic: Arithmetic, bias: Values, left: Values, right: Values, beta: Values, alpha: Values
 ) -> Reference:
-    """As in BLAS, a factor of 0 drops its term, whatever that holds."""
+    """A factor of 0 drops its term, but where there is no product CANN multiplies by beta anyway."""
     shape, depth = (left.shape[0], right.shape[1]), left.shape[1]
-    shifted = np.broadcast_to(arithmetic.step("bias", beta * bias) if beta != 0 else 0.0, shape)
-    slack = arithmetic.slack(np.abs(shifted), 3, "bias") if beta != 0 else 0.0
-    if alpha == 0 or depth == 0:
-        return Reference(shifted, slack=slack, alternative=np.broadcast_to(beta * bias, shape))
+    has_product = alpha != 0 and depth > 0
+    has_bias = beta != 0 or not has_product
+    shifted = np.broadcast_to(arithmetic.step("bias", beta * bias) if has_bias else 0.0, shape)
+    slack = arithmetic.slack(np.abs(shifted), 3, "bias") if has_bias else 0.0
+    if not has_product:
+        return Reference(shifted, slack=slack)
     scaled = arithmetic.step("scaled", alpha * arithmetic.step("product", left @ right))
     terms = _sizes(left) @ _sizes(right)
     slack = slack + arithmetic.slack(np.abs(scaled), 4, "scaled")

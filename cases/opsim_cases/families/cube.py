@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsim.cube_math import CubeMath
-from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, DType
+from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, HALVES, DType
 from opsim.socs import Arch, Soc
 from opsim_cases.contract import require, require_dtype
 from opsim_cases.expected import casts_to
@@ -24,7 +24,7 @@ EXACT_FACTORS: dict[DType, dict[str, Any]] = {
 
 
 def has_float32_cube(soc: Soc) -> bool:
-    return soc.arch not in (Arch.DAV_1001, Arch.DAV_2002)
+    return soc.arch in (Arch.DAV_2201, Arch.DAV_3510)
 
 
 def cube_dtype(call: Call, left: TensorSpec, right: TensorSpec, math_type: int) -> DType:
@@ -40,10 +40,19 @@ def cube_dtype(call: Call, left: TensorSpec, right: TensorSpec, math_type: int) 
         CubeMath.ALLOW_FP32_DOWN_PRECISION: True,
         CubeMath.USE_FP16: given is not BFLOAT16,
         CubeMath.USE_HF32: has_float32 and given is FLOAT32,
-        CubeMath.USE_FP32_ADD: call.soc.arch in (Arch.DAV_2201, Arch.DAV_3510),
+        CubeMath.USE_FP32_ADD: has_float32,
     }[CubeMath(math_type)]
     require(is_offered, f"{call.soc} does not offer cubeMathType {math_type} for {given}", Unsupported)
     return FLOAT16 if math_type == CubeMath.USE_FP16 or not has_float32 else given
+
+
+def are_one_16_bit_dtype(left: TensorSpec, right: TensorSpec) -> bool:
+    return left.dtype is right.dtype and left.dtype in HALVES
+
+
+def stores_float16(soc: Soc, left: TensorSpec, right: TensorSpec, math_type: int) -> bool:
+    """Say whether the product is stored in float16, like its lowered factors, even for a float32 output."""
+    return math_type == CubeMath.USE_FP16 and has_float32_cube(soc) and not are_one_16_bit_dtype(left, right)
 
 
 def factor_roundings(call: Call, dtype: DType, math_type: int, first: int) -> dict[Step, Precision | DType]:

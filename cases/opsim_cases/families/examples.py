@@ -3,7 +3,7 @@
 import abc
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from opsim.dtypes import CORE_FLOATS, DType
@@ -24,6 +24,7 @@ class ByExample(Record):
     has_empty_tensors = True
     checks_rank = True
     shape_status = INVALID
+    format_checking_apis: Collection[str] = ()  # those for which CANN itself refuses a private format
     varied_examples = 2  # the leading ones, whose lengths are varied
 
     @abc.abstractmethod
@@ -59,7 +60,11 @@ class ByExample(Record):
             assert control is not None
             common.add_views(suite, api, *first)
             common.add_common_refusals(
-                suite, control, rank_is_checked=self.checks_rank, shape_status=self.shape_status
+                suite,
+                control,
+                rank_is_checked=self.checks_rank,
+                format_is_checked=api in self.format_checking_apis,
+                shape_status=self.shape_status,
             )
             common.add_soc_refusals(suite, control)
             self.add_own_cases(suite, control)

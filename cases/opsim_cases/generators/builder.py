@@ -14,6 +14,8 @@ from opsim_cases.record import ContractViolation, Record
 
 INVALID = int(Status.ACLNN_ERR_PARAM_INVALID)
 NULLPTR = int(Status.ACLNN_ERR_PARAM_NULLPTR)
+TILING_ERROR = int(Status.ACLNN_ERR_INNER_TILING_ERROR)
+INNER_NULLPTR = int(Status.ACLNN_ERR_INNER_NULLPTR)  # a step after the checks refused the call
 OutputChoice = DType | Callable[[TensorSpec], TensorSpec] | None
 
 
@@ -105,16 +107,29 @@ class Suite:
     ) -> None:
         """Add `control` with some arguments replaced, or moved to a SoC that must refuse it."""
         if control is not None:
-            case = control.but(args=control.args | broken, expect=Expectation(status))
-            self._add(
-                f"refused-{why}", case.but(soc=None if soc is self._run_soc else soc.name) if soc else case
-            )
+            self._add_refusal(control.but(args=control.args | broken, expect=Expectation(status)), why, soc)
 
-    def overlooked(self, control: Case | None, why: str, /, **broken: Argument) -> None:
-        """Like `refused`, for a rule that CANN itself does not enforce."""
+    def overlooked(
+        self,
+        control: Case | None,
+        why: str,
+        status: int = INVALID,
+        soc: Soc | None = None,
+        /,
+        **broken: Argument,
+    ) -> None:
+        """Like `refused`, for a call that CANN accepts or crashes on. It is never sent to a real library."""
         if control is not None:
-            expect = Expectation(INVALID, is_overlooked=True)
-            self._add(f"refused-{why}", control.but(args=control.args | broken, expect=expect))
+            expect = Expectation(status, is_overlooked=True)
+            self._add_refusal(control.but(args=control.args | broken, expect=expect), why, soc)
+
+    def restate(
+        self, api: str, group: str, expect: Expectation, only: Callable[[Case], bool] | None = None
+    ) -> None:
+        """Change what the cases already in a group expect, where CANN treats this operator unlike others."""
+        for name, case in self._cases.items():
+            if name.startswith(f"{api}/{group}/") and (only is None or only(case)):
+                self._cases[name] = case.but(expect=expect)
 
     def break_each_pointer(self, control: Case | None) -> None:
         """Every pointer of both phases as null in turn. A null stream is the default one, and is valid."""
@@ -124,7 +139,8 @@ class Suite:
             if param.is_pointer and not param.is_optional:
                 self.refused(control, "null", NULLPTR, **{param.name: None})
             if param.kind is ParamKind.TENSOR_LIST:
-                self.refused(
+                # CANN's host code reads the entries of a list before it checks them.
+                self.overlooked(
                     control,
                     f"null-entry-of-{param.name}",
                     **{param.name: (*control.args[param.name][1:], None)},
@@ -139,6 +155,11 @@ class Suite:
         for pointer, expect in expectations.items():
             group = "default-stream" if pointer == "launch.stream" else f"refused-null-{pointer}"
             self._add(group, control.but(null=pointer, expect=expect))
+
+    def _add_refusal(self, case: Case, why: str, soc: Soc | None) -> None:
+        if soc is not None:
+            case = case.but(soc=None if soc is self._run_soc else soc.name)
+        self._add(f"refused-{why}", case)
 
     def _add(self, group: str, case: Case) -> Case:
         name = f"{case.api}/{group}/{describe_arguments(case.args)}" + (f"@{case.soc}" if case.soc else "")

@@ -26,10 +26,12 @@ from opsim_cases.families.accumulating import quantum
 from opsim_cases.families.cube import (
     EXACT_FACTORS,
     SIGNS,
+    are_one_16_bit_dtype,
     cube_dtype,
     factor_roundings,
     has_float32_cube,
     product_pieces,
+    stores_float16,
 )
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
@@ -55,6 +57,7 @@ class Addmm(Record):
 
     def check(self, call: Call) -> None:
         bias, left, right, beta, alpha, math_type = call.inputs
+        shape = _product_shape(call)
         for operand, dtypes in (
             (bias, CORE_FLOATS),
             (call.out, CORE_FLOATS),
@@ -63,23 +66,34 @@ class Addmm(Record):
         ):
             require_dtype(call, operand, dtypes)
         cube_dtype(call, left, right, math_type)
-        shape = _product_shape(call)
         require(
             bias.shape and broadcast(bias.shape, shape), "self must have 1 or 2 dimensions, and broadcast"
         )
-        # CANN reads only two dimensions of out, and none if the product is empty.
-        is_overlooked = len(call.out.shape) != 2 or 0 in shape
-        require(
-            broadcast(bias.shape, shape) == shape, "self must not be larger than the product", Unsupported
+        # CANN overlooks the shapes of an empty call, and the rank of a single element.
+        is_overlooked = (
+            0 in shape
+            or not bias.size
+            or (shape == (1, 1) and call.out.shape[:2] == shape and call.out.size == bias.size == 1)
         )
-        require_shape(call.out, shape, Unsupported if is_overlooked else ContractViolation)
+        kind = Unsupported if is_overlooked else ContractViolation
+        require(broadcast(bias.shape, shape) == shape, "self must not be larger than the product", kind)
+        require_shape(call.out, shape, kind)
 
     def numerics(self, call: Call) -> Numerics:
         bias, left, right, beta, alpha, math_type = call.inputs
         cube = cube_dtype(call, left, right, math_type)
         is_wide = call.out.dtype is FLOAT32 or math_type == CubeMath.USE_FP32_ADD
-        bias_dtype, product_dtype = (FLOAT32, FLOAT32) if is_wide else (bias.dtype, cube)
         bias_use, product_use = _use(beta.value), _use(alpha.value if left.size else 0)
+        # CANN widens self only on its way to a 16-bit product that the cube stores in float32.
+        widens_bias = (
+            is_wide
+            and product_use != "0"
+            and has_float32_cube(call.soc)
+            and are_one_16_bit_dtype(left, right)
+        )
+        bias_dtype = FLOAT32 if widens_bias else bias.dtype
+        is_lowered = product_use != "0" and stores_float16(call.soc, left, right, math_type)
+        product_dtype = FLOAT32 if is_wide and not is_lowered else cube
         used = {dtype for dtype, use in ((bias_dtype, bias_use), (product_dtype, product_use)) if use != "0"}
         result = used.pop() if len(used) == 1 else FLOAT32
         narrow = factor_roundings(call, cube, math_type, first=1) if product_use != "0" else {}

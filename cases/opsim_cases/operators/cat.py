@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from opsim.dtypes import BOOL, COMPLEX64, FLOATS, INTEGERS, WIDE_UNSIGNED, DType
+from opsim.dtypes import BOOL, COMPLEX64, FLOAT64, FLOATS, INTEGERS, WIDE_UNSIGNED, DType
+from opsim.formats import Format
 from opsim.shapes import Shape
-from opsim.socs import ASCEND310B, Soc, all_but
+from opsim.socs import Soc
 from opsim_cases.contract import (
     promoted_dtype,
     require,
@@ -18,10 +19,10 @@ from opsim_cases.contract import (
 from opsim_cases.expected import casts_to
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators import values
-from opsim_cases.generators.builder import Suite, tensor
+from opsim_cases.generators.builder import NULLPTR, Suite, tensor
 from opsim_cases.generators.layouts import LAYOUTS
 from opsim_cases.generators.values import DEEP_SHAPE
-from opsim_cases.model import Case, Outputs, TensorSpec
+from opsim_cases.model import Case, Expectation, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, Unsupported, cut_into_pieces, register
 from opsim_oracles import unary
 from opsim_oracles.reference import Arithmetic, Reference
@@ -30,29 +31,32 @@ from opsim_oracles.reference import Arithmetic, Reference
 class Cat(ByExample):
     suite = "cat"
     apis = ("aclnnCat",)
-    socs = all_but(ASCEND310B)
+    format_checking_apis = apis
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return (*FLOATS, *INTEGERS, BOOL, COMPLEX64, *(WIDE_UNSIGNED if soc.is_regbase else ()))
 
     def infer_outputs(self, call: Call) -> Outputs:
-        require(call.inputs[0], "the list must not be empty", Unsupported)
+        require(call.inputs[0], "the list must not be empty")
         axis, shapes = _axis(call), [each.shape for each in _parts(call)]
         others = {(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}
         require(len(others) == 1 and shapes[0], "the tensors must have an axis, and differ only along dim")
         joined = (*shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :])
-        return (TensorSpec(promoted_dtype(*call.inputs[0]), joined),)
+        return (TensorSpec(promoted_dtype(*_parts(call)), joined, format=_parts(call)[0].format),)
 
     def check(self, call: Call) -> None:
-        for each in (*call.inputs[0], call.out):
-            require_dtype(call, each, self.main_dtypes(call.signature.name, call.soc))
         (natural,) = self.infer_outputs(call)
+        supported = self.main_dtypes(call.signature.name, call.soc)
+        for each in (*_parts(call), call.out):
+            require_dtype(call, each, supported)
+            require(each.format is natural.format, "all the tensors must have one format")
+        require(natural.dtype in supported, f"nothing can be joined in {natural.dtype}", Unsupported)
         require_cast(natural.dtype, call.out)
         require_shape(call.out, natural.shape)
 
     def numerics(self, call: Call) -> Numerics:
-        dtype = promoted_dtype(*call.inputs[0])
-        return Numerics("concat", dtype, dtype, {0: dtype} if casts_to(dtype, *call.inputs[0]) else {})
+        dtype = promoted_dtype(*_parts(call))
+        return Numerics("concat", dtype, dtype, {0: dtype} if casts_to(dtype, *_parts(call)) else {})
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
         axis, start = _axis(call), 0
@@ -90,6 +94,14 @@ class Cat(ByExample):
         suite.refused(control, "dim", dim=2)
         suite.refused(control, "other-axis", dim=0)
         suite.overlooked(control, "empty-list", tensors=())
+        suite.refused(control, "mixed-formats", out=control.args["out"].but(format=Format.NC))
+        suite.refused(
+            control,
+            "complex128",
+            tensors=(tensor(COMPLEX64, 5, 44), tensor(FLOAT64, 5, 1)),
+            out=tensor(COMPLEX64, 5, 45),
+        )
+        suite.restate(control.api, "refused-null-entry-of-tensors", Expectation(NULLPTR, is_overlooked=True))
 
 
 def _parts(call: Call) -> Sequence[TensorSpec]:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, DType, Number
@@ -12,11 +12,20 @@ from opsim.socs import ASCEND310P, ASCEND910_93, ASCEND910B, ASCEND950, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.expected import casts_to
 from opsim_cases.generators import values
-from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
+from opsim_cases.generators.builder import INVALID, TILING_ERROR, Suite, scalar, tensor
 from opsim_cases.generators.layouts import LAYOUTS
 from opsim_cases.generators.values import DEEP_SHAPE
-from opsim_cases.model import Argument, Case, Outputs, ScalarSpec, TensorSpec
-from opsim_cases.record import Call, Numerics, Piece, Record, Unsupported, cut_into_pieces, register
+from opsim_cases.model import Argument, Case, Expectation, Outputs, ScalarSpec, TensorSpec
+from opsim_cases.record import (
+    Call,
+    ContractViolation,
+    Numerics,
+    Piece,
+    Record,
+    Unsupported,
+    cut_into_pieces,
+    register,
+)
 from opsim_oracles.arithmetic import minimum
 from opsim_oracles.reference import Arithmetic, Reference
 
@@ -27,15 +36,14 @@ _SCALAR_DTYPES = {
     BFLOAT16: (FLOAT32, FLOAT64),
     INT32: (INT32, INT64),
 }
+_LONGEST_V1_LIST = 256
 _SHAPES: list[Shape] = [(3, 37), (5,), (2, 3, 4)]
 
 
 class ForeachMinimumScalar(Record):
     suite = "foreach_minimum_scalar"
     apis = (_V2, _V1)
-
-    def supported_socs(self, api: str) -> Collection[Soc]:
-        return (ASCEND910_93, ASCEND910B, ASCEND950) if api == _V2 else (ASCEND910_93, ASCEND910B)
+    socs = (ASCEND910_93, ASCEND910B, ASCEND950)
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return (*CORE_FLOATS, INT32)
@@ -47,10 +55,17 @@ class ForeachMinimumScalar(Record):
         (sources, limit), (targets,) = call.inputs, call.outputs
         require(len(targets) >= len(sources), "out must hold a tensor for each of x")
         require(len(targets) == len(sources), "out must not be longer than x", Unsupported)
+        require(
+            call.signature.name == _V2 or len(sources) <= _LONGEST_V1_LIST,
+            f"only V2 takes more than {_LONGEST_V1_LIST} tensors",
+            Unsupported,
+        )
         for source, target in zip(sources, targets):
             require_dtype(call, source, _SCALAR_DTYPES)
             require(source.dtype is target.dtype is sources[0].dtype, "all tensors must have one dtype")
-            require_shape(target, source.shape)
+            # The first version also takes a larger output, and fills its front, which is not judged.
+            is_taken = call.signature.name == _V1 and target.size >= source.size
+            require_shape(target, source.shape, Unsupported if is_taken else ContractViolation)
             require(
                 is_contiguous(target.shape, target.view_strides), "outputs must be contiguous", Unsupported
             )
@@ -91,6 +106,8 @@ class ForeachMinimumScalar(Record):
             _add_valid_calls(suite, api, dtype)
         for api in self.apis:
             suite.valid(api, "empty-list", (), _limit(api, FLOAT32, 1))
+            # The documents allow empty lists, but CANN crashes on them.
+            suite.restate(api, "empty-list", Expectation(is_overlooked=True))
             _add_refusals(suite, api)
         return suite.cases
 
@@ -137,16 +154,20 @@ def _add_refusals(suite: Suite, api: str) -> None:
     control = suite.control(api, (plain, plain), _limit(api, FLOAT32, 1))
     suite.break_each_pointer(control)
     suite.refused(control, "dtype", **lists(plain.but(dtype=INT8)))
-    suite.refused(control, "mixed-dtypes", **lists(plain, plain.but(dtype=FLOAT16)))
-    suite.refused(control, "output-dtype", out=(plain, plain.but(dtype=FLOAT16)))
-    suite.refused(control, "output-shape", out=(plain, tensor(FLOAT32, 7)))
-    suite.refused(control, "short-output-list", out=(plain,))
-    suite.overlooked(control, "long-output-list", out=(plain,) * 3)
+    # The first version is generated around its kernel, and leaves most checks to the tiling.
+    status = TILING_ERROR if api == _V1 else INVALID
+    suite.refused(control, "mixed-dtypes", status, **lists(plain, plain.but(dtype=FLOAT16)))
+    suite.refused(control, "output-dtype", status, out=(plain, plain.but(dtype=FLOAT16)))
+    suite.refused(control, "output-shape", status, out=(plain, tensor(FLOAT32, 7)))
+    # V2 reads past the end of a short list.
+    (suite.refused if api == _V1 else suite.overlooked)(control, "short-output-list", status, out=(plain,))
+    suite.overlooked(control, "long-output-list", status, out=(plain,) * 3)
     suite.overlooked(control, "strided-output", out=(plain, LAYOUTS["stepped"](plain)))
-    suite.refused(control, "rank", **lists(tensor(FLOAT32, *[1] * 9)))
+    suite.refused(control, "rank", status, **lists(tensor(FLOAT32, *[1] * 9)))
     suite.refused(control, "scalar-dtype", scalar=_limit(api, INT32, 1))
     if api == _V1:
-        suite.refused(control, "scalar-size", scalar=tensor(FLOAT32, 2))
+        suite.refused(control, "scalar-size", status, scalar=tensor(FLOAT32, 2))
+        suite.refused(control, "long-list", **lists(*[tensor(FLOAT32, 3)] * (_LONGEST_V1_LIST + 1)))
         return
     suite.refused(control, "private-format", **lists(plain.but(format=Format.NC1HWC0)))
     suite.refused(control, "soc", INVALID, ASCEND310P)

@@ -6,16 +6,25 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsim.cube_math import CubeMath
-from opsim.dtypes import CORE_FLOATS, FLOAT32, HALVES, DType
+from opsim.dtypes import CORE_FLOATS, FLOAT32, DType
 from opsim.shapes import Shape
-from opsim.socs import ASCEND310B, Soc, all_but
+from opsim.socs import Soc
 from opsim_cases.contract import broadcast_shape, require, require_dtype, require_shape
 from opsim_cases.families.accumulating import quantum
-from opsim_cases.families.cube import EXACT_FACTORS, SIGNS, cube_dtype, factor_roundings, product_pieces
+from opsim_cases.families.cube import (
+    EXACT_FACTORS,
+    SIGNS,
+    are_one_16_bit_dtype,
+    cube_dtype,
+    factor_roundings,
+    has_float32_cube,
+    product_pieces,
+    stores_float16,
+)
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills
 from opsim_cases.generators import values
-from opsim_cases.generators.builder import Suite, tensor
-from opsim_cases.model import Argument, Case, Outputs, TensorSpec
+from opsim_cases.generators.builder import INNER_NULLPTR, Suite, tensor
+from opsim_cases.model import Argument, Case, Expectation, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, register
 from opsim_oracles import sums
 from opsim_oracles.reference import Arithmetic, Reference
@@ -41,7 +50,7 @@ _SHAPES: dict[str, list[tuple[Shape, Shape]]] = {
 class Matmul(ByExample):
     suite = "matmul"
     apis = tuple(_RANKS)
-    socs = all_but(ASCEND310B)
+    format_checking_apis = (_MATMUL, _BATCH)
     varied_examples = 1
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
@@ -55,16 +64,22 @@ class Matmul(ByExample):
         )
         rows, depth = left.shape[-2:-1], left.shape[-1]
         columns = right.shape[-1:] if len(right.shape) > 1 else ()
-        require(depth == right.shape[-1 - len(columns)], "the factors must have one depth")
+        require(
+            depth == right.shape[-1 - len(columns)],
+            f"self {list(left.shape)} must have as many columns as mat2 {list(right.shape)} has rows",
+        )
         batch = broadcast_shape(
             TensorSpec(left.dtype, left.shape[:-2]), TensorSpec(left.dtype, right.shape[:-2])
         )
         return (TensorSpec(left.dtype if left.dtype is right.dtype else FLOAT32, (*batch, *rows, *columns)),)
 
     def check(self, call: Call) -> None:
+        (natural,) = self.infer_outputs(call)
         require_dtype(call, call.out, CORE_FLOATS)
         cube_dtype(call, call.inputs[0], call.inputs[1], _math_type(call))
-        require_shape(call.out, self.infer_outputs(call)[0].shape)
+        # Matmul reshapes its product, so any shape of as many elements will do.
+        if call.signature.name != _MATMUL or call.out.size != natural.size:
+            require_shape(call.out, natural.shape)
 
     def numerics(self, call: Call) -> Numerics:
         left, right, math_type = *call.inputs[:2], _math_type(call)
@@ -72,15 +87,25 @@ class Matmul(ByExample):
         kernel = (
             "fill" if not left.size else "plain" if len(left.shape) == len(right.shape) == 2 else "batched"
         )
-        result = FLOAT32 if call.out.dtype is FLOAT32 else cube
+        # Two vectors go to a kernel that answers in their own dtype.
+        is_narrow = (
+            stores_float16(call.soc, left, right, math_type) or len(left.shape) == len(right.shape) == 1
+        )
+        result = FLOAT32 if call.out.dtype is FLOAT32 and not is_narrow else cube
         narrow = factor_roundings(call, cube, math_type, first=0)
         return Numerics(f"{kernel},math={math_type}", FLOAT32, result, narrow, quantum(left, right))
 
     def pieces(self, call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
+        if self._is_reshaped(call):
+            return super().pieces(call, operands)
         return product_pieces(call, operands, right=1)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        return sums.matmul(arithmetic, *operands[:2])
+        product = sums.matmul(arithmetic, *operands[:2])
+        return product.reshaped(call.out.shape) if self._is_reshaped(call) else product
+
+    def _is_reshaped(self, call: Call) -> bool:
+        return bool(call.out.shape != self.infer_outputs(call)[0].shape)
 
     def probe_inputs(self, call: Call, side: int) -> Iterator[tuple[Argument, ...]]:
         return ((left, right, call.inputs[2]) for left, right, _ in super().probe_inputs(call, side))
@@ -112,20 +137,18 @@ class Matmul(ByExample):
             suite.valid(api, "exact", *factors, 0)
         suite.refused(control, "depth", mat2=TensorSpec(FLOAT32, (*right[:-2], right[-2] + 1, right[-1])))
         suite.refused(control, "factor-rank", mat2=tensor(FLOAT32))
-        suite.refused(control, "cube-math", cubeMathType=4 if api == _BATCH else 5)
+        # On the older chips CANN does not check cubeMathType, and reads past the end of a table.
+        refuse = suite.refused if has_float32_cube(suite.soc(api)) else suite.overlooked
+        refuse(control, "cube-math", cubeMathType=5)
+        if api == _MATMUL:
+            suite.restate(api, "refused-output-shape", Expectation(INNER_NULLPTR))
 
 
 def _math_type(call: Call) -> int:
-    """BatchMatMul ignores a request for less precision unless it is of float32."""
+    """Return the cubeMathType in force: a request for less precision is ignored for 16-bit factors."""
     left, right, math_type = call.inputs
-    if call.signature.name == _BATCH:
-        require(math_type != CubeMath.USE_FP32_ADD, "BatchMatMul has no cubeMathType 4")
-        if (
-            math_type in (CubeMath.USE_FP16, CubeMath.USE_HF32)
-            and left.dtype is right.dtype
-            and left.dtype in HALVES
-        ):
-            return CubeMath.KEEP_DTYPE.value
+    if math_type in (CubeMath.USE_FP16, CubeMath.USE_HF32) and are_one_16_bit_dtype(left, right):
+        return CubeMath.KEEP_DTYPE.value
     return int(math_type)
 
 

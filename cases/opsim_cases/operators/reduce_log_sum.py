@@ -40,8 +40,11 @@ class ReduceLogSum(Record):
         kind = ContractViolation if data.size else Unsupported
         require(out.dtype is data.dtype, "reduce must have the dtype of data", kind)
         shape = _output_shape(call)
-        if _is_copy(call) or not out.size == math.prod(shape) == 1:
-            require_shape(out, shape, Unsupported if _is_copy(call) else kind)
+        if not out.size == math.prod(shape) == 1:
+            require_shape(out, shape, kind)
+        elif _is_copy(call):
+            # CANN overlooks the rank of a single element here too.
+            require_shape(out, shape, Unsupported)
 
     def numerics(self, call: Call) -> Numerics:
         data = call.inputs[0]
@@ -127,7 +130,7 @@ def _add_refusals(suite: Suite) -> None:
     suite.refused(control, "output-shape", keepDims=True)
     suite.refused(control, "dtype", data=tensor(BFLOAT16, 3, 4, 5), reduce=tensor(BFLOAT16, 3, 5))
     suite.refused(control, "output-dtype", reduce=tensor(DType.INT32, 3, 5))
-    suite.refused(control, "soc", INVALID, ASCEND950)
+    suite.overlooked(control, "soc", INVALID, ASCEND950)
 
 
 register(ReduceLogSum())

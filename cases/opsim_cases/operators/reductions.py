@@ -9,6 +9,7 @@ import numpy as np
 
 from opsim.dtypes import (
     BOOL,
+    COMPLEX64,
     COMPLEXES,
     CORE_FLOATS,
     FLOAT16,
@@ -18,10 +19,11 @@ from opsim.dtypes import (
     INT64,
     INTEGERS,
     STANDARD,
+    UINT16,
     DType,
 )
 from opsim.shapes import reduced_shape
-from opsim.socs import ASCEND310B, Soc, all_but
+from opsim.socs import Soc
 from opsim_cases.contract import require, require_axes, require_cast, require_dtype, require_shape
 from opsim_cases.expected import casts_to
 from opsim_cases.families.accumulating import exact_terms, quantum
@@ -35,9 +37,7 @@ from opsim_oracles.reference import Arithmetic, Reference
 
 
 class Reduction(ByExample):
-    socs = all_but(ASCEND310B)
     takes: Sequence[DType]
-    needs_an_element = False
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return self.takes
@@ -59,12 +59,10 @@ class Reduction(ByExample):
 
     def check(self, call: Call) -> None:
         source, (natural,) = call.inputs[0], self.infer_outputs(call)
-        require_dtype(call, source, self.takes)
+        require_dtype(call, source, self.main_dtypes(call.signature.name, call.soc))
         self.check_dtypes(call, natural.dtype)
         if not call.out.size == natural.size == 1:
             require_shape(call.out, natural.shape)
-        is_of_nothing = any(source.shape[axis] == 0 for axis in self.axes(call))
-        require(not (is_of_nothing and self.needs_an_element), "an empty axis has no maximum")
         require(
             source.size or call.out.dtype.kind != "complex",
             "an empty input takes no complex output",
@@ -100,8 +98,6 @@ class Reduction(ByExample):
         name = list(control.args)[1]
         for wrong in ((2,), (-3,), (1, -1)) if type(control.args[name]) is tuple else (2, -3):
             suite.refused(control, "axes", **{name: wrong})
-        if self.needs_an_element:
-            suite.refused(control, "empty-axis", self=tensor(FLOAT32, 7, 0))
 
 
 class ReduceSum(Reduction):
@@ -118,6 +114,8 @@ class ReduceSum(Reduction):
 
     def add_own_cases(self, suite: Suite, control: Case) -> None:
         super().add_own_cases(suite, control)
+        empty = suite.control(control.api, *self.arguments(tensor(FLOAT32, 7, 0), (1,)))
+        suite.refused(empty, "empty-complex", dtype=COMPLEX64, out=tensor(COMPLEX64, 7))
         for source, dtype in itertools.product(self.takes, repeat=2):
             suite.valid(control.api, "dtypes", tensor(source, 7, 37), (1,), False, dtype)
         for dtype, length in itertools.product(
@@ -155,17 +153,8 @@ class Mean(ReduceSum):
         )
 
 
-class Amax(Reduction):
-    suite = "amax"
-    apis: tuple[str, ...] = ("aclnnAmax",)
-    takes: Sequence[DType] = (*FLOATS, *INTEGERS, BOOL)
-    needs_an_element = True
-
-    def arguments(self, source: TensorSpec, dims: tuple[int, ...], keep: bool = False) -> Inputs:
-        return source, dims, keep
-
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        return Reference(np.asarray(operands[0].max(axis=tuple(self.axes(call)))), is_exact=True)
+class Greatest(Reduction):
+    """What Amax and ArgMax share."""
 
     def fills(self, dtype: DType) -> dict[str, dict[str, Any]]:
         more: dict[str, dict[str, Any]] = {
@@ -180,18 +169,51 @@ class Amax(Reduction):
         )
 
 
-class ArgMax(Amax):
+class Amax(Greatest):
+    suite = "amax"
+    apis = ("aclnnAmax",)
+    takes = (*FLOATS, *INTEGERS, BOOL)
+
+    def check(self, call: Call) -> None:
+        super().check(call)
+        require(all(call.inputs[0].shape[axis] for axis in self.axes(call)), "an empty axis has no maximum")
+        require_shape(call.out, self.infer_outputs(call)[0].shape)
+
+    def arguments(self, source: TensorSpec, dims: tuple[int, ...], keep: bool = False) -> Inputs:
+        return source, dims, keep
+
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
+        return Reference(np.asarray(operands[0].max(axis=tuple(self.axes(call)))), is_exact=True)
+
+    def add_own_cases(self, suite: Suite, control: Case) -> None:
+        super().add_own_cases(suite, control)
+        suite.refused(control, "empty-axis", self=tensor(FLOAT32, 7, 0))
+        suite.refused(control, "output-rank", dim=(0, 1), out=tensor(FLOAT32, 1))
+
+
+class ArgMax(Greatest):
     """Of equal maxima the first counts, and NaN is larger than any number."""
 
     suite = "arg_max"
     apis = ("aclnnArgMax",)
     takes = (*FLOATS, *INTEGERS)
 
+    def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
+        return (*self.takes, UINT16) if soc.is_regbase else self.takes
+
     def arguments(self, source: TensorSpec, dims: tuple[int, ...], keep: bool = False) -> Inputs:
         return source, dims[0] if dims else -1, keep
 
     def result_dtype(self, call: Call) -> DType:
         return INT64
+
+    def cases(self, soc: Soc) -> list[Case]:
+        """Leave out the calls over an empty axis, which have no answer to judge."""
+        return [
+            case
+            for case in super().cases(soc)
+            if not case.compares_values or case.args["self"].size or not case.args["out"].size
+        ]
 
     def check_dtypes(self, call: Call, result: DType) -> None:
         require_dtype(call, call.out, (INT32, INT64))
@@ -200,6 +222,9 @@ class ArgMax(Amax):
         return Numerics("index", call.inputs[0].dtype, call.out.dtype)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
+        if not operands[0].size:
+            # Over an empty axis CANN succeeds, and writes nothing.
+            return Reference(np.zeros(call.out.shape, np.int64), unjudged=np.ones(call.out.shape, bool))
         lanes = np.moveaxis(np.atleast_1d(operands[0]), call.inputs[1], -1)
         is_best = (lanes == lanes.max(axis=-1, keepdims=True)) | (lanes != lanes)
         return Reference(

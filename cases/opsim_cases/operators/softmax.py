@@ -22,7 +22,6 @@ class Softmax(ByExample):
     suite = "softmax"
     apis = ("aclnnSoftmax",)
     is_deterministic = True
-    checks_rank = False
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return FLOATS

@@ -5,7 +5,7 @@ from opsim.dtypes import CORE_FLOATS, FLOAT32, NUMERIC, DType, number_array
 from opsim.host.api import cube
 from opsim.host.api.checks import check_dtype, check_shape
 from opsim.host.routing.arithmetic import ADD, AXPY, MULS
-from opsim.host.routing.movement import fill, load, store
+from opsim.host.routing.movement import load, store
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
@@ -40,15 +40,14 @@ def addmm(
         return
     # float32 between the kernels, where the caller asked for it by out's dtype or by cubeMathType.
     is_wide = out.dtype is FLOAT32 or math_type == CubeMath.USE_FP32_ADD
+    has_product = product_factor != 0 and mat1.size > 0
     bias = None
-    if bias_factor != 0:
+    # A beta of 0 drops self only beside a product. Alone, self is multiplied by it, and NaN stays NaN.
+    if bias_factor != 0 or not has_product:
         bias = _scale(plan, load(plan, self, FLOAT32 if is_wide else None), bias_factor)
-    if product_factor == 0 or mat1.size == 0:
-        if bias is None:
-            fill(plan, out, 0)
-        else:
+        if not has_product:
             store(plan, bias, out)
-        return
+            return
     product = cube.multiply(
         plan, mat1, mat2, cube_dtype, math_type, FLOAT32 if is_wide else cube_dtype, out.shape
     )

@@ -15,7 +15,7 @@ from opsim.socs import Arch
 
 MATMUL = Route("MatMulV3", tiler=tile_matmul, core=Engine.CUBE)
 BATCH_MATMUL = Route("BatchMatMulV3", tiler=tile_batches, core=Engine.CUBE)
-_HALF_ONLY_CUBES = (Arch.DAV_1001, Arch.DAV_2002)
+_HALF_ONLY_CUBES = (Arch.DAV_1001, Arch.DAV_2002, Arch.DAV_3002)
 
 
 def check_cube_math(plan: Plan, left: Tensor, right: Tensor, math_type: int) -> DType:
@@ -47,5 +47,6 @@ def multiply(
     if dtype is FLOAT32 and math_type in (CubeMath.ALLOW_FP32_DOWN_PRECISION, CubeMath.USE_HF32):
         hf32_bits = 10 if plan.soc.is_regbase else 11
     factors = load(plan, left, dtype), load(plan, right, dtype)
-    route = MATMUL if len(left.shape) == len(right.shape) == 2 else BATCH_MATMUL
+    is_plain = len(left.shape) == len(right.shape) == 2 and shape == (left.shape[0], right.shape[1])
+    route = MATMUL if is_plain else BATCH_MATMUL
     return route(plan, *factors, shape=shape, dtype=result, hf32_bits=hf32_bits)

@@ -2,6 +2,7 @@
 
 from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT32, FLOAT64, INT32, INT64, DType
 from opsim.host.api.checks import check_contiguous, check_dtype, check_same_dtype, check_shape, check_soc
+from opsim.host.api.late_checks import check_ranks_in_tiling, found_by_tiling
 from opsim.host.routing.movement import load
 from opsim.host.routing.route import Route
 from opsim.host.tiling.foreach import tile_foreach
@@ -12,12 +13,14 @@ from opsim.runtime.errors import InvalidParam
 from opsim.socs import ASCEND910_93, ASCEND910B, ASCEND950
 
 FOREACH_MINIMUM_SCALAR = Route("ForeachMinimumScalar", tiler=tile_foreach)
+_DTYPES = (*CORE_FLOATS, INT32)
+_SOCS = (ASCEND910_93, ASCEND910B, ASCEND950)
 _TENSORS_PER_LAUNCH = 256
 
 
 @implements("aclnnForeachMinimumScalarV2")
 def foreach_minimum_scalar_v2(plan: Plan, x: list[Tensor], scalar: Scalar, out: list[Tensor]) -> None:
-    check_soc(plan, [ASCEND910_93, ASCEND910B, ASCEND950])
+    check_soc(plan, _SOCS)
     _check_lists(x, out)
     if not x:
         return
@@ -29,15 +32,21 @@ def foreach_minimum_scalar_v2(plan: Plan, x: list[Tensor], scalar: Scalar, out: 
     _queue(plan, x, plan.constant(scalar.value, _scalar_dtype(dtype)), out)
 
 
-@implements("aclnnForeachMinimumScalar")
+@implements("aclnnForeachMinimumScalar", check_first=check_ranks_in_tiling)
 def foreach_minimum_scalar(plan: Plan, x: list[Tensor], scalar: Tensor, out: list[Tensor]) -> None:
-    check_soc(plan, [ASCEND910_93, ASCEND910B])
-    _check_lists(x, out)
-    if not x:
-        return
-    check_dtype(scalar, [_scalar_dtype(x[0].dtype)])
-    if scalar.size != 1:
-        raise InvalidParam(f"scalar must hold one element, not {scalar.size}.")
+    check_soc(plan, _SOCS)
+    if len(x) > _TENSORS_PER_LAUNCH:
+        raise InvalidParam(f"x holds {len(x)} tensors; the limit is {_TENSORS_PER_LAUNCH}, except in V2.")
+    # The kernel is chosen by the first entry of each list, and only its tiling sees the others.
+    for source, target in zip(x[:1], out):
+        check_dtype(source, _DTYPES)
+        check_same_dtype(source, target)
+        check_dtype(scalar, [_scalar_dtype(source.dtype)])
+    check_contiguous(*out)
+    with found_by_tiling():
+        _check_lists(x, out, takes_larger=True)
+        if scalar.size != 1:
+            raise InvalidParam(f"scalar must hold one element, not {scalar.size}.")
     plan.reports_lookup_status = True
     _queue(plan, x, scalar, out)
 
@@ -48,14 +57,15 @@ def _scalar_dtype(dtype: DType) -> DType:
     return dtype
 
 
-def _check_lists(x: list[Tensor], out: list[Tensor]) -> None:
+def _check_lists(x: list[Tensor], out: list[Tensor], takes_larger: bool = False) -> None:
     if len(x) != len(out):
         raise InvalidParam(f"x holds {len(x)} tensor(s), but out holds {len(out)}.")
     for source, target in zip(x, out):
-        check_dtype(source, (*CORE_FLOATS, INT32))
+        check_dtype(source, _DTYPES)
         check_same_dtype(x[0], source)
         check_same_dtype(source, target)
-        check_shape(target, source.shape)
+        if not (takes_larger and target.size >= source.size):
+            check_shape(target, source.shape)
         check_contiguous(target)
 
 

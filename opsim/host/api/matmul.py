@@ -1,16 +1,18 @@
 """Matmul, Mm and BatchMatMul."""
 
+import math
+
 from opsim.cube_math import CubeMath
 from opsim.dtypes import CORE_FLOATS, FLOAT32
 from opsim.host.api import cube
-from opsim.host.api.checks import check_dtype, check_shape, check_soc
+from opsim.host.api.checks import check_dtype, check_shape
+from opsim.host.api.late_checks import found_by_final_copy
 from opsim.host.routing.movement import fill, store
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 from opsim.runtime.errors import InvalidParam
 from opsim.shapes import Shape, broadcast
-from opsim.socs import ASCEND310B, all_but
 
 _RANKS = {"aclnnMatmul": range(1, 7), "aclnnMm": [2], "aclnnBatchMatMul": [3]}
 
@@ -18,15 +20,19 @@ _RANKS = {"aclnnMatmul": range(1, 7), "aclnnMm": [2], "aclnnBatchMatMul": [3]}
 @implements(*_RANKS)
 def matmul(plan: Plan, self: Tensor, mat2: Tensor, out: Tensor, math_type: int) -> None:
     api = plan.signature.name
-    check_soc(plan, all_but(ASCEND310B))
-    check_dtype(out, CORE_FLOATS)
-    if api == "aclnnBatchMatMul":
-        math_type = _batch_math_type(self, mat2, math_type)
-    dtype = cube.check_cube_math(plan, self, mat2, math_type)
     for factor in (self, mat2):
         if len(factor.shape) not in _RANKS[api]:
             raise InvalidParam(f"{api} takes no {factor.name} of {len(factor.shape)} dimensions.")
-    check_shape(out, _product_shape(self, mat2))
+    shape = _product_shape(self, mat2)
+    check_dtype(out, CORE_FLOATS)
+    math_type = _effective_math_type(self, mat2, math_type)
+    dtype = cube.check_cube_math(plan, self, mat2, math_type)
+    if api != "aclnnMatmul":
+        check_shape(out, shape)
+    elif out.size != math.prod(shape):
+        # Matmul reshapes its product, so any shape of as many elements will do.
+        with found_by_final_copy():
+            check_shape(out, shape)
     if out.size and self.size:
         result = FLOAT32 if out.dtype is FLOAT32 else dtype
         store(plan, cube.multiply(plan, self, mat2, dtype, math_type, result, out.shape), out)
@@ -34,10 +40,8 @@ def matmul(plan: Plan, self: Tensor, mat2: Tensor, out: Tensor, math_type: int) 
         fill(plan, out, 0)
 
 
-def _batch_math_type(self: Tensor, mat2: Tensor, math_type: int) -> int:
-    """This form has no USE_FP32_ADD, and ignores a request for less precision unless it is of float32."""
-    if math_type == CubeMath.USE_FP32_ADD:
-        raise InvalidParam(f"cubeMathType must be in [0, 3], not {math_type}.")
+def _effective_math_type(self: Tensor, mat2: Tensor, math_type: int) -> int:
+    """Ignore a request for less precision where both factors have one 16-bit dtype."""
     is_ignored = (
         math_type in (CubeMath.USE_FP16, CubeMath.USE_HF32) and self.dtype is mat2.dtype is not FLOAT32
     )

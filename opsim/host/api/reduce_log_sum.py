@@ -1,9 +1,8 @@
 """The logarithm of a sum over some axes."""
 
-import math
-
 from opsim.dtypes import FLOAT16, FLOAT32
 from opsim.host.api.checks import check_axes, check_dtype, check_same_dtype, check_shape, check_soc
+from opsim.host.api.late_checks import check_copied_shape
 from opsim.host.routing.movement import fill, load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.accumulating import tile_reduction
@@ -29,11 +28,9 @@ def reduce_log_sum(
             store(plan, load(plan, data), reduce)
         return
     reduced = check_axes(data, axes)
-    shape = reduced_shape(data.shape, reduced, keep_dims)
-    # One element is one element, whatever rank the caller gave it.
-    if not reduce.size == math.prod(shape) == 1:
-        check_shape(reduce, shape)
+    check_copied_shape(reduce, reduced_shape(data.shape, reduced, keep_dims))
     if data.size:
         store(plan, REDUCE_LOG_SUM(plan, load(plan, data), shape=reduce.shape, axes=reduced), reduce)
     elif reduce.size:
-        fill(plan, reduce, -math.inf)
+        # CANN gives the empty sum itself, and takes no logarithm of it.
+        fill(plan, reduce, 0)
