@@ -17,9 +17,13 @@ _launches = itertools.count(1)
 
 KINDS.update(
     {
-        "no-binary": FaultKind("The first phase finds no binary: 561103 or 561003, with EZ1009.", "lookup"),
+        "no-binary": FaultKind(
+            "The dtype has no binary or, with none named, the kernel has no package. As in CANN, "
+            "the first phase returns 561103 or 561003, or the launch returns 561000.",
+            "lookup",
+        ),
         "no-output": FaultKind(
-            "A launch whose plan holds the kernel succeeds and writes nothing.", "delivery"
+            "A launch that runs the kernel on the AI Core succeeds and writes nothing.", "delivery"
         ),
         "alloc-fail": FaultKind(
             "aclrtMalloc returns 207001; with a kernel named, its first phase returns 561101 instead.",

@@ -9,7 +9,7 @@ from opsim.dtypes import DType, dtype_named
 from opsim.faults.catalogue import KINDS
 from opsim.faults.kinds import FaultKind, Planner
 from opsim.kernels import load_kernels
-from opsim.kernels.launch import KernelFunction
+from opsim.kernels.launch import Engine, KernelFunction
 from opsim.runtime.errors import AclError
 from opsim.signatures import SIGNATURES
 from opsim.status import Status
@@ -48,8 +48,12 @@ class Fault(NamedTuple):
     def hides_binary(self, step: Step) -> bool:
         return self.kind.stage == "lookup" and self.strikes(step)
 
-    def drops_launch(self, step: Step) -> bool:
-        return self.kind.stage == "delivery" and self.strikes(step)
+    def drops_launch(self, plan: Plan, step: Step) -> bool:
+        """The AI CPU has no built binaries to go wrong, and the copies around its kernels are spared too."""
+        if self.kind.stage != "delivery" or step.engine is Engine.AICPU or not self.strikes(step):
+            return False
+        is_unnamed_helper = step.kernel.is_helper and self.kernel is None
+        return not (is_unnamed_helper and any(each.engine is Engine.AICPU for each in plan.steps))
 
     def check_plan(self, plan: Plan) -> None:
         if (

@@ -37,6 +37,8 @@ class Executor(Handle):
 
     def tasks(self, machine: Machine, workspace: int) -> list[Task]:
         """One task a kernel, bound to the addresses that the tensors have now."""
+        if self.plan.launch_error is not None:
+            raise self.plan.launch_error
         tasks: list[Task] = []
         for step in self.plan.steps:
             addresses = [
@@ -45,7 +47,7 @@ class Executor(Handle):
             ]
             run = step.kernel.run
             for fault in machine.faults:
-                if fault.drops_launch(step):
+                if fault.drops_launch(self.plan, step):
                     return []
                 run = fault.wrap(self.plan, step, run)
             scratch = workspace + self._scratch_offset

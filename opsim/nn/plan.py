@@ -5,6 +5,7 @@ from typing import Any
 
 from opsim.dtypes import DType, Number, number_array
 from opsim.kernels.launch import Engine, Kernel, Tiling
+from opsim.nn.lookup import KERNELS_WITH_GENERATED_API, UNCHECKED_KERNELS, lookup_error
 from opsim.nn.objects import Tensor
 from opsim.runtime.errors import AclError
 from opsim.runtime.machine import Machine
@@ -47,6 +48,7 @@ class Plan:
         self.is_repeatable = True
         # An API that is generated around one kernel passes a failed lookup on; a hand-written one hides it.
         self.reports_lookup_status = signature.is_kernel
+        self.launch_error: AclError | None = None  # a failed lookup that the first phase did not notice
         self._machine = machine
 
     @property
@@ -83,16 +85,21 @@ class Plan:
 
     def add(self, step: Step) -> None:
         if not self._has_binary(step):
-            status = Status.ACLNN_ERR_INNER_NULLPTR
-            if self.reports_lookup_status:
-                status = Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR
-            dtypes = ", ".join(map(str, step.dtypes[:4]))
-            raise AclError(
-                status, f"No {step.kernel.name} kernel binary for ({dtypes}) on {self.soc}.", "EZ1009"
-            )
+            self._fail_lookup(step)
         if LOG.level <= Level.INFO:
             LOG.write(Level.INFO, "OP", f"[NNOP] OpName:[{self.signature.name}] {step}")
         self.steps.append(step)
+
+    def _fail_lookup(self, step: Step) -> None:
+        kernel, binaries = step.kernel.name, self._machine.binaries
+        hiding = [fault for fault in self._machine.faults if fault.hides_binary(step)]
+        has_others = all(fault.dtype is not None for fault in hiding) if hiding else binaries.lists(kernel)
+        if self.reports_lookup_status or kernel in KERNELS_WITH_GENERATED_API:
+            raise lookup_error(Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, kernel, step.dtypes, has_others)
+        if kernel not in UNCHECKED_KERNELS:
+            raise lookup_error(Status.ACLNN_ERR_INNER_NULLPTR, kernel, step.dtypes, has_others)
+        if self.launch_error is None:
+            self.launch_error = lookup_error(Status.ACLNN_ERR_INNER, kernel, step.dtypes, has_others)
 
     def _has_binary(self, step: Step) -> bool:
         for fault in self._machine.faults:
