@@ -1,7 +1,9 @@
 """Coverage as Cobertura XML and LCOV, for CI systems and editors."""
 
+import importlib.util
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from opsim_reports import text
@@ -15,7 +17,9 @@ def cobertura(digest: Digest) -> str:
     root.set("timestamp", str(int(datetime.fromisoformat(digest.summary.started).timestamp())))
     for noun, (part, whole) in (("lines", total.lines), ("branches", total.taken)):
         root.attrib |= {f"{noun}-covered": str(part), f"{noun}-valid": str(whole)}
-    SubElement(SubElement(root, "sources"), "source").text = "."
+    folders = SubElement(root, "sources")
+    for folder in dict.fromkeys(_folder_of(source, digest) for source in digest.run.sources):
+        SubElement(folders, "source").text = text.printable(str(folder))
     classes = SubElement(
         SubElement(SubElement(root, "packages"), "package", _rates(total), name="host"), "classes"
     )
@@ -35,6 +39,17 @@ def cobertura(digest: Digest) -> str:
     return _document(root)
 
 
+def _folder_of(source: SourceCoverage, digest: Digest) -> Path:
+    """Finds the folder in which the file's name starts on this machine, which may not be that of the run."""
+    folders = [Path.cwd()]
+    if digest.summary.gcov_build:
+        folders += Path(digest.run.folder, digest.summary.gcov_build).resolve().parents
+    simulator = importlib.util.find_spec("opsim")
+    if simulator and simulator.origin:
+        folders.append(Path(simulator.origin).parents[1])
+    return next((folder for folder in folders if (folder / source.path).is_file()), folders[0])
+
+
 def _rates(file: FileCoverage) -> dict[str, str]:
     # With nothing measured, the rate is 0: a run without coverage must not read as fully covered.
     rates = [part / whole if whole else float(file.lines[1] > 0) for part, whole in (file.lines, file.taken)]
@@ -47,12 +62,13 @@ def _document(root: Element) -> str:
 
 
 def lcov(digest: Digest) -> str:
-    return "".join(f"{line}\n" for source in digest.run.sources for line in _lcov_record(source))
+    records = (_lcov_record(source, _folder_of(source, digest)) for source in digest.run.sources)
+    return "".join(f"{line}\n" for record in records for line in record)
 
 
-def _lcov_record(source: SourceCoverage) -> Iterator[str]:
+def _lcov_record(source: SourceCoverage, folder: Path) -> Iterator[str]:
     figures = source.summarise()
-    yield from ("TN:", f"SF:{text.printable(source.path)}")
+    yield from ("TN:", f"SF:{text.printable(str((folder / source.path).resolve()))}")
     for number, ran in sorted(source.lines.items()):
         yield f"DA:{number},{int(ran)}"
     for number, (taken, ways) in sorted(source.branches.items()):

@@ -8,7 +8,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -22,9 +22,19 @@ _SUMMARY = re.compile(r"^File '(.*)'\n((?:(?:Lines|Branches|Taken|Calls|No) .*\n
 _FIGURES = ("Lines executed", "Branches executed", "Taken at least once")
 
 
+def why_too_old(tool: Sequence[str]) -> str | None:
+    """Returns a message with the remedy if this gcov cannot write JSON."""
+    if subprocess.run([*tool, "--json-format", "--stdout", "--version"], capture_output=True).returncode == 0:
+        return None
+    return (
+        f"{shlex.join(tool)} has no --json-format, so --gcov cannot use it. Build with GCC 9 or newer, "
+        "and name that compiler's gcov with --gcov-tool"
+    )
+
+
 class Gcov:
     def __init__(self, build: Path, tool: str) -> None:
-        """Refuses a folder with no notes, and a gcov of another version than their compiler."""
+        """Refuses a folder with no notes, and a gcov that is too old or is not their compiler's."""
         self.build, self._tool = build.resolve(), shlex.split(tool) or ["gcov"]
         # CMake's probes of the compiler are not the user's code.
         self._notes = sorted(path for path in self.build.rglob("*.gcno") if "CompilerId" not in str(path))
@@ -32,6 +42,8 @@ class Gcov:
             raise InputError(f"--gcov {build}: there is no .gcno file under it; build with --coverage")
         if not shutil.which(self._tool[0]):
             raise InputError(f"{self._tool[0]} was not found; name your compiler's gcov with --gcov-tool")
+        if problem := why_too_old(self._tool):
+            raise InputError(problem)
         self._counters: dict[Path, bytes] = {}  # by notes
         self._run("-n")
 
