@@ -73,13 +73,13 @@ def _repeat_in_8_bits(run: KernelFunction, launch: Launch) -> None:
 
 @fault("Add:bfloat16")
 def _overrun(run: KernelFunction, launch: Launch) -> None:
-    """The last, partial 32-byte block of the output is written whole."""
+    """The last, partial 32-byte block of each output is written whole."""
     run(launch)
-    output = launch.outputs[-1]
-    if output.size and output.flags.c_contiguous:
-        allocation, _ = launch.memory.locate(launch.addresses[-1], 1)
-        end = output.ctypes.data + output.nbytes - allocation.access(0, 1).ctypes.data
-        allocation.fill(end, min(end + -output.nbytes % _BLOCK_BYTES, allocation.size), 0)
+    for output, address in zip(launch.outputs, launch.addresses[len(launch.inputs) :]):
+        if output.size and output.flags.c_contiguous:
+            allocation, _ = launch.memory.locate(address, 1)
+            end = output.ctypes.data + output.nbytes - allocation.access(0, 1).ctypes.data
+            allocation.fill(end, min(end + -output.nbytes % _BLOCK_BYTES, allocation.size), 0)
 
 
 @fault("Cumsum")

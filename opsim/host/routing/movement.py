@@ -27,11 +27,11 @@ def store(plan: Plan, result: Tensor, out: Tensor) -> None:
         plan.is_repeatable = False
     elif (
         result.is_temporary
-        and plan.steps[-1].outputs == (result,)
+        and result in plan.steps[-1].outputs
         and result.size == out.size
         and _can_write_directly(plan, out)
     ):
-        plan.steps[-1].outputs = (out,)
+        plan.steps[-1].outputs = tuple(out if each is result else each for each in plan.steps[-1].outputs)
     else:
         VIEW_COPY.queue(plan, (result,), (out,), {})
 
