@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -98,6 +99,92 @@ def test_a_kernel_that_writes_nothing_is_a_skip_unless_forced(tiny):
     assert verdicts(tiny("no-write", "--no-precheck"))["ints"] == ("fail", "unwritten")
 
 
+NO_PACKAGE = (
+    *("no-config", "no-config-at-launch", "no-config-in-cann-8", "no-binaries", "no-binaries-at-launch"),
+    *("no-package", "no-opp-path", "generated-unlisted", "generated-other-soc"),
+)
+NO_DTYPE = (
+    *("no-dtype", "no-dtype-at-launch", "no-dtype-in-cann-8", "no-dtype-at-launch-in-cann-8"),
+    "generated-no-dtype",
+)
+BOTH_DTYPES = [add_case("floats"), add_case("ints", "int32")]
+
+
+@pytest.mark.parametrize("form", NO_PACKAGE + NO_DTYPE)
+def test_each_form_of_a_missing_binary_is_a_skip_with_its_remedy(tiny, cli, form):
+    assert verdicts(tiny(form, cases=BOTH_DTYPES)) == {
+        "floats": ("pass", None),
+        "ints": ("skip", "missing-binary"),
+    }
+    done = cli("doctor", "cases.jsonl", *TINY)
+    remedies = "Install the ops package" in done.output, "Build the operator with that dtype" in done.output
+    assert (done.code, remedies) == (1, (form in NO_PACKAGE, form in NO_DTYPE))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("inner-refusal", "inner-null", "inner-silent", "tiling", "tiling-at-launch"),
+        *("strided-refusal", "outside-the-op-def", "stale-message"),
+    ],
+)
+def test_the_same_statuses_for_another_cause_are_failures(tiny, form):
+    done = tiny(form, "-j", 1, cases=BOTH_DTYPES)
+    assert verdicts(done) == {"floats": ("pass", None), "ints": ("fail", "status")}
+
+
+def test_a_refusal_is_skipped_for_a_missing_package_but_not_for_a_missing_check(tiny):
+    refusal = add_case("refusal", "int32") | {"expect": {"status": 161002}}
+    refusal["args"]["out"] = tensor("int32", 5)
+    assert tiny("generated-unlisted", cases=[refusal]).outcomes == {("skip", "missing-binary")}
+    assert tiny("generated-unlisted", "--no-precheck", cases=[refusal]).outcomes == {("fail", "status")}
+    assert tiny("no-dtype", cases=[refusal]).outcomes == {("fail", "status")}
+
+
+@pytest.mark.parametrize(
+    ("soc", "target", "place", "finding"),
+    [
+        # The tensors have 444 bytes, and the workspace 100.
+        ("910", "out", 35, "an output's storage"),
+        ("910", "out", 36, "out-of-bounds"),
+        ("950", "out", 3, "an output's storage"),
+        ("950", "out", 4, "out-of-bounds"),
+        ("910", "out", -445, "out-of-bounds"),
+        ("910", "self", 0, "an input's storage"),
+        ("910", "self", 36, "out-of-bounds"),
+        ("910", "workspace", 59, "the workspace"),
+        ("910", "workspace", 60, "out-of-bounds"),
+        ("910", "workspace", -101, "out-of-bounds"),
+    ],
+)
+def test_only_the_promised_padding_may_be_written(tiny, monkeypatch, soc, target, place, finding):
+    for name, value in (("TINY_SOC", soc), ("TINY_STRAY", target), ("TINY_AT", place)):
+        monkeypatch.setenv(name, str(value))
+    row = tiny("", cases=[add_case("x")]).rows["x"]
+    if finding != "out-of-bounds":
+        assert (row["verdict"], [finding in remark for remark in row["remarks"]]) == ("pass", [True])
+        row = tiny("", "--strict-padding", cases=[add_case("x")]).rows["x"]
+    assert (row["verdict"], row["reason"]) == ("fail", "out-of-bounds")
+
+
+@pytest.mark.parametrize("fault", ["whole-blocks", "copies-too-much"])
+def test_a_small_overrun_of_an_inner_view_fails(tiny, fault):
+    inner = add_case("inner")
+    inner["args"]["out"] = tensor("float32", 111, storage_shape=[127])
+    done = tiny(fault, cases=[add_case("whole"), inner])
+    assert verdicts(done) == {"whole": ("pass", None), "inner": ("fail", "out-of-bounds")}
+    assert "element 111 of out's storage" in done.rows["inner"]["message"]
+
+
+@pytest.mark.parametrize("status", [507014, 507017, 507034])
+def test_the_devices_own_timeout_is_set_and_is_a_timeout(tiny, monkeypatch, status):
+    monkeypatch.setenv("TINY_STATUS", str(status))
+    done = tiny("device-timeout", "--timeout", 6.5, "-j", 1, cases=[*CASES, *many_cases(5, size=13)])
+    assert done.rows["unlucky"]["verdict"] == "timeout"
+    assert "stopped after 7 s" in done.rows["unlucky"]["message"]
+    assert (done.rows["after"]["verdict"], done.summary["counts"]["timeout"]) == ("pass", 3)
+
+
 def test_what_the_library_cannot_run(tiny):
     sqrt = {"id": "sqrt", "api": "aclnnSqrt", "args": {"self": tensor("float32", 5)}}
     elsewhere = add_case("elsewhere") | {"soc": "ascend950"}
@@ -113,7 +200,7 @@ def test_what_the_library_cannot_run(tiny):
 def test_the_figures_are_those_of_gcov(tiny, built, cli, tmp_path):
     ours = figures(tiny("", "--gcov", "build"))
     assert not list(tmp_path.glob("build/*.gcda"))
-    assert set(ours) == {"add.cpp", "runtime.cpp", "objects.h"}
+    assert set(ours) == {"add.cpp", "runtime.cpp", "lookup.h", "objects.h"}
 
     # The same calls from a plain process, whose counters land where the compiler put them.
     calls = (
@@ -181,6 +268,79 @@ def test_notes_of_another_compiler_are_an_error(tiny, tmp_path):
     done = tiny("", "--gcov", "build")
     assert done.code == 2
     assert "--gcov-tool" in done.output
+
+
+def test_a_gcov_that_is_too_old_is_refused_at_the_start(tiny, cli, tmp_path, monkeypatch):
+    old = tmp_path / "bin/gcov"
+    old.parent.mkdir()
+    old.write_text(f'#!/bin/sh\ncase "$*" in *--json-format*) exit 1;; esac\nexec {program("gcov")} "$@"\n')
+    old.chmod(0o755)
+    assert "GCC 9" not in cli("doctor", "gelu").output
+    monkeypatch.setenv("PATH", str(old.parent), prepend=":")
+    done = tiny("", "--gcov", "build")
+    assert (done.code, "GCC 9" in done.output, done.folder.exists()) == (2, True, False)
+    assert "GCC 9" in cli("doctor", "gelu").output
+
+
+def test_coverage_files_name_sources_that_exist(tiny, cli, tmp_path, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    for name in ("build", "src"):
+        shutil.move(tmp_path / name, elsewhere)
+    (tmp_path / "build").symlink_to(elsewhere / "build")
+    for done in (tiny("", "--gcov", "build"), cli("run", "cases.jsonl", "--out", "simulated")):
+        files = re.findall("^SF:(.*)", (done.folder / "lcov.info").read_text(), re.MULTILINE)
+        assert files
+        assert all(Path(file).is_absolute() and Path(file).is_file() for file in files)
+        root = ElementTree.parse(done.folder / "coverage.xml")
+        assert [
+            str(Path(root.findtext(".//source"), each.get("filename"))) for each in root.iter("class")
+        ] == files
+
+
+def library(path, source):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = [program("gcc"), "-shared", "-fPIC", "-xc", "-", "-o", path]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
+def refusing_sqrt(more):
+    """The source of an aclnnSqrt whose status comes from a function named `helper`."""
+    return (
+        f"int helper(); int aclnnSqrtGetWorkspaceSize() {{ return helper(); }} void aclnnSqrt() {{}} {more}"
+    )
+
+
+SQRT = {
+    "id": "sqrt",
+    "api": "aclnnSqrt",
+    "args": {"self": tensor("float32", 5)},
+    "expect": {"status": 161002},
+}
+
+
+def test_libraries_share_only_the_symbols_that_one_lacks(tiny, tmp_path):
+    own = "int helper() { return 161002; }"
+    unresolved = "void absent(); void unused() { absent(); }"
+    clashing = library(tmp_path / "clashing.so", "int helper() { return 1; }")
+    for number, more in enumerate((own, own + unresolved)):
+        second = library(tmp_path / f"second{number}.so", refusing_sqrt(more))
+        assert tiny("", "--lib", clashing, "--lib", second, cases=[SQRT]).outcomes == {("pass", None)}
+    needy, giver = library(tmp_path / "needy.so", refusing_sqrt("")), library(tmp_path / "giver.so", own)
+    assert tiny("", "--lib", needy, "--lib", giver, cases=[SQRT]).outcomes == {("pass", None)}
+
+
+def test_a_library_that_will_not_load_stops_the_run_only_if_it_was_named(tiny, cli, tmp_path, monkeypatch):
+    broken = library(tmp_path / "vendor/op_api/lib/libcust_opapi.so", "extern int lost; int* where = &lost;")
+    done = tiny("", "--lib", broken)
+    assert (done.code, "undefined symbol: lost" in done.output) == (2, True)
+    (tmp_path / "cann/lib64").mkdir(parents=True)
+    shutil.copy(tmp_path / "build/libtiny.so", tmp_path / "cann/lib64/libopapi.so")
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path / "cann"))
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(tmp_path / "vendor"))
+    done = cli("run", "cases.jsonl", "--backend", "acl")
+    assert done.outcomes == {("pass", None)}
+    assert "undefined symbol: lost" in " ".join(cli("doctor", "cases.jsonl").output.split())
 
 
 def test_a_dead_card_is_retired_and_the_other_finishes(tiny):

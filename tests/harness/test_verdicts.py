@@ -7,6 +7,9 @@ import pytest
 
 from support import add_case, scalar, tensor
 
+INNER_OUTPUT = add_case("x")
+INNER_OUTPUT["args"]["out"] = tensor("float32", 111, storage_shape=[120])
+
 
 @pytest.mark.parametrize(
     ("fault", "case", "reason", "words"),
@@ -15,7 +18,7 @@ from support import add_case, scalar, tensor
         ("truncating-cast", add_case("x", "float16"), "accuracy", "x the bound"),
         ("zero-tiny", add_case("x", range=[1e-6, 4e-6]), "accuracy", "is 0, expected"),
         ("drop-tail", add_case("x", "int8", 33), "unwritten", "out[32] is 123"),
-        ("overrun", add_case("x"), "out-of-bounds", "0 byte(s) past the end of out"),
+        ("overrun", INNER_OUTPUT, "out-of-bounds", "at element 111 of out's storage"),
         ("modify-input", add_case("x"), "input-modified", "The input self was changed"),
         ("device-exception", add_case("x"), "device-error", "507035 (ACL_ERROR_RT_VECTOR_CORE_EXCEPTION)"),
         ("launch-fail", add_case("x"), "status", "361001 (ACLNN_ERR_RUNTIME_ERROR)"),
@@ -73,6 +76,46 @@ def test_without_the_pre_check_a_silent_kernel_fails(cli, case_file):
         assert done.outcomes == {("skip", skipped), ("pass", None)}
         assert (done.code, "No value was verified" in done.output) == (1, True)
         assert cli("run", files, "--fault", fault, "--no-precheck").rows["x"]["reason"] == failed
+
+
+def test_a_silent_ai_core_kernel_spares_the_ai_cpu(cli, case_file):
+    def scan(dtype, **view):
+        args = {"self": tensor(dtype, 6, **view), "dim": 0, "dtype": dtype}
+        return {"id": dtype, "api": "aclnnCumsum", "args": args}
+
+    name = case_file(scan("float32"), scan("float64", strides=[2]))
+    for fault in ("no-output:Cumsum", "no-output"):
+        rows = cli("run", name, "--fault", fault).rows
+        assert (rows["float32"]["reason"], rows["float64"]["verdict"]) == ("no-output", "pass")
+
+
+@pytest.mark.parametrize(
+    ("suite", "fault", "answer", "remedy"),
+    [
+        ("sqrt", "Sqrt", "aclnnSqrtGetWorkspaceSize returned 561103", "Install the ops package"),
+        ("maximum", "Maximum:float16", "aclnnMaximum returned 561000", "Build the operator"),
+        ("rms_norm", "RmsNorm", "aclnnRmsNormGetWorkspaceSize returned 561003", "Install the ops package"),
+    ],
+)
+def test_a_missing_binary_takes_its_operators_form_and_fails_no_case(cli, suite, fault, answer, remedy):
+    done = cli("run", suite, "--fault", f"no-binary:{fault}")
+    assert {verdict for verdict, _ in done.outcomes} == {"pass", "skip"}
+    assert any(answer in row["message"] for row in done.rows.values() if row["reason"] == "missing-binary")
+    assert remedy in cli("doctor", suite, "--fault", f"no-binary:{fault}").output
+
+
+def test_a_case_may_miss_a_binary_that_its_probe_does_not_need(cli, case_file):
+    name = case_file(add_case("dense"), add_case("stepped", strides=[2]))
+    rows = cli("run", name, "--fault", "no-binary:Contiguous").rows
+    assert (rows["dense"]["verdict"], rows["stepped"]["reason"]) == ("pass", "missing-binary")
+    assert "Contiguous" in rows["stepped"]["message"]
+
+
+def test_an_exported_program_notes_a_write_into_padding_and_fails_any_other(cli, case_file):
+    cli("export", case_file(add_case("whole"), INNER_OUTPUT), "-o", "test.cpp")
+    output = cli("exec", "test.cpp", "--fault", "overrun").output
+    for line in ("[PASS] whole", "[NOTE] whole: the padding", "[FAIL] x: bytes outside the output"):
+        assert line in output
 
 
 def test_a_kernel_that_writes_zeros_is_reachable(cli, case_file):
@@ -175,7 +218,8 @@ def test_guards_and_inputs_are_watched_at_any_size(cli, case_file, size):
     stepped["args"]["out"] = tensor("float16", size, strides=[2], offset=1)
     name = case_file(add_case("dense", "float16", size), stepped)
     assert cli("run", name).outcomes == {("pass", None)}
-    assert "past the end of out" in cli("run", name, "--fault", "overrun:Add").rows["dense"]["message"]
+    strict = cli("run", name, "--fault", "overrun:Add", "--strict-padding")
+    assert "past the end of out" in strict.rows["dense"]["message"]
     assert cli("run", name, "--fault", "modify-input:Add").outcomes == {("fail", "input-modified")}
 
 

@@ -8,13 +8,30 @@ import msgspec
 import numpy as np
 
 from opsim.dtypes import Array
+from opsim.shapes import round_up
+from opsim.socs import Soc
 from opsim_cases.data import strided_view
 from opsim_cases.model import TensorSpec
 from opsim_cases.record import Call
+from opsim_harness.backends.protocol import Outcome, PaddingWrite
 
 GUARD_BYTES = 512
 COPY_BYTES = 1 << 20  # what is copied or compared at once stays in the cache
 _BYTE = np.dtype(np.uint8)
+_BLOCK_BYTES = 32
+
+
+def padding_after(size: int, soc: Soc) -> int:
+    """Returns how many bytes aclrtMalloc promises past the end of `size` bytes."""
+    if size == 0:
+        return 0
+    extra = 0 if soc.is_regbase else _BLOCK_BYTES
+    return round_up(size, _BLOCK_BYTES) + extra - size
+
+
+def fill_around_inputs(fill: int) -> int:
+    """It differs from the outputs' fill, or a kernel that copies too many elements would change nothing."""
+    return fill ^ 1
 
 
 class Slot(msgspec.Struct, gc=False):
@@ -32,7 +49,7 @@ class Arena:
     """Inputs come first, then the outputs. Of a large arena, the host holds no second copy."""
 
     def __init__(self, call: Call, fill: int) -> None:
-        self._fill = fill
+        self._fill, self._soc = fill, call.soc
         self._whole: Array | None = None  # the image, if it is small
         self.slots: dict[str, Slot] = {}
         self.size = GUARD_BYTES
@@ -57,8 +74,7 @@ class Arena:
 
     def load(self, operands: Sequence[Any]) -> None:
         if self.size <= COPY_BYTES:
-            self._whole = np.empty(self.size, _BYTE)
-            self._whole.fill(self._fill)
+            self._whole = self._blank(0, self.size)
         for slot in self.slots.values():
             if slot.operand is not None:
                 operand = operands[slot.operand]
@@ -78,12 +94,19 @@ class Arena:
         """The bytes that the device should hold in this range."""
         if self._whole is not None:
             return self._whole[start:stop]
-        image = np.full(stop - start, self._fill, _BYTE)
+        image = self._blank(start, stop)
         for slot in self.slots.values():
             if slot.content is not None and slot.start < stop and start < slot.start + slot.size:
                 at = slot.start - start
                 image[max(at, 0) : at + slot.size] = slot.content[max(-at, 0) : stop - slot.start]
         return image
+
+    def _blank(self, start: int, stop: int) -> Array:
+        blank = np.empty(stop - start, _BYTE)
+        inputs_end = max(self.outputs_start - start, 0)
+        blank[:inputs_end].fill(fill_around_inputs(self._fill))
+        blank[inputs_end:].fill(self._fill)
+        return blank
 
     def _store(self, slot: Slot, values: Array) -> None:
         if self._whole is not None:
@@ -91,26 +114,34 @@ class Arena:
         elif slot.spec.is_whole_storage:
             slot.content = values.ravel().view(_BYTE)
         else:
-            slot.content = np.full(slot.size, self._fill, _BYTE)
+            slot.content = self._blank(slot.start, slot.start + slot.size)
             strided_view(slot.content, 0, slot.spec)[...] = values
 
-    def describe_changes(self, offsets: Array) -> tuple[str | None, str | None]:
-        """A stray write and a changed input, from the offsets of the bytes that should not have changed."""
-        stray = changed = None
+    def describe_changes(self, offsets: Array, outcome: Outcome) -> None:
+        """Sorts the offsets of the bytes that should not have changed into the outcome's findings."""
         is_stray = np.ones(offsets.size, bool)
         for slot in self.slots.values():
-            inside = (offsets >= slot.start) & (offsets < slot.start + slot.size)
+            end = slot.start + slot.size
+            in_padding = (offsets >= end) & (offsets < end + padding_after(slot.size, self._soc))
+            if in_padding.any():
+                is_stray &= ~in_padding
+                owner = "an output's storage" if slot.is_output else "an input's storage"
+                write = PaddingWrite(owner, self._describe_write(offsets[in_padding]))
+                outcome.padding_writes = [*outcome.padding_writes, write]
+            inside = (offsets >= slot.start) & (offsets < end)
             if not slot.is_output and inside.any():
                 is_stray &= ~inside
                 elements = np.unique((offsets[inside] - slot.start) // slot.spec.dtype.size)
-                changed = changed or (
+                outcome.changed_input = outcome.changed_input or (
                     f"The input {slot.name} was changed: {elements.size:,} element(s) of its storage, "
                     f"the first at {elements[0]}."
                 )
         if is_stray.any():
-            count, first = np.count_nonzero(is_stray), self._locate(int(offsets[is_stray][0]))
-            stray = f"{count:,} byte(s) were written outside the outputs, the first {first}."
-        return stray, changed
+            outcome.stray_write = self._describe_write(offsets[is_stray])
+
+    def _describe_write(self, offsets: Array) -> str:
+        first = self._locate(int(offsets[0]))
+        return f"{offsets.size:,} byte(s) were written outside the outputs, the first {first}."
 
     def _locate(self, offset: int) -> str:
         slot = min(
@@ -121,4 +152,4 @@ class Arena:
         if offset >= slot.start + slot.size:
             return f"{offset - slot.start - slot.size} byte(s) past the end of {slot.name}"
         element = (offset - slot.start) // slot.spec.dtype.size
-        return f"in a gap of {slot.name}'s view, at element {element} of its storage"
+        return f"at element {element} of {slot.name}'s storage, which is not in its view"

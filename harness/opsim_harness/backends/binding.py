@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes
+from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes, parse
 from opsim.dtypes import BY_CODE, number_array
-from opsim_cases.errors import InputError
+from opsim_harness.backends.loading import Libraries, defining_file
 from opsim_harness.backends.protocol import MissingFunction
 
 _C_TYPES: dict[str, Any] = {
@@ -19,21 +19,15 @@ _C_TYPES: dict[str, Any] = {
         *(ctypes.c_float, ctypes.c_double, ctypes.c_void_p),
     )
 } | {"q": ctypes.c_int64, "Q": ctypes.c_uint64}
-
-
-class _SymbolInfo(ctypes.Structure):
-    _fields_ = [
-        ("file", ctypes.c_char_p),
-        *((name, ctypes.c_void_p) for name in ("base", "symbol", "address")),
-    ]
+_SET_OP_TIMEOUT = parse("aclError aclrtSetOpExecuteTimeOut(uint32_t timeout)")
 
 
 class Binding:
     """A function is looked up when it is first used, so a library needs only those that a run calls."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        self._prototypes = all_prototypes()
-        self._libraries = _load(paths)
+    def __init__(self, libraries: Libraries) -> None:
+        self._prototypes = all_prototypes() | {_SET_OP_TIMEOUT.name: _SET_OP_TIMEOUT}
+        self._libraries = list(libraries.loaded.values())
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         function = self._find(name)
@@ -44,11 +38,8 @@ class Binding:
 
     def provider(self, name: str) -> str | None:
         """The file that defines `name`, which may be a dependency of one that was named."""
-        function, info = self._find(name), _SymbolInfo()
-        if function is None:
-            return None
-        ctypes.CDLL(None).dladdr(ctypes.cast(function, ctypes.c_void_p), ctypes.byref(info))
-        return os.fsdecode(info.file or b"?")
+        function = self._find(name)
+        return None if function is None else defining_file(function)
 
     def _find(self, name: str) -> Any:
         # Both phases must come from one library, since an executor means nothing to another.
@@ -56,21 +47,6 @@ class Binding:
         return next(
             (getattr(library, name, None) for library in self._libraries if hasattr(library, anchor)), None
         )
-
-
-def _load(paths: Sequence[str]) -> list[ctypes.CDLL]:
-    """In any order that works: an operator library may need symbols from one that is named after it."""
-    loaded: dict[str, ctypes.CDLL] = {}
-    while pending := [path for path in dict.fromkeys(paths) if path not in loaded]:
-        problems = []
-        for path in pending:
-            try:
-                loaded[path] = ctypes.CDLL(os.path.abspath(path), os.RTLD_GLOBAL)
-            except OSError as error:
-                problems.append(f"{path} cannot be loaded: {error}")
-        if len(problems) == len(pending):
-            raise InputError(problems[0])
-    return [loaded[path] for path in paths]
 
 
 def _c_type(param: CParam) -> Any:

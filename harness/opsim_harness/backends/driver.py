@@ -1,6 +1,7 @@
 """Running a call through CANN's own functions, as a test program would."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -9,11 +10,18 @@ import numpy as np
 
 from opsim.dtypes import Array
 from opsim.signatures import Param, ParamKind
-from opsim.status import Status, describe_status
+from opsim.status import describe_status
 from opsim_cases.model import NullPointer
 from opsim_cases.record import Call
-from opsim_harness.backends.arena import COPY_BYTES, GUARD_BYTES, Arena, Slot
-from opsim_harness.backends.protocol import Backend, MissingFunction, Outcome, Watch
+from opsim_harness.backends.arena import COPY_BYTES, GUARD_BYTES, Arena, Slot, padding_after
+from opsim_harness.backends.protocol import (
+    TIMEOUT_STATUSES,
+    Backend,
+    MissingFunction,
+    Outcome,
+    PaddingWrite,
+    Watch,
+)
 
 _TIMED_SYNC = "aclrtSynchronizeStreamWithTimeout"
 _TO_DEVICE, _TO_HOST = 1, 2
@@ -53,7 +61,7 @@ class Driver(Backend):
         if outcome.status or outcome.launch_status or outcome.failed_call:
             outcome.message = (self._optional("aclGetRecentErrMsg") or "").strip()
         # After a timeout the device may still be using all of it; the worker ends instead.
-        if outcome.failed_status != Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT:
+        if outcome.failed_status not in TIMEOUT_STATUSES:
             for destroy, handle in cleanup:
                 self._optional(destroy, handle)
             if outcome.failed_call and outcome.failed_call.startswith("aclrtSynchronize"):
@@ -111,6 +119,8 @@ class Driver(Backend):
         arguments = [
             self._handle(param, args[param.name], arena, base, cleanup) for param in call.signature.params
         ]
+        # Errors pile up until they are read, and even a call that succeeds may leave some behind.
+        self._optional("aclGetRecentErrMsg")
         self._watch(first_phase := f"{api}GetWorkspaceSize")
         nulls: dict[str, None] = {null: None} if null in ("workspaceSize", "executor") else {}
         executor = self.plan(partial(getattr(self._acl, first_phase), *arguments, **nulls), outcome)
@@ -131,13 +141,12 @@ class Driver(Backend):
         stream = None if null == "launch.stream" else self._stream
         self._watch(api)
         outcome.launch_status = getattr(self._acl, api)(workspace, size, executor, stream)
-        if outcome.launch_status:
-            return
+        # A launch that fails may have queued its first kernels, which must not run into the next case.
         self._synchronize(stream)
-        if operands is not None:
+        if operands is not None and not outcome.launch_status:
             self._read_back(arena, base, outcome)
             if workspace is not None and not outcome.stray_write:
-                outcome.stray_write = self._check_workspace(workspace, size, fill)
+                self._check_workspace(workspace, padding_after(size, call.soc), fill, outcome)
 
     def _handle(self, param: Param, argument: Any, arena: Arena, base: int, cleanup: _Cleanup) -> Any:
         acl, kind = self._acl, param.kind
@@ -201,20 +210,28 @@ class Driver(Backend):
             ) < _MOST_CHANGES_DESCRIBED:
                 changes.append(np.flatnonzero(after != image) + start)
         if changes:
-            outcome.stray_write, outcome.changed_input = arena.describe_changes(np.concatenate(changes))
+            arena.describe_changes(np.concatenate(changes), outcome)
 
-    def _check_workspace(self, workspace: int, size: int, fill: int) -> str | None:
-        for address, where in ((workspace + size, "past the end of"), (workspace - GUARD_BYTES, "before")):
-            if self._download(address, GUARD_BYTES).tobytes().count(fill) != GUARD_BYTES:
-                return (
-                    f"Bytes were written {where} the {size:,}-byte workspace that the first phase asked for."
-                )
-        return None
+    def _check_workspace(self, workspace: int, padding: int, fill: int, outcome: Outcome) -> None:
+        size, untouched = outcome.workspace_size, bytes([fill])
+        before = self._download(workspace - GUARD_BYTES, GUARD_BYTES).tobytes()
+        after = self._download(workspace + size, GUARD_BYTES).tobytes()
+        if before == after == untouched * GUARD_BYTES:
+            return
+        is_before = before != untouched * GUARD_BYTES
+        where = "before" if is_before else "past the end of"
+        detail = f"Bytes were written {where} the {size:,}-byte workspace that the first phase asked for."
+        if is_before or after[padding:].strip(untouched):
+            outcome.stray_write = detail
+        else:
+            outcome.padding_writes = [*outcome.padding_writes, PaddingWrite("the workspace", detail)]
 
     def _connect(self) -> None:
         if not self._is_device_set:
             self._call("aclrtSetDevice", self._device)
             self._is_device_set = True
+            # A hung kernel would otherwise hold its cores for up to 18 minutes after we have given up on it.
+            self._optional("aclrtSetOpExecuteTimeOut", math.ceil(self._timeout_ms / 1000))
         if self._stream is None:
             self._stream = self._call("aclrtCreateStream")
 

@@ -16,6 +16,7 @@ from opsim_harness.backends.binding import Binding
 from opsim_harness.backends.driver import Driver
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.libraries import installed_libraries
+from opsim_harness.backends.loading import Libraries
 from opsim_harness.backends.protocol import Backend, HostRunner, Target, Watch
 from opsim_harness.storage import short_digest
 from opsim_reports.model import Settings
@@ -26,6 +27,7 @@ _ESSENTIAL = ("aclrtSetDevice", "aclrtCreateStream", "aclrtMalloc", "aclrtMemcpy
 class _Findings(NamedTuple):
     chip: str | None
     providers: dict[str, str]
+    warnings: list[str]
 
 
 class LibraryTarget(Target):
@@ -51,7 +53,7 @@ class LibraryTarget(Target):
                 f"--soc is {settings.soc}, but the device is an {findings.chip}, which is {found}"
             )
         self.settings = msgspec.structs.replace(settings, soc=found.name if found else settings.soc)
-        self.providers = findings.providers
+        self.providers, self.warnings = findings.providers, findings.warnings
         self.versions = {"chip": findings.chip or "unknown"} | {
             Path(path).name: short_digest(path) for path in dict.fromkeys(self.providers.values())
         }
@@ -69,24 +71,37 @@ class LibraryTarget(Target):
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
         watch("dlopen")
-        acl = Binding(self._paths)
+        acl = Binding(Libraries(self._paths))
         watch("aclInit")
         _initialise(acl)
         return Driver(acl, self.settings.timeout, watch, int(device))
 
     def _inspect(self) -> _Findings:
-        acl = Binding(self._paths)
+        libraries = Libraries(self._paths)
+        acl, warnings = Binding(libraries), self._check_loading(libraries)
         if lacking := [name for name in _ESSENTIAL if not acl.provider(name)]:
-            raise InputError(
-                f"{', '.join(self._paths)}: nothing exports {', '.join(lacking)}; add the runtime with --lib"
-            )
+            problem = f"nothing exports {', '.join(lacking)}; add the runtime with --lib"
+            raise InputError("\n".join([f"{', '.join(self._paths)}: {problem}", *warnings]))
         _initialise(acl)
         for device in self.devices:
             if status := acl.aclrtSetDevice(int(device)):
                 raise InputError(f"aclrtSetDevice({device}) returned {describe_status(status)}")
         names = ["aclrtMalloc", "aclCreateTensor", *(signature.name for signature in public_signatures())]
         providers = {name: _shown(path) for name in names if (path := acl.provider(name))}
-        return _Findings(acl.aclrtGetSocName() if acl.provider("aclrtGetSocName") else None, providers)
+        chip = acl.aclrtGetSocName() if acl.provider("aclrtGetSocName") else None
+        return _Findings(chip, providers, warnings)
+
+    def _check_loading(self, libraries: Libraries) -> list[str]:
+        """Returns warnings. Only a library that the user named must load."""
+        warnings = []
+        for path, problem in libraries.problems.items():
+            if path in libraries.loaded:
+                warnings.append(f"{path} lacks a function, so a call that needs it will crash: {problem}")
+            elif self.settings.libraries:
+                raise InputError(f"{path} cannot be loaded: {problem}")
+            else:
+                warnings.append(f"{path} cannot be loaded, so nothing in it is tested: {problem}")
+        return warnings
 
 
 def _initialise(acl: Binding) -> None:

@@ -2,11 +2,12 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from opsim.dtypes import Array
+from opsim.status import Status
 from opsim_cases.model import Case, NullPointer
 from opsim_cases.record import Call
 from opsim_reports.model import Settings
@@ -15,10 +16,27 @@ from opsim_reports.model import Settings
 Watch = Callable[[str | None], None]
 # Runs the host code of a first phase, and may measure it.
 HostRunner = Callable[[Callable[[], Any]], Any]
+_FFTS_PLUS_TIMEOUT = 507048  # of a task for the cube and the vector cores together
+# The first is our own limit on a sync, and the others are the device's limits on a kernel.
+TIMEOUT_STATUSES = (
+    Status.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+    Status.ACL_ERROR_RT_AICORE_TIMEOUT,
+    Status.ACL_ERROR_RT_VECTOR_CORE_TIMEOUT,
+    Status.ACL_ERROR_RT_AICPU_TIMEOUT,
+    Status.ACL_ERROR_RT_TASK_TIMEOUT,
+    _FFTS_PLUS_TIMEOUT,
+)
 
 
 class MissingFunction(AttributeError):
     """A library lacks a function that a case needs."""
+
+
+class PaddingWrite(NamedTuple):
+    """A write into the bytes that aclrtMalloc adds past the end of an allocation."""
+
+    owner: str  # in words that suit every case, such as "an output's storage"
+    detail: str
 
 
 class Outcome(msgspec.Struct, gc=False):
@@ -33,6 +51,7 @@ class Outcome(msgspec.Struct, gc=False):
     initial_outputs: Sequence[Array] = ()  # only where they did not start as the fill
     stray_write: str | None = None
     changed_input: str | None = None
+    padding_writes: Sequence[PaddingWrite] = ()
     # Only a simulator can show these, and only reports read them.
     kernels: Sequence[str] = ()
     steps: Sequence[object] = ()
@@ -80,6 +99,7 @@ class Target(abc.ABC):
         self.devices: list[str] = []  # each wants a worker of its own; none for a back end on the CPU
         self.versions: dict[str, str] = {}
         self.providers: dict[str, str] = {}  # the file behind each function
+        self.warnings: list[str] = []  # about the installation
 
     @abc.abstractmethod
     def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:

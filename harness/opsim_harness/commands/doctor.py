@@ -10,7 +10,9 @@ from opsim_cases.model import tensors_in
 from opsim_harness.backends.libraries import cann_home
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.jobs import Job, prepare
+from opsim_harness.judging.missing_binary import Gap
 from opsim_harness.judging.precheck import probe_for
+from opsim_harness.measuring.gcov import why_too_old
 from opsim_harness.programs.build import find_compiler
 from opsim_harness.runs.environment import versions
 from opsim_harness.selection import select
@@ -21,14 +23,15 @@ from opsim_reports.terminal import Terminal
 
 _REMEDIES = {
     "absent": "no library exports the entry point. Install its ops package, or name its library with --lib.",
-    "missing": (
-        "no kernel binary for the dtype. Install the ops package for this SoC, "
-        "or build the operator with that dtype."
+    "no-package": (
+        f"{Gap.PACKAGE.value}. Install the ops package for this SoC. For a custom operator, "
+        "install its package and name its folder in ASCEND_CUSTOM_OPP_PATH."
     ),
+    "missing": f"{Gap.DTYPE.value}. Build the operator with that dtype, or use a release that has it.",
     "silent": (
         "the launch succeeds and writes nothing. Check that kernels and tiling were built for this SoC."
     ),
-    "hang": "the sync timed out. Check the device with npu-smi, and that the AI CPU kernels are installed.",
+    "hang": "the kernel timed out. Check the device with npu-smi, and that the AI CPU kernels are installed.",
     "crash": "the process died. Check that all libraries come from one CANN version.",
     "refused": "a documented call is refused. `opsim-test run` shows the device's message.",
     "wrong": "the kernel runs, but fails a benign call. `opsim-test run` shows the elements.",
@@ -53,6 +56,9 @@ def examine(target: Target, workers: int, terminal: Terminal) -> int:
     for name, value in (versions(target) | found).items():
         terminal.say(f"{name}: {value}", indent=2)
     terminal.providers(target.providers)
+    old_gcov = why_too_old(["gcov"]) if shutil.which("gcov") else None
+    for warning in filter(None, [*target.warnings, old_gcov]):
+        terminal.say(f"WARNING {warning}", "yellow")
     states = _reach(target, workers)
     dtypes = [dtype for dtype in STANDARD if any(str(dtype) in line for line in states.values())]
     terminal.say()
@@ -87,10 +93,17 @@ def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
     states: dict[str, dict[str, str]] = {}
     for result in sorted(results, key=lambda result: (result.api, result.verdict != "pass")):
         if result.reason not in ("unsupported", "probe-failed"):
-            state = _STATES.get(result.verdict) or _STATES.get(result.reason or "", "wrong")
-            state = "absent" if result.api in absent else "ok" if result.verdict == "pass" else state
+            state = "absent" if result.api in absent else _state(result)
             states.setdefault(result.api, {})[result.dtype] = state
     return states
+
+
+def _state(probe: Result) -> str:
+    if probe.verdict == "pass":
+        return "ok"
+    if probe.reason == "missing-binary" and Gap.PACKAGE.value in probe.message:
+        return "no-package"
+    return _STATES.get(probe.verdict) or _STATES.get(probe.reason or "", "wrong")
 
 
 def _compiler() -> str:

@@ -11,10 +11,11 @@ from opsim.status import Status, describe_status, status_name
 from opsim_cases.data import draw_operands
 from opsim_cases.model import tensors_in
 from opsim_cases.record import Call
-from opsim_harness.backends.protocol import Backend, Outcome
+from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, Outcome
 from opsim_harness.judging import explain
 from opsim_harness.judging.compare import Comparison, Depth
 from opsim_harness.judging.jobs import Job
+from opsim_harness.judging.missing_binary import GENERAL_STATUSES, Gap, find_missing_binary
 from opsim_harness.judging.tolerance import BUILT_IN, Table, load_table
 from opsim_reports.model import Result, Settings, Verdict
 
@@ -79,6 +80,8 @@ class Judge:
                     outcome.failed_call,
                     f"{returned} after {self.settings.timeout:g} s.{detail}",
                 )
+            if outcome.failed_status in TIMEOUT_STATUSES:
+                return "timeout", outcome.failed_call, f"{returned}: the device's own limit passed.{detail}"
             return "fail", "device-error", f"{returned}.{detail}"
         phases = (
             (f"{api}GetWorkspaceSize", outcome.status, expect.status),
@@ -86,6 +89,8 @@ class Judge:
         )
         for function, status, expected in phases:
             if status is not None and status != expected:
+                if skip := self._skip_for_missing_binary(job, function, status, outcome.message):
+                    return skip
                 if job.broken_rule:
                     detail = f"\nThe call breaks the contract: {job.broken_rule}.{detail}"
                 mismatch = (
@@ -102,6 +107,18 @@ class Judge:
                 f"The first phase accepted the call, but the case cannot be judged: {cause}.",
             )
         return None
+
+    def _skip_for_missing_binary(self, job: Job, function: str, status: int, message: str) -> Finding | None:
+        """Any case may meet one, since its route can hold a cast or a copy that its probe's does not."""
+        missing = find_missing_binary(status, message)
+        if missing is None or not (self.settings.precheck or job.is_probe):
+            return None
+        # A hand-written API checks its arguments first, so a bad call should never reach the lookup.
+        is_for_checks = job.broken_rule and job.case.expect.status < Status.ACLNN_ERR_INNER
+        if is_for_checks and missing.gap is Gap.DTYPE and status in GENERAL_STATUSES:
+            return None
+        text = f"{function} returned {describe_status(status)}: {missing.gap.value}.\n{missing.evidence}"
+        return "skip", "missing-binary", text.strip()
 
     def _check_outputs(self, job: Job, trial: Trial) -> Finding | None:
         result, outcome, operands = trial.result, trial.outcome, trial.operands
@@ -121,6 +138,12 @@ class Judge:
             return "fail", "out-of-bounds", outcome.stray_write
         if outcome.changed_input:
             return "fail", "input-modified", outcome.changed_input
+        if outcome.padding_writes and self.settings.strict_padding:
+            return "fail", "out-of-bounds", f"{outcome.padding_writes[0].detail} That is in its padding."
+        result.remarks += tuple(
+            f"The padding past the end of {owner} was written; --strict-padding fails that."
+            for owner in dict.fromkeys(write.owner for write in outcome.padding_writes)
+        )
         if comparison is None:
             return None
         if not comparison.passed:

@@ -3,18 +3,14 @@
 import numpy as np
 from msgspec.structs import replace
 
-from opsim.status import Status, describe_status
 from opsim_cases.contract import bind
 from opsim_cases.data import draw_operands
 from opsim_cases.model import tensors_in
 from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
 from opsim_cases.record import records
-from opsim_harness.backends.protocol import Outcome
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.judge import OTHER_FILL, SENTINEL, Judge, Trial, differences, initial_outputs
 from opsim_reports.model import Result, Settings
-
-_NO_BINARY = (Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, Status.ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND)
 
 
 def probe_for(job: Job, side: int = SMALL_SIDE) -> Job:
@@ -35,11 +31,8 @@ def probe_for(job: Job, side: int = SMALL_SIDE) -> Job:
 def run_probe(judge: Judge, probe: Job) -> Trial:
     """`skip` if its cases should be skipped, `timeout` if it hung; any other verdict lets them run."""
     trial = judge.try_job(probe)
-    result, outcome = trial.result, trial.outcome
-    if _lacks_binary(outcome):
-        result.verdict, result.reason = "skip", "missing-binary"
-        result.message = f"{result.id} returned {describe_status(outcome.status or 0)}"
-    elif result.reason == "unwritten":
+    result = trial.result
+    if result.reason == "unwritten":
         for each in (probe, probe_for(probe, LARGE_SIDE)):
             is_silent = _writes_nothing(judge, each)
             if isinstance(is_silent, Trial):
@@ -58,11 +51,6 @@ def skip_for(job: Job, probe: Result, settings: Settings) -> Result | None:
     if probe.verdict in ("timeout", "crash"):
         return job.result(settings, "skip", "probe-failed", f"{probe.id} ended as {probe.verdict}")
     return None
-
-
-def _lacks_binary(outcome: Outcome) -> bool:
-    is_hidden = outcome.status == Status.ACLNN_ERR_INNER_NULLPTR and "EZ1009" in outcome.message
-    return is_hidden or outcome.status in _NO_BINARY
 
 
 def _writes_nothing(judge: Judge, probe: Job) -> bool | Trial:

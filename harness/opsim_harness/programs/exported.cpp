@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdio>
@@ -12,6 +13,8 @@ typedef std::vector<int64_t> Numbers;
 typedef std::complex<double> Complex;
 enum Use { kInput, kOutput };
 static const unsigned char kSentinel = 0x7b;
+// It differs, or a kernel that copies too many elements would change nothing.
+static const unsigned char kAroundInputs = 0x7a;
 static const size_t kGuardBytes = 512;
 
 static Bytes fromBase64(const char* text) {
@@ -67,6 +70,7 @@ struct Buffer {
     Bytes before, after;  // the storage, between guard bytes
     void* device;
     Use use;
+    size_t padding;  // the guard bytes past the storage that aclrtMalloc would have promised
 };
 
 class Test {
@@ -76,15 +80,16 @@ public:
     aclrtStream stream = nullptr;
     std::string failure;
     bool isStreamLost = false;
+    bool isPaddingWritten = false;
 
     aclTensor* tensor(Use use, aclDataType dtype, size_t width, aclFormat format, const char* shape,
-                      const char* strides, int64_t offset, const char* storageShape, const char* data) {
-        Buffer buffer = {dtype, width, numbers(shape), numbers(strides), offset, {}, {}, nullptr, use};
+                      const char* strides, int64_t offset, const char* storageShape, size_t padding, const char* data) {
+        Buffer buffer = {dtype, width, numbers(shape), numbers(strides), offset, {}, {}, nullptr, use, padding};
         const Numbers storage = numbers(storageShape);
         const Bytes bytes = fromBase64(data);
         size_t size = width;
         for (int64_t length : storage) size *= length;
-        buffer.before.assign(size + 2 * kGuardBytes, kSentinel);
+        buffer.before.assign(size + 2 * kGuardBytes, use == kInput ? kAroundInputs : kSentinel);
         std::copy(bytes.begin(), bytes.end(), buffer.before.begin() + kGuardBytes);
         size = buffer.before.size();
         if (ok("aclrtMalloc", aclrtMalloc(&buffer.device, size, ACL_MEM_MALLOC_HUGE_FIRST)))
@@ -130,6 +135,7 @@ public:
             buffer.after.resize(size);
             if (!failure.empty() || !ok("aclrtMemcpy", aclrtMemcpy(buffer.after.data(), size, buffer.device, size, ACL_MEMCPY_DEVICE_TO_HOST)))
                 return false;
+            checkPadding(buffer);
             if (buffer.use == kInput && buffer.after != buffer.before) fail("an input was changed");
         }
         return failure.empty();
@@ -167,6 +173,15 @@ public:
     }
 
 private:
+    // Afterwards the padding no longer counts as a difference.
+    void checkPadding(Buffer& buffer) {
+        const Bytes::iterator now = buffer.after.end() - kGuardBytes, was = buffer.before.end() - kGuardBytes;
+        if (std::equal(now, now + buffer.padding, was)) return;
+        std::copy(now, now + buffer.padding, was);
+        isPaddingWritten = true;
+        if (kStrictPadding) fail("the padding past the end of a storage was written");
+    }
+
     static size_t place(const Buffer& buffer, size_t number) {
         int64_t element = buffer.offset;
         for (size_t axis = buffer.shape.size(); axis--; number /= buffer.shape[axis])
@@ -249,6 +264,8 @@ static int runAll(const Case* cases, size_t count, int argc, char** argv) {
         test.release();
         if (test.failure.empty()) std::printf("[PASS] %s\n", cases[at].id);
         else std::printf("[FAIL] %s: %s\n", cases[at].id, test.failure.c_str());
+        if (test.failure.empty() && test.isPaddingWritten)
+            std::printf("[NOTE] %s: the padding past the end of a storage was written\n", cases[at].id);
         std::fflush(stdout);
         failed += !test.failure.empty();
         isDeviceStuck |= test.isStreamLost;

@@ -12,8 +12,10 @@ import numpy as np
 from opsim.cfront.sources import c_string
 from opsim.dtypes import Array
 from opsim.signatures import Param, ParamKind
+from opsim.socs import Soc
 from opsim_cases.data import draw_operands, strided_view
 from opsim_cases.model import TensorSpec
+from opsim_harness.backends.arena import padding_after
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.judge import SENTINEL
 from opsim_harness.judging.tolerance import Table
@@ -44,6 +46,7 @@ def program_lines(jobs: Sequence[Job], settings: Settings, table: Table, build_l
     yield '#include "acl/acl.h"'
     yield from sorted({f'#include "aclnnop/{job.call.signature.header}"' for job in jobs})
     yield f"static const int kTimeoutMs = {max(round(settings.timeout * 1000), 1)};"
+    yield f"static const bool kStrictPadding = {str(settings.strict_padding).lower()};"
     yield Path(__file__).with_name("exported.cpp").read_text("utf-8")
     for number, job in enumerate(jobs):
         with np.errstate(all="ignore"):
@@ -63,7 +66,7 @@ def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
     values = {param.name: operand for param, operand in zip(signature.inputs, operands)}
     args, passed = job.call.args, []
     for param in signature.params:
-        expression = _argument(param, args[param.name], values.get(param.name))
+        expression = _argument(param, args[param.name], values.get(param.name), job.call.soc)
         if param.is_pointer and args[param.name] is not None:
             yield f"auto {param.name}_ = {expression};"
             expression = f"{param.name}_"
@@ -79,14 +82,14 @@ def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
         )
 
 
-def _argument(param: Param, argument: Any, operand: Any) -> str:
+def _argument(param: Param, argument: Any, operand: Any, soc: Soc) -> str:
     if argument is None:
         return "nullptr"
     if param.kind is ParamKind.TENSOR:
-        return _tensor(param, argument, operand)
+        return _tensor(param, argument, operand, soc)
     if param.kind is ParamKind.TENSOR_LIST:
         entries = zip(argument, operand or [None] * len(argument))
-        tensors = (_tensor(param, spec, values) if spec else "nullptr" for spec, values in entries)
+        tensors = (_tensor(param, spec, values, soc) if spec else "nullptr" for spec, values in entries)
         return f"t.list({{{', '.join(tensors)}}})"
     if param.kind is ParamKind.SCALAR:
         data = _blob(np.array(argument.value, argument.dtype.numpy))
@@ -100,13 +103,15 @@ def _argument(param: Param, argument: Any, operand: Any) -> str:
     return "INT64_MIN" if argument == -(2**63) else str(argument).lower()
 
 
-def _tensor(param: Param, spec: TensorSpec, values: Array | None) -> str:
-    storage = np.full(0 if values is None else math.prod(spec.storage) * spec.dtype.size, SENTINEL, np.uint8)
+def _tensor(param: Param, spec: TensorSpec, values: Array | None, soc: Soc) -> str:
+    size = math.prod(spec.storage) * spec.dtype.size
+    storage = np.full(0 if values is None else size, SENTINEL, np.uint8)
     if values is not None:
         strided_view(storage, 0, spec)[...] = values
     view = f"{_numbers(spec.shape)}, {_numbers(spec.view_strides)}, {spec.offset}, {_numbers(spec.storage)}"
     kind = f"{spec.dtype.c_name}, {spec.dtype.size}, {spec.format.c_name}"
-    return f"t.tensor({'kOutput' if param.is_written else 'kInput'}, {kind}, {view}, {_blob(storage)})"
+    use = "kOutput" if param.is_written else "kInput"
+    return f"t.tensor({use}, {kind}, {view}, {padding_after(size, soc)}, {_blob(storage)})"
 
 
 def _numbers(values: Sequence[int]) -> str:

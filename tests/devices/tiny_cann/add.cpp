@@ -1,9 +1,13 @@
 // aclnnAdd for contiguous float32 and int32. TINY_FAULT makes int32, or one size, misbehave.
+// With TINY_STRAY set to out, self or workspace, it also writes the byte TINY_AT places past the end of that.
 #include <unistd.h>
 
 #include <cstdio>
 
+#include "lookup.h"
 #include "objects.h"
+
+const uint64_t kWorkspaceBytes = 100;
 
 struct Executor {
     Tensor self, other, out;
@@ -20,7 +24,7 @@ static void add(const Executor& call, int64_t size) {
     }
 }
 
-static void run(const Executor& call, Stream* stream) {
+static void run(const Executor& call, char* workspace, Stream* stream) {
     int64_t size = 1;
     for (int64_t length : call.out.shape) size *= length;
     if (size == 13) {
@@ -28,8 +32,17 @@ static void run(const Executor& call, Stream* stream) {
         if (is_set("TINY_FAULT", "hang")) stream->is_stuck = true;
         if (is_set("TINY_FAULT", "abort")) std::abort();
         if (is_set("TINY_FAULT", "segfault")) *static_cast<volatile int*>(nullptr) = 0;
+        if (is_set("TINY_FAULT", "device-timeout")) {
+            unread_errors += "The kernel was stopped after " + std::to_string(op_timeout_seconds) + " s.\n";
+            stream->status = number_in("TINY_STATUS");
+        }
         while (is_set("TINY_FAULT", "wedge")) sleep(1);
     }
+    if (is_set("TINY_STRAY", "out")) call.out.data[4 * size + number_in("TINY_AT")] = 9;
+    if (is_set("TINY_STRAY", "self")) call.self.data[4 * size + number_in("TINY_AT")] = 9;
+    if (is_set("TINY_STRAY", "workspace")) workspace[kWorkspaceBytes + number_in("TINY_AT")] = 9;
+    if (is_set("TINY_FAULT", "whole-blocks")) size += -size & 7;
+    if (is_set("TINY_FAULT", "copies-too-much")) std::memcpy(call.out.data, call.self.data, 4 * size + 4);
     if (call.out.dtype == 0) {
         add<float, float>(call, size);
     } else if (!is_set("TINY_FAULT", "no-write")) {
@@ -41,16 +54,24 @@ extern "C" int aclnnAddGetWorkspaceSize(const Tensor* self, const Tensor* other,
                                         Tensor* out, uint64_t* workspace, Executor** executor) {
     if (!self || !other || !alpha || !out) return 161001;
     if (self->shape != other->shape || (self->dtype != 0 && self->dtype != 3)) {
-        last_error = "EZ1001: tiny_cann takes equal shapes of float32 or int32";
+        unread_errors += "EZ1001: tiny_cann takes equal shapes of float32 or int32\n";
         return 161002;
     }
-    *workspace = 0;
+    if (const Answer* answer = answer_for(*self)) {
+        unread_errors += answer->message;
+        if (answer->status) return answer->status;
+    }
+    *workspace = is_set("TINY_STRAY", "workspace") ? kWorkspaceBytes : 0;
     *executor = new Executor{*self, *other, *out, *alpha};
     return 0;
 }
 
-extern "C" int aclnnAdd(void*, uint64_t, Executor* executor, Stream* stream) {
-    stream->queue.push_back([call = *executor, stream] { run(call, stream); });
+extern "C" int aclnnAdd(char* workspace, uint64_t, Executor* executor, Stream* stream) {
+    if (!executor) return 161001;
+    const Executor call = *executor;
     delete executor;
+    const Answer* answer = answer_for(call.self);
+    if (answer && answer->launch_status) return answer->launch_status;
+    stream->queue.push_back([call, workspace, stream] { run(call, workspace, stream); });
     return 0;
 }

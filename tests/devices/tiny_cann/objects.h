@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <string>
 #include <vector>
 
 struct Tensor {
@@ -19,8 +20,15 @@ using Work = std::function<void()>;
 struct Stream {
     std::vector<Work> queue;
     bool is_stuck = false;
+    int status = 0;  // of the next sync
 };
-extern const char* last_error;
+extern std::string unread_errors;
+extern unsigned op_timeout_seconds;
+
+inline int number_in(const char* variable) {
+    const char* found = std::getenv(variable);
+    return found ? std::atoi(found) : 0;
+}
 
 inline bool is_set(const char* variable, const char* value) {
     const char* found = std::getenv(variable);
