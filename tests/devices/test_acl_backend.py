@@ -65,7 +65,8 @@ def test_the_sdk_gives_the_simulators_verdicts(cli):
     real = cli("run", *selection, "--backend", "acl", "--lib", "sdk/lib64/libcust_opapi.so")
     ran = {name: found for name, found in verdicts(real).items() if found != ("skip", "unsupported")}
     assert ran == {name: simulated[name] for name in ran}
-    assert all("@" in name or "refused" in name or name.startswith("Tanh") for name in simulated.keys() - ran)
+    for name in simulated.keys() - ran:
+        assert "@" in name or name.startswith("Tanh") or "does not enforce" in real.rows[name]["message"]
     assert not any(name.startswith("Tanh") for name in ran)
 
 
