@@ -18,7 +18,10 @@ _MARGIN = 1.01  # covers the final cast of the accumulated error
 
 @dataclass(slots=True)
 class Reference:
-    """An element is right within `atol + rtol*|value| + growth(roundings)*magnitude + slack`."""
+    """An element is right within `atol + rtol*|value| + growth(roundings)*magnitude + slack`.
+
+    An integer output is right within `slack` alone, which is 1 beside a rounding tie.
+    """
 
     value: Values
     magnitude: Amount = 0.0
@@ -28,6 +31,7 @@ class Reference:
     unjudged: Values | None = None  # elements about which the contract promises nothing
     alternative: Values | None = None  # a second right answer, where the contract leaves a choice
     is_exact: bool = False  # the value is only moved or chosen, so no error is allowed
+    method: str = ""  # how the bound was estimated; empty for one that was derived
 
     def reshaped(self, shape: tuple[int, ...]) -> "Reference":
         parts = {each.name: getattr(self, each.name) for each in fields(self)}
