@@ -23,6 +23,7 @@ class Soc:
     vector_cores: int  # on a chip with no separate vector cores, its AI cores
     ub_bytes: int
     max_streams: int
+    other_vector_cores: tuple[int, ...] = ()  # the counts of other common chips that go by this name
 
     def __str__(self) -> str:
         return self.name
@@ -35,10 +36,20 @@ class Soc:
     def has_bfloat16(self) -> bool:
         return self.arch in (2201, 3510)
 
+    @cached_property
+    def saturates(self) -> bool:
+        """Whether its AI Core gives the largest number in place of infinity, and 0 in place of NaN."""
+        return self.arch in (1001, 2002, 3002)
 
-ASCEND910_93 = Soc("ascend910_93", "Ascend910_9391", Arch.DAV_2201, 24, 48, 196608, 1984)
-ASCEND910B = Soc("ascend910b", "Ascend910B1", Arch.DAV_2201, 24, 48, 196608, 1984)
-ASCEND950 = Soc("ascend950", "Ascend950PR_9599", Arch.DAV_3510, 36, 72, 253952, 1984)
+    @cached_property
+    def flushes_subnormals(self) -> bool:
+        """Whether its logarithm, root and division take a float32 subnormal for 0 by default."""
+        return self.arch == 3510
+
+
+ASCEND910_93 = Soc("ascend910_93", "Ascend910_9391", Arch.DAV_2201, 24, 48, 196608, 1984, (40,))
+ASCEND910B = Soc("ascend910b", "Ascend910B1", Arch.DAV_2201, 24, 48, 196608, 1984, (40,))
+ASCEND950 = Soc("ascend950", "Ascend950PR_9599", Arch.DAV_3510, 36, 72, 253952, 1984, (64, 56, 32, 28))
 ASCEND310P = Soc("ascend310p", "Ascend310P3", Arch.DAV_2002, 8, 7, 262144, 1024)
 ASCEND310B = Soc("ascend310b", "Ascend310B1", Arch.DAV_3002, 1, 1, 253952, 512)
 ASCEND910 = Soc("ascend910", "Ascend910A", Arch.DAV_1001, 32, 32, 262144, 2048)
@@ -56,7 +67,7 @@ def soc_of_chip(full_name: str) -> Soc | None:
     patterns = {
         "910_93": ASCEND910_93,
         r"910b\d": ASCEND910B,
-        "950|910_95": ASCEND950,
+        "950|910_95|350": ASCEND950,
         "310p": ASCEND310P,
         "310b": ASCEND310B,
         "910": ASCEND910,

@@ -54,7 +54,7 @@ def _check_tensors(record: Record, call: Call) -> None:
     if soc not in record.supported_socs(api):
         raise Unsupported(f"{api} is offered only on {', '.join(map(str, record.supported_socs(api)))}")
     for tensor in tensors_in(*call.inputs, *call.outputs):
-        if len(tensor.shape) > MAX_RANK:
+        if len(tensor.shape) > MAX_RANK and not record.takes_any_rank:
             raise Unsupported(f"a tensor may have at most {MAX_RANK} dimensions")
         if tensor.format.is_private:
             raise Unsupported(f"private formats such as {tensor.format} are not supported")

@@ -1,9 +1,9 @@
 """From a record's numerics to the oracle's answers: the wide one first, then each permitted narrow one."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,18 @@ from opsim.dtypes import (
     BOOL,
     COMPLEX64,
     COMPLEX128,
+    CORE_FLOATS,
     FLOAT16,
     FLOAT32,
     FLOAT64,
+    HALVES,
     UINT64,
     Array,
     DType,
     quantize,
 )
-from opsim_cases.model import Argument, ScalarSpec
+from opsim_cases.casts import unpromised
+from opsim_cases.model import Argument, ScalarSpec, TensorSpec, tensors_in
 from opsim_cases.record import Call, Numerics, Piece, Record
 from opsim_oracles import precision
 from opsim_oracles.precision import Precision
@@ -36,6 +39,7 @@ PRECISIONS = {
     COMPLEX128: precision.FLOAT64,
 }
 DOMAINS = {"bool": np.int64, "int": np.int64, "float": np.float64, "complex": np.complex128}
+Reading = Callable[[Precision, Array], Array]  # how a device takes the values of an input of that precision
 _PRECISION_BY_NUMPY = {dtype.numpy: found for dtype, found in PRECISIONS.items()}
 
 
@@ -97,39 +101,79 @@ class Oracle:
 
     def wide(self, piece: Piece) -> Reference:
         if piece.operands is not self._operands:
-            self._operands, self._answers = (
-                piece.operands,
-                self._evaluate(piece.operands, self.arithmetic, (), False),
-            )
+            self._operands, self._answers = piece.operands, self._evaluate(piece.operands, self.arithmetic)
         return self._answers[piece.result]
 
     def others(self, piece: Piece) -> Iterator[Reference]:
-        """What a device may answer instead, by rounding early where it is allowed to."""
-        yield from _with_alternative(self.wide(piece), only_alternative=True)
-        steps = list(self._numerics.narrow)
+        """Yield what a device may answer instead: by rounding early, flushing, or saturating."""
+        wide, out = self.wide(piece), tensors_in(*self._call.outputs)[piece.output].dtype
+        result = out if piece.output else self._numerics.result
+        for number, answer in enumerate(self._evaluations(piece)):
+            for each in _with_alternative(answer):
+                if number or each is not wide:
+                    yield each
+                if each.is_exact and out in HALVES and not holds(FLOAT32, result):
+                    # Cast reaches 16 bits through float32.
+                    yield replace(each, value=precision.FLOAT32.round(each.value.astype(np.float64)))
+                if self._call.soc.saturates and not out.is_integral:
+                    for stage in (out,) if result is out or result.is_integral else (out, result):
+                        yield from _saturated(each, PRECISIONS[stage], PRECISIONS[out])
+        if (limited := unpromised(wide.value, result, out, self._call.soc)) is not None:
+            yield replace(wide, unjudged=limited)
+        if self._call.soc.saturates and not (self._record.is_elementwise or wide.is_exact):
+            # A NaN becomes 0 at whichever step meets it first, and the later steps go on from there.
+            yield replace(wide, unjudged=np.isnan(wide.value))
+
+    def _evaluations(self, piece: Piece) -> Iterator[Reference]:
+        """Yield the wide answer, then one for each choice of narrow steps and way to read the inputs."""
+        yield self.wide(piece)
+        steps, modes = list(self._numerics.narrow), self._modes(piece)
         for count in range(len(steps) + 1):
             for rounded in itertools.combinations(steps, count):
-                arithmetic = replace(self.arithmetic, rounded=self.arithmetic.narrow.keys() & rounded)
-                for flush in (False, True) if self._may_flush else (False,):
-                    if rounded or flush:
-                        answers = self._evaluate(piece.operands, arithmetic, rounded, flush)
-                        yield from _with_alternative(answers[piece.result])
+                for reading, saturates in modes:
+                    if rounded or reading or saturates:
+                        floats = self.arithmetic.narrow.keys() & rounded
+                        arithmetic = replace(self.arithmetic, rounded=floats, saturates=saturates)
+                        yield self._evaluate(piece.operands, arithmetic, rounded, reading)[piece.result]
+
+    def _modes(self, piece: Piece) -> list[tuple[Reading | None, bool]]:
+        """List each way in which the chip may read its inputs, with whether its steps then saturate."""
+        soc, compute = self._call.soc, self._numerics.compute
+        modes: list[tuple[Reading | None, bool]] = [(None, False)]
+        if self._may_flush:
+            modes.append((Precision.flush, False))
+        elif soc.flushes_subnormals and self._record.may_flush and compute in CORE_FLOATS:
+            wide = self.wide(piece)
+            if wide.value.dtype.kind == "f" and not wide.is_exact:
+                modes.append((_flush_in_float32, False))
+        if soc.saturates and not compute.is_integral:
+            modes += [(None, True), (Precision.saturate, True)]
+            # An infinite input may first be cast to the dtype of the computation, or widened to float32.
+            for stage in dict.fromkeys((PRECISIONS[compute], precision.FLOAT32)):
+                modes.append((partial(_saturate_in, stage), True))
+        return modes
 
     def _evaluate(
-        self, operands: Sequence[Any], arithmetic: Arithmetic, rounded: Sequence[Step], flush: bool
+        self,
+        operands: Sequence[Any],
+        arithmetic: Arithmetic,
+        rounded: Sequence[Step] = (),
+        reading: Reading | None = None,
     ) -> list[Reference]:
         compute, result, narrow = self._numerics.compute, self._numerics.result, self._numerics.narrow
         domain = np.uint64 if compute is UINT64 else DOMAINS[compute.kind]
         widened = []
         for position, operand in enumerate(operands):
             if isinstance(operand, np.ndarray):
-                stored = _PRECISION_BY_NUMPY.get(operand.dtype) if flush else None
+                stored = _PRECISION_BY_NUMPY.get(operand.dtype)
                 if compute is BOOL or (position in rounded and compute.is_integral):
                     operand = operand.astype(compute.numpy)
                 operand = widen(operand, domain)
-                if stored:
-                    operand = stored.flush(operand)
-                if rounded:
+                if reading and stored:
+                    operand = reading(stored, operand)
+                if position in arithmetic.rounded:
+                    if narrow[position] in HALVES and self._is_tensor(position):
+                        operand = precision.FLOAT32.round(operand)
                     operand = arithmetic.step(position, operand)
             widened.append(operand)
         answer = self._record.reference(self._call, arithmetic, *widened)
@@ -140,9 +184,46 @@ class Oracle:
             answers[0].value = answers[0].value.astype(wrap.numpy)
         return answers
 
+    def _is_tensor(self, position: int) -> bool:
+        """Tell whether the device casts this operand, through float32; the host rounds a scalar."""
+        inputs = self._call.inputs
+        return position < len(inputs) and type(inputs[position]) is TensorSpec
 
-def _with_alternative(reference: Reference, only_alternative: bool = False) -> Iterator[Reference]:
-    if not only_alternative:
-        yield reference
+
+def _with_alternative(reference: Reference) -> Iterator[Reference]:
+    yield reference
     if reference.alternative is not None:
         yield replace(reference, value=reference.alternative)
+
+
+def _flush_in_float32(stored: Precision, values: Array) -> Array:
+    """Kernels widen their inputs first, which makes a float16 subnormal a normal number."""
+    return precision.FLOAT32.flush(values)
+
+
+def _saturate_in(stage: Precision, stored: Precision, values: Array) -> Array:
+    return np.where(np.isfinite(values), values, stage.saturate(values))
+
+
+def _saturated(reference: Reference, stage: Precision, out: Precision) -> Iterator[Reference]:
+    """Yield the answer as it leaves a saturating `stage` and then the output, if that changes it."""
+    value = reference.value.astype(np.result_type(reference.value, np.float64))
+    kept = out.saturate(stage.saturate(value))
+    is_changed = kept != value
+    if not is_changed.any():
+        return
+    # The error that the steps may make says nothing about the number that replaces their result.
+    saturated = replace(
+        reference,
+        value=kept,
+        magnitude=np.where(is_changed, 0, reference.magnitude),
+        slack=np.where(is_changed, 0, reference.slack),
+    )
+    if reference.slack_below is not None:
+        saturated.slack_below = np.where(is_changed, 0, reference.slack_below)
+    if value.dtype.kind == "c":
+        # Which part of a complex number overflows, or becomes NaN, depends on how it was computed.
+        saturated.unjudged = is_changed
+    yield saturated
+    if np.isnan(value).any():
+        yield replace(saturated, value=np.where(np.isnan(value), -0.0, kept))

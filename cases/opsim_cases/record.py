@@ -109,6 +109,9 @@ class Record(abc.ABC):
     apis: tuple[str, ...]
     socs: Collection[Soc] = tuple(SOCS.values())
     refuses_other_socs = False  # CANN's code enforces `socs`; most product tables are only documents
+    takes_any_rank = False
+    is_elementwise = False  # an output element depends on one element of each input
+    may_flush = True  # it may take a logarithm, a root or a quotient, in which some chips flush subnormals
     is_deterministic = False  # the documents promise the same bits on every run
     limited_inputs: Collection[str] = ()  # tensors that may hold only some values, such as indexes
     shape_arrays: Collection[str] = ()  # integer arrays that hold lengths of the tensors

@@ -6,6 +6,7 @@ import numpy as np
 
 from opsim.dtypes import BFLOAT16, BY_NUMPY, CORE_FLOATS, FLOAT16, FLOAT32, HALVES, INT8, INT32, INT64, Array
 from opsim.faults.kinds import fault, formula, run_on
+from opsim.kernels.arithmetic import power
 from opsim.kernels.launch import KernelFunction, Launch
 
 _HALF_MAX = np.float32(65504)
@@ -226,7 +227,7 @@ def _sqrt_by_reciprocal(x: Array) -> Any:
 @formula("Pow", CORE_FLOATS, is_correct=True)
 def _pow_by_exp_and_log(base: Array, exponent: Array) -> Any:
     """exp(y * log x) in float32, wherever the result is an ordinary number."""
-    usual = np.power(base, exponent)
+    usual = power(base, exponent)
     is_ordinary = (base > 0) & (base < np.inf) & np.isfinite(exponent) & (usual > 1e-30) & (usual < 1e30)
     return np.where(is_ordinary, np.exp(exponent * np.log(base)), usual)
 

@@ -1,5 +1,6 @@
 """Faults in the operators of a transformer block, and unusual but right ways to compute them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +17,15 @@ def _lanes(only: str, is_correct: bool = False) -> Callable[[F], F]:
     return formula(only, CORE_FLOATS, is_correct, over_lanes)
 
 
-@formula("Gelu", [FLOAT32])
+@formula("Gelu", CORE_FLOATS)
+def _gelu_by_erf(x: Array) -> Any:
+    """The error function stands in for the tanh form that aclnnGelu is."""
+    return 0.5 * x * (1 + np.vectorize(math.erf, otypes=[x.dtype])(x * math.sqrt(0.5)))
+
+
+@formula("Gelu", CORE_FLOATS, is_correct=True)
 def _gelu_by_tanh(x: Array) -> Any:
-    """The tanh approximation stands in for erf."""
+    """The formula as it is written, whose sum cancels for negative x."""
     return 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x**3)))
 
 

@@ -36,6 +36,8 @@ def scale(values: Array, factor: Array) -> Array:
 def power(base: Array, exponent: Array) -> Array:
     if base.dtype.kind == "c":
         return np.asarray(np.power(base, exponent, dtype=np.complex128))
+    if exponent.size == 1 and abs(exponent.item()) == 0.5:
+        return simple_power(base, exponent.item())
     if base.dtype.kind != "i":
         return np.asarray(np.power(base, exponent))
     # A reciprocal truncates to 0, unless the base is 1 or -1.

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, Array, convert
+from opsim.dtypes import BY_NUMPY, HALVES, Array, convert
 from opsim.kernels.launch import KernelFunction, Launch, kernel, widen
 
 F = TypeVar("F", bound=Callable[..., Array])
@@ -60,6 +60,8 @@ def cast(launch: Launch) -> None:
             values = values.real
         if values.dtype.kind == "f" and dtype.kind == "int":
             values = np.where(values == values, values, 0)
+        if dtype in HALVES:
+            values = values.astype(np.float32, copy=False)  # CANN rounds a wider source twice
         output[...] = convert(values, dtype)
 
 

@@ -56,9 +56,6 @@ def silu(values: Array) -> Array:
 
 @elementwise("Gelu")
 def gelu(values: Array) -> Array:
-    """With formula 7.1.26 of Abramowitz and Stegun, which gives erf to 1.5e-7."""
-    size = np.abs(values) * 0.5**0.5
-    t = 1 / (1 + 0.3275911 * size)
-    series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))))
-    tail = series * np.exp(-size * size) / 2
-    return np.asarray(values * np.where(values < 0, tail, 1 - tail))
+    """x/2 * (1 + tanh(t)) is x / (1 + e^-2t), in which nothing cancels."""
+    exponent = (values + 0.044715 * values * values * values) * -((8 / np.pi) ** 0.5)
+    return np.asarray(values / (1 + np.exp(exponent)))

@@ -17,7 +17,7 @@ def add(arithmetic: Arithmetic, first: Values, second: Values, alpha: Values | N
     slack = arithmetic.slack(left, 0) + arithmetic.slack(right, 1, 2, "product") if arithmetic.narrow else 0.0
     # A complex product rounds in its own sum too.
     reference = Reference(value, left + right, 3 if value.dtype.kind == "c" else 2, slack)
-    if arithmetic.unit < 2**-50 and product is not second:
+    if arithmetic.is_float64 and product is not second:
         # Past the end of float64 a fused multiply-add knows more than this oracle does.
         reference.unjudged = np.isinf(product) & np.isfinite(second) & np.isfinite(alpha or 0)
     return reference
@@ -40,7 +40,9 @@ def power(arithmetic: Arithmetic, base: Values, exponent: Values) -> Reference:
         unjudged = ~(np.abs(logarithm.real) < _LARGEST_LOG) & ~is_plain_zero
     else:
         logarithm = exponent * np.log(np.abs(base))
-        value = np.power(base, exponent)
+        # numpy takes a square root for an exponent of 0.5, which differs from pow at -0 and -inf.
+        is_root_of_edge = (np.abs(exponent) == 0.5) & ((base == 0) | np.isinf(base))
+        value = np.power(np.where(is_root_of_edge, np.abs(base), base), exponent)
         unjudged = None
     size = np.abs(value)
     magnitude = np.nan_to_num(np.abs(logarithm) * size, nan=0, posinf=0)
@@ -50,13 +52,13 @@ def power(arithmetic: Arithmetic, base: Values, exponent: Values) -> Reference:
     if base.dtype.kind == "c":
         # ISO C leaves a complex 0 to the power 0 open: numpy gives 1, while glibc gives NaN.
         reference.alternative = np.where((base == 0) & (exponent == 0), np.nan, value)
-    if np.ndim(exponent) == 0 and base.dtype.kind == "f" and abs(exponent) == 0.5:
-        # A square root differs from pow at -0 and at -inf.
-        root = np.sqrt(base) if exponent > 0 else 1 / np.sqrt(base)
-        differs = (base == 0) | np.isinf(base)
-        reference.value = np.where(differs, np.abs(base) ** exponent, value)
-        reference.alternative = np.where(differs, root, value)
     return reference
+
+
+def power_by_root(arithmetic: Arithmetic, base: Values, exponent: float) -> Values:
+    """Return a power of 0.5 or -0.5 as a square root gives it, which differs from pow at -0 and -inf."""
+    root = arithmetic.intermediate(np.sqrt(base))
+    return root if exponent > 0 else 1 / root
 
 
 def _integer_power(base: Values, exponent: Values) -> Reference:
@@ -89,7 +91,7 @@ def divide(arithmetic: Arithmetic, first: Values, second: Values) -> Reference:
     value = first / second
     reference = Reference(value, slack=arithmetic.slack(np.nan_to_num(np.abs(value), posinf=0), 0, 1))
     if value.dtype.kind == "c":
-        reach = 63 if arithmetic.unit > 2**-50 else 511
+        reach = 511 if arithmetic.is_float64 else 63
         reference.unjudged = (
             np.maximum(*(np.abs(np.frexp(np.abs(each))[1]) for each in (first, second))) > reach
         )

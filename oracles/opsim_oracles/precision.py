@@ -36,6 +36,10 @@ class Precision:
         """The least magnitude that rounds to infinity; for float64, its largest number."""
         return math.ldexp(2 - max(self.unit, 2.0**-52), self.max_exponent)
 
+    @cached_property
+    def largest(self) -> float:
+        return math.ldexp(2 - 2 * self.unit, self.max_exponent)
+
     def holds(self, other: "Precision") -> bool:
         return self.digits >= other.digits and self.max_exponent >= other.max_exponent
 
@@ -52,6 +56,12 @@ class Precision:
 
     def flush(self, values: Values) -> Values:
         return np.where(np.abs(values) < self.smallest_normal, values * 0, values)
+
+    def saturate(self, values: Values) -> Values:
+        """Put the largest number in place of anything larger, and 0 in place of NaN."""
+        if np.iscomplexobj(values):
+            return np.asarray(self.saturate(values.real) + 1j * self.saturate(values.imag))
+        return np.where(np.isnan(values), 0.0, np.clip(values, -self.largest, self.largest))
 
 
 FLOAT16 = Precision("float16", 11, -14, 15)

@@ -44,9 +44,21 @@ class Arithmetic:
     narrow: Mapping[Step, Precision]  # the steps that may round to another precision
     rounded: Collection[Step] = ()  # those that do round in this evaluation
     quantum: float = 0.0  # a power of two that divides every term of a sum, if one is known
+    saturates: bool = False  # in this evaluation no step gives infinity or NaN
+
+    @property
+    def is_float64(self) -> bool:
+        return self.unit < 2**-50
 
     def step(self, name: Step, values: Values) -> Values:
-        return self.narrow[name].round(values) if name in self.rounded else values
+        if name not in self.rounded:
+            return values
+        precision = self.narrow[name]
+        return precision.round(precision.saturate(values) if self.saturates else values)
+
+    def intermediate(self, values: Values) -> Values:
+        """Return what one instruction hands to the next, which differs only on a chip that saturates."""
+        return FLOAT32.saturate(values) if self.saturates and not self.is_float64 else values
 
     def slack(self, magnitude: Amount, *steps: Step) -> Amount:
         """The most that those of `steps` that may round can change a value of this magnitude."""

@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
-from opsim_oracles.error_function import erfc
-from opsim_oracles.precision import Values
+from opsim_oracles.precision import FLOAT32, Values
 from opsim_oracles.reference import Arithmetic, Reference, is_integer
+
+_GELU_CUBIC = 0.044715
+_TANH_IS_FLAT = 20  # past this, tanh rounds to 1 in every precision
+_LARGEST_COMPLEX_EXPONENT = 80  # a complex64 division by a larger power of e may overflow
 
 
 def copy(arithmetic: Arithmetic, values: Values) -> Reference:
@@ -21,8 +24,10 @@ def sign(arithmetic: Arithmetic, values: Values) -> Reference:
     value = np.sign(values)
     if is_integer(values):
         return Reference(value)
-    # The documents are silent on NaN: numpy keeps it, while PyTorch and the vendor's kernel give 0.
-    return Reference(np.nan_to_num(value), alternative=value, is_exact=True)
+    # The vendor's kernel and golden script give 0 for NaN. Its float64 kernel is closed, and may keep NaN.
+    return Reference(
+        np.nan_to_num(value), alternative=value if arithmetic.is_float64 else None, is_exact=True
+    )
 
 
 def sin(arithmetic: Arithmetic, values: Values) -> Reference:
@@ -45,11 +50,13 @@ def trunc(arithmetic: Arithmetic, values: Values) -> Reference:
     return Reference(values if is_integer(values) else np.modf(values)[1], is_exact=True)
 
 
-def sqrt_grad(arithmetic: Arithmetic, root: Values, gradient: Values) -> Reference:
-    """A zero gradient gives 0 even over a root of 0; the plain quotient is right too."""
+def sqrt_grad(arithmetic: Arithmetic, root: Values, gradient: Values, may_flush: bool = False) -> Reference:
+    """A zero gradient gives 0 even over a root of 0. Only the division may flush, not that test."""
     half = arithmetic.step("half", gradient / 2)
-    quotient = half / root
-    return Reference(np.where(half == 0, 0.0, quotient), alternative=quotient)
+    reference = Reference(np.where(half == 0, 0.0, half / root))
+    if may_flush:
+        reference.alternative = np.where(half == 0, 0.0, FLOAT32.flush(half) / FLOAT32.flush(root))
+    return reference
 
 
 def absolute(arithmetic: Arithmetic, values: Values) -> Reference:
@@ -74,7 +81,7 @@ def log(arithmetic: Arithmetic, values: Values) -> Reference:
 
 
 def rsqrt(arithmetic: Arithmetic, values: Values) -> Reference:
-    return Reference(np.sqrt(values) ** -1.0)
+    return Reference(arithmetic.intermediate(np.sqrt(values)) ** -1.0)
 
 
 def exp(arithmetic: Arithmetic, values: Values) -> Reference:
@@ -84,24 +91,36 @@ def exp(arithmetic: Arithmetic, values: Values) -> Reference:
 
 
 def sigmoid(arithmetic: Arithmetic, values: Values) -> Reference:
-    value = np.exp(np.minimum(values, 0)) / (1 + np.exp(-np.abs(values)))
+    if values.dtype.kind == "c":
+        # Near a pole the sum cancels, which magnifies the error of the power.
+        value = 1 / (1 + np.exp(-values))
+        magnitude = _finite((np.abs(values) + 2) * np.abs(value * (1 - value)))
+        return Reference(value, magnitude, 2, unjudged=~(values.real > -_LARGEST_COMPLEX_EXPONENT))
+    if arithmetic.saturates:
+        value = 1 / (1 + arithmetic.intermediate(np.exp(-values)))
+    else:
+        value = np.exp(np.minimum(values, 0)) / (1 + np.exp(-np.abs(values)))
     return Reference(value, _finite(np.abs(values) * value * (1 - value)), 2)
 
 
 def silu(arithmetic: Arithmetic, values: Values) -> Reference:
-    """The sigmoid may underflow first. At -inf both the limit, 0, and the product, NaN, are right."""
+    """The sigmoid may underflow first. At -inf the result is NaN, as in the vendor's kernel."""
     gate, size = sigmoid(arithmetic, values), _finite(np.abs(values))
-    product, flushed = values * gate.value, arithmetic.flushed_terms(np.minimum(size, 128))
-    return Reference(
-        np.where(gate.value == 0, 0, product), size * gate.magnitude, 2, flushed, alternative=product
-    )
+    flushed = arithmetic.flushed_terms(np.minimum(size, 128))
+    return Reference(values * gate.value, size * gate.magnitude, 2, flushed)
 
 
 def gelu(arithmetic: Arithmetic, values: Values) -> Reference:
-    """x/2 * (1 + erf(x / sqrt 2)), whose sum cancels for negative x. At -inf, as for silu."""
-    share = erfc(values * -math.sqrt(0.5)) / 2
-    magnitude, product = _finite(np.abs(values) * (0.5 + np.abs(share - 0.5))), values * share
-    return Reference(np.where(share == 0, 0, product), magnitude, 32, alternative=product)
+    """x/2 * (1 + tanh(t)) with t = sqrt(2/pi) * (x + 0.044715 x^3), which is x * sigmoid(2t).
+
+    Either form may be used. In both, up to 8 roundings go into t. In the first, the sum cancels for
+    negative x, and gives exactly 0 once tanh is flat. At -inf both give NaN.
+    """
+    inner = math.sqrt(2 / math.pi) * values * (1 + _GELU_CUBIC * values * values)
+    gate, size = sigmoid(arithmetic, 2 * inner), _finite(np.abs(values))
+    value, is_flat = values * gate.value, inner < -_TANH_IS_FLAT
+    cancelled = np.where(is_flat, 0, _finite(np.abs(gate.value - 0.5)))
+    return Reference(value, size * (gate.magnitude + cancelled), 8, np.where(is_flat, _finite(-value), 0))
 
 
 def _finite(magnitude: Values) -> Values:

@@ -36,7 +36,6 @@ def test_the_failures_in_the_manual_are_pytorchs_own():
         (torch.tensor([2.84375], dtype=torch.bfloat16) ** 3, mpmath.mpf(2.84375) ** 3),
         (half([80.5]).rsqrt(), 1 / mpmath.sqrt(80.5)),
         (half([[0, 0], [3.25, 3.25]]).softmax(0), 1 / (1 + mpmath.exp(3.25))),
-        (torch.nn.functional.gelu(torch.full((64,), 2.4e38)), mpmath.mpf(2.4e38) * mpmath.ncdf(100)),
     ):
         assert abs(got.flatten()[0].item() - exact) > 1.01 * exact * torch.finfo(got.dtype).eps / 2
 

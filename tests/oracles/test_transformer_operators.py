@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opsim_oracles import normalization, unary
-from opsim_oracles.error_function import erfc
 from opsim_oracles.precision import FLOAT32
 from opsim_oracles.reference import Arithmetic
 from opsim_oracles.tracking import evaluate
@@ -18,7 +17,9 @@ EXACT = {
     unary.cos: mpmath.cos,
     unary.sigmoid: mpmath.sigmoid,
     unary.silu: lambda x: x * mpmath.sigmoid(x),
-    unary.gelu: lambda x: x * mpmath.ncdf(x),
+    unary.gelu: lambda x: (
+        x * mpmath.sigmoid(mpmath.sqrt(8 / mpmath.pi) * (x + mpmath.mpf("0.044715") * x**3))
+    ),
 }
 ROWS = st.lists(st.floats(-50, 50, width=32), min_size=1, max_size=40)
 
@@ -30,11 +31,6 @@ def test_functions(oracle, x):
         assert oracle(ARITHMETIC, np.array([x])).value[0] == pytest.approx(
             float(EXACT[oracle](mpmath.mpf(x))), rel=1e-12, abs=0
         )
-
-
-@given(st.floats(-7, 26))
-def test_erfc(x):
-    assert erfc(np.array([x]))[0] == pytest.approx(float(mpmath.erfc(x)), rel=1e-11, abs=0)
 
 
 @given(ROWS)

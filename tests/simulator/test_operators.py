@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 
 import opsim as acl
+from opsim.dtypes import BFLOAT16, convert
 
 
 def test_the_documented_reduce_log_sum_example():
@@ -121,10 +122,10 @@ def test_doubles_beside_a_tie_of_bfloat16_round_to_the_nearer_side(bits, nudge, 
         math.ldexp(each & 0x7F | 0x80 * (each > 0x7F), max(each >> 7, 1) - 134) for each in (bits, bits + 1)
     )
     source = np.array([sign * (below + above) / 2 * (1 + nudge)])
-    out = acl.call("aclnnCast", source, "bfloat16", np.empty(1, bfloat16))
+    out = convert(source, BFLOAT16)
     assert out.view(np.uint16)[0] & 0x7FFF == bits + (nudge > 0 if nudge else bits & 1)
 
 
-def test_a_double_reaches_bfloat16_in_one_rounding():
+def test_a_double_result_reaches_bfloat16_through_float32():
     just_past_a_tie = np.array([1 + 2**-8 + 2**-30])
-    assert acl.call("aclnnMuls", just_past_a_tie, 1, np.empty(1, bfloat16)).item() == 1 + 2**-7
+    assert acl.call("aclnnMuls", just_past_a_tie, 1, np.empty(1, bfloat16)).item() == 1

@@ -29,11 +29,13 @@ def elementwise_pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
 
 
 class Elementwise(Record):
+    is_elementwise = True
     operand_count = 1  # the leading inputs that meet element by element
     broadcasts = False
     keeps_sign_of_zero = True
     typical_scalars: Sequence[Number] = (1.7, -2.3)  # by position, where an operand is a scalar
     scales_scalars = False  # beside tiny or huge tensors, where a typical scalar would hide one operand
+    refuses_private_formats = False  # most of CANN's entry points take them by oversight
     # Entry points where CANN accepts what its documents rule out, so that no refusal can be demanded.
     ignores_rank: Collection[str] = ()
     ignores_missing_bfloat16: Collection[str] = ()

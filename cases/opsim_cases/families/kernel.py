@@ -1,6 +1,6 @@
 """Elementwise kernels launched by name: no promotion, no casts and no views."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,8 +25,9 @@ class Kernel(Elementwise):
     suite: str
     name: str
     takes: Sequence[DType]
-    like: Record | None = None  # the operator whose oracle and data it shares; it then needs few cases
-    oracle: Callable[..., Reference] | None = None
+    like: Record | None = (
+        None  # the operator whose oracle and data it shares; with none, override `reference`
+    )
     more_on: Mapping[Arch, Sequence[DType]] = field(default_factory=dict)
     broadcasts: bool = False
     mixes_halves: bool = False  # a 16-bit input may stand beside a float32 one
@@ -36,6 +37,7 @@ class Kernel(Elementwise):
     def __post_init__(self) -> None:
         self.apis = (self.name,)
         self.operand_count = len(SIGNATURES[self.name].inputs)
+        self.may_flush = self.like is not None and self.like.may_flush
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return (*self.takes, *self.more_on.get(soc.arch, ()))
@@ -70,10 +72,8 @@ class Kernel(Elementwise):
         return Numerics("kernel", call.out.dtype, call.out.dtype, dict.fromkeys(self.intermediates, FLOAT32))
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference | list[Reference]:
-        if self.like is not None:
-            return self.like.reference(call, arithmetic, *operands)
-        assert self.oracle is not None
-        return self.oracle(arithmetic, *operands)
+        assert self.like is not None
+        return self.like.reference(call, arithmetic, *operands)
 
     def default_range(self, position: int, dtype: DType) -> Range:
         return (

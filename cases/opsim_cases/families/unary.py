@@ -35,6 +35,10 @@ class Unary(Elementwise):
     ignores_rank: Collection[str] = ()
     ignores_missing_bfloat16: Collection[str] = ()
     refuses_other_socs: bool = False
+    refuses_private_formats: bool = False
+    takes_any_rank: bool = False
+    may_flush: bool = True
+    computes_integers_as_output: bool = False  # instead of in float32
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         is_limited = self.is_inexact and SIGNATURES[api].is_in_place
@@ -61,7 +65,9 @@ class Unary(Elementwise):
         require(out.format is source.format or not self.needs_same_format, "both formats must be the same")
 
     def numerics(self, call: Call) -> Numerics:
-        compute = self.compute_dtype(call.inputs[0].dtype)
+        source = call.inputs[0].dtype
+        is_as_output = self.computes_integers_as_output and source.is_integral
+        compute = call.out.dtype if is_as_output else self.compute_dtype(source)
         return Numerics("plain", compute, compute, casts_to(compute, *call.inputs))
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:

@@ -63,7 +63,10 @@ def add_common_refusals(
     _add_dtype_refusal(suite, control)
     signature, tensors = SIGNATURES[control.api], _tensors_of(control)
     deep = {name: item.but(shape=pad_to_rank(item.shape, MAX_RANK + 1)) for name, item in tensors.items()}
-    (suite.refused if rank_is_checked else suite.overlooked)(control, "rank", **deep)
+    if suite.record.takes_any_rank:
+        suite.vary(control, "rank", **deep)
+    else:
+        (suite.refused if rank_is_checked else suite.overlooked)(control, "rank", **deep)
     private = {name: item.but(format=Format.FRACTAL_NZ) for name, item in tensors.items()}
     (suite.refused if format_is_checked else suite.overlooked)(control, "private-format", **private)
     written = signature.outputs[0].name

@@ -163,7 +163,12 @@ class ElementwiseSuite(Suite):
     def _add_refusals(self, api: str) -> None:
         control = self.control(api, *next(self.inputs(api, FLOAT32)))
         assert control is not None
-        common.add_common_refusals(self, control, rank_is_checked=api not in self.record.ignores_rank)
+        common.add_common_refusals(
+            self,
+            control,
+            rank_is_checked=api not in self.record.ignores_rank,
+            format_is_checked=self.record.refuses_private_formats,
+        )
         if api not in self.record.ignores_missing_bfloat16:
             common.add_bfloat16_refusal(self, control)
         common.add_soc_refusals(self, control)

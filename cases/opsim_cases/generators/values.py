@@ -75,9 +75,9 @@ def composite_sizes() -> list[int]:
 
 def core_sizes(soc: Soc, dtype: DType) -> list[int]:
     """Either side of the sizes that first use every core, and that first need a second UB pass on each."""
-    cores, width = soc.vector_cores, max(dtype.size, 4) if dtype.kind == "float" else dtype.size
+    width = max(dtype.size, 4) if dtype.kind == "float" else dtype.size
     per_vector = 256 // dtype.size
     tiles = [soc.ub_bytes // (buffers * width) // per_vector * per_vector for buffers in (4, 6)]
-    return around(
-        cores * 512, cores * _BYTES_PER_CORE // dtype.size, *tiles, *(cores * tile for tile in tiles)
-    )
+    shares = (512, _BYTES_PER_CORE // dtype.size, *tiles)
+    core_counts = (soc.vector_cores, *soc.other_vector_cores)
+    return around(*tiles, *(cores * share for cores in core_counts for share in shares))

@@ -69,6 +69,7 @@ class Add(Binary):
     )
     ignores_missing_bfloat16 = _V3
     scales_scalars = True
+    may_flush = False
 
     def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
         return (*CORE_FLOATS, INT32, INT8) if api in _V3 else STANDARD

@@ -36,6 +36,7 @@ class Mul(Binary):
     apis = ("aclnnMul", "aclnnMuls", "aclnnInplaceMul", "aclnnInplaceMuls")
     ignores_rank = apis[1:]
     bad_cast = Unsupported
+    may_flush = False
 
     def scalar_dtype(self, call: Call, general: DType) -> DType:
         source, other = call.inputs

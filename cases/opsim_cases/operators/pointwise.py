@@ -1,6 +1,7 @@
 """Abs, Neg, Exp, Log, Cos, Rsqrt and the activations."""
 
 from collections.abc import Sequence
+from types import MappingProxyType
 
 from opsim.dtypes import (
     BOOL,
@@ -14,16 +15,16 @@ from opsim.dtypes import (
     INT64,
     INTEGERS,
     STANDARD,
+    UINT8,
     DType,
 )
-from opsim.socs import ASCEND310B, ASCEND310P, ASCEND910, ASCEND950, Soc, all_but
+from opsim.socs import Arch, Soc
 from opsim_cases.families.unary import Unary
 from opsim_cases.model import Outputs
 from opsim_cases.operators.unary import Sin
 from opsim_cases.record import Call, Range, register
 from opsim_oracles import unary
 
-_NEWEST = all_but(ASCEND310B, ASCEND310P, ASCEND910)
 _NEGATED = (*FLOATS, INT8, INT32, INT64, *COMPLEXES)
 
 
@@ -34,6 +35,10 @@ class Abs(Unary):
     def infer_outputs(self, call: Call) -> Outputs:
         (out,) = super().infer_outputs(call)
         return (out.but(dtype=FLOAT32) if out.dtype is COMPLEX64 else out,)
+
+
+class Cos(Sin):
+    domains = MappingProxyType({**Sin.domains, Arch.DAV_1001: 1e7, Arch.DAV_3002: 65504.0})
 
 
 class Relu(Unary):
@@ -49,53 +54,46 @@ def _forms(name: str) -> tuple[str, tuple[str, ...]]:
 
 
 for _record in (
-    Abs("abs", ("aclnnAbs",), unary.absolute, (*FLOATS, *INTEGERS, BOOL), socs=all_but(ASCEND310B)),
+    Abs(
+        "abs",
+        ("aclnnAbs",),
+        unary.absolute,
+        (*FLOATS, *INTEGERS, BOOL),
+        needs_same_format=True,
+        refuses_private_formats=True,
+    ),
     Unary(
         *_forms("Neg"),
         unary.negative,
         _NEGATED,
         outputs=_NEGATED,
         casts_result=True,
-        socs=all_but(ASCEND310P),
         keeps_sign_of_zero=False,
     ),
     Unary(
-        *_forms("Exp"),
-        unary.exp,
-        (*FLOATS, *COMPLEXES, BOOL, INT64),
-        is_inexact=True,
-        socs=_NEWEST,
-        input_range=(-10, 10),
+        *_forms("Exp"), unary.exp, (*FLOATS, *COMPLEXES, BOOL, INT64), is_inexact=True, input_range=(-10, 10)
     ),
-    Unary(*_forms("Log"), unary.log, STANDARD, is_inexact=True, socs=_NEWEST, input_range=(0, 100)),
-    Sin(*_forms("Cos"), unary.cos, STANDARD, is_inexact=True, socs=all_but(ASCEND950)),
-    Unary(*_forms("Rsqrt"), unary.rsqrt, STANDARD, is_inexact=True, input_range=(0, 100)),
+    Unary(*_forms("Log"), unary.log, STANDARD, is_inexact=True, input_range=(0, 100)),
+    Cos(*_forms("Cos"), unary.cos, STANDARD, is_inexact=True),
     Unary(
-        *_forms("Sigmoid"),
-        unary.sigmoid,
-        CORE_FLOATS,
+        *_forms("Rsqrt"),
+        unary.rsqrt,
+        STANDARD,
         is_inexact=True,
-        outputs=CORE_FLOATS,
-        socs=all_but(ASCEND310B),
+        input_range=(0, 100),
+        computes_integers_as_output=True,
     ),
-    Relu(
-        *_forms("Relu"),
-        unary.relu,
-        (*CORE_FLOATS, INT8, INT32, INT64),
-        socs=all_but(ASCEND310B, ASCEND310P),
-        keeps_sign_of_zero=False,
-    ),
+    Unary(*_forms("Sigmoid"), unary.sigmoid, STANDARD, is_inexact=True, computes_integers_as_output=True),
+    Relu(*_forms("Relu"), unary.relu, (*CORE_FLOATS, INT8, INT32, INT64, UINT8), keeps_sign_of_zero=False),
     Unary(
         "gelu",
         ("aclnnGelu",),
         unary.gelu,
         CORE_FLOATS,
         input_range=(-4, 4),
-        socs=all_but(ASCEND310B),
+        refuses_private_formats=True,
         keeps_sign_of_zero=False,
     ),
-    Unary(
-        "silu", ("aclnnSilu",), unary.silu, CORE_FLOATS, socs=all_but(ASCEND310B), keeps_sign_of_zero=False
-    ),
+    Unary("silu", ("aclnnSilu",), unary.silu, CORE_FLOATS, keeps_sign_of_zero=False, takes_any_rank=True),
 ):
     register(_record)

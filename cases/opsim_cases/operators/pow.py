@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from opsim.dtypes import (
     BFLOAT16,
     BOOL,
@@ -19,10 +21,12 @@ from opsim.dtypes import (
     INTEGERS,
     STANDARD,
     UINT8,
+    Array,
     DType,
 )
 from opsim.promotion import promote
 from opsim.socs import ASCEND310P, ASCEND910, ASCEND910B, ASCEND950, Arch
+from opsim_cases.casts import unpromised
 from opsim_cases.contract import require, require_cast, require_dtype
 from opsim_cases.expected import casts_to
 from opsim_cases.families.binary import Binary, acts_as
@@ -33,7 +37,7 @@ from opsim_cases.generators.builder import INVALID, scalar, scalar_for, tensor
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import ScalarSpec
 from opsim_cases.record import Call, Numerics, Range, Unsupported, register
-from opsim_oracles.arithmetic import exp2, power
+from opsim_oracles.arithmetic import exp2, power, power_by_root
 from opsim_oracles.reference import Arithmetic, Reference
 
 _TENSOR_SCALAR, _SCALAR_TENSOR = "aclnnPowTensorScalar", "aclnnPowScalarTensor"
@@ -115,9 +119,24 @@ class Pow(Binary):
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         base, exponent = operands
-        if self._route(call, self.compute_dtype(call)) == "copy" and exponent == 1:
+        compute = self.compute_dtype(call)
+        route = self._route(call, compute)
+        if route == "copy" and exponent == 1:
             return Reference(base, is_exact=not arithmetic.narrow, slack=arithmetic.slack(abs(base), 0))
-        return power(arithmetic, base, exponent)
+        reference = power(arithmetic, base, exponent)
+        is_single = type(call.inputs[1]) is ScalarSpec or call.inputs[1].size == 1
+        if compute.kind == "float" and is_single and abs(exponent.flat[0]) == 0.5:
+            root = power_by_root(arithmetic, base, exponent.flat[0])
+            if route == "pows" or (call.soc.is_regbase and compute in CORE_FLOATS):
+                reference.value = root
+            else:
+                reference.alternative = root  # these kernels are closed
+        elif compute.kind == "int":
+            if call.soc in (ASCEND310P, ASCEND910):
+                reference.alternative = _stopped_at_bounds(reference.value, base, exponent, compute)
+            if route == "square":
+                reference.unjudged = unpromised(reference.value, INT32, compute, call.soc)
+        return reference
 
     def default_range(self, position: int, dtype: DType) -> Range:
         if dtype.is_integral:
@@ -173,6 +192,14 @@ class Pow(Binary):
         floats = suite.control(_TENSOR_SCALAR, tensor(FLOAT32, 7), scalar(FLOAT32, 2))
         suite.refused(floats, "cast", out=tensor(INT32, 7))
         suite.refused(floats, "no-bf16", INVALID, ASCEND310P, exponent=scalar(BFLOAT16, 2))
+
+
+def _stopped_at_bounds(wrapped: Array, base: Array, exponent: Array, dtype: DType) -> Array:
+    """Return the integer powers as Pow's pages give them for two older chips: clipped, not wrapped."""
+    low, high = dtype.bounds
+    size = np.abs(base.astype(np.float64)) ** exponent
+    is_negative = (base < 0) & (exponent & 1 == 1)
+    return np.where(size > high, np.where(is_negative, low, high), wrapped)
 
 
 class Exp2(Unary):

@@ -1,9 +1,7 @@
 """Sub: out = self - alpha * other, with the rules of Add."""
 
-from collections.abc import Collection
 from typing import Any
 
-from opsim.socs import ASCEND310B, ASCEND310P, Soc, all_but
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.operators.add import Add
 from opsim_cases.record import Call, register
@@ -14,9 +12,6 @@ from opsim_oracles.reference import Arithmetic, Reference
 class Sub(Add):
     suite = "sub"
     apis = ("aclnnSub", "aclnnSubs", "aclnnInplaceSub", "aclnnInplaceSubs")
-
-    def supported_socs(self, api: str) -> Collection[Soc]:
-        return all_but(ASCEND310B if api.endswith("Subs") else ASCEND310P)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         first, second, alpha = operands

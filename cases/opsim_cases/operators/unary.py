@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -31,22 +32,23 @@ from opsim_cases.record import Call, register
 from opsim_oracles import unary
 from opsim_oracles.reference import Arithmetic, Reference
 
-# The vendor promises the accuracy of Sin and Cos on the AI Core only up to these sizes.
-SIN_DOMAINS = {Arch.DAV_2201: 1e7, Arch.DAV_2002: 65504.0}
 _SMALL_INTEGERS = (INT8, UINT8, INT32)
 
 
 class Sin(Unary):
+    # The vendor promises the accuracy on the AI Core only up to these sizes.
+    domains = MappingProxyType({Arch.DAV_2201: 1e7, Arch.DAV_2002: 65504.0})
+
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         reference = super().reference(call, arithmetic, *operands)
-        if call.soc.arch in SIN_DOMAINS and self.compute_dtype(call.inputs[0].dtype) in CORE_FLOATS:
+        if call.soc.arch in self.domains and self.compute_dtype(call.inputs[0].dtype) in CORE_FLOATS:
             size = np.abs(operands[0])
-            reference.unjudged = (size > SIN_DOMAINS[call.soc.arch]) & (size < np.inf)
+            reference.unjudged = (size > self.domains[call.soc.arch]) & (size < np.inf)
         return reference
 
     def add_own_cases(self, suite: ElementwiseSuite) -> None:
         super().add_own_cases(suite)
-        edge = SIN_DOMAINS.get(suite.soc(self.apis[0]).arch, 1e9)
+        edge = self.domains.get(suite.soc(self.apis[0]).arch, 1e9)
         suite.valid(self.apis[0], "domain-edge", tensor(FLOAT32, 4099, magnitude=(edge / 100, edge)))
         quarter_turns = tuple(turn * math.pi / 2 for turn in range(-512, 513))
         suite.valid(
@@ -70,6 +72,12 @@ class Trunc(Unary):
         floats = suite.control("aclnnTrunc", tensor(FLOAT32, 7), soc=ASCEND910B)
         suite.refused(floats, "integers", self=tensor(INT32, 7), out=tensor(INT32, 7))
         suite.valid("aclnnTrunc", "past-int32", tensor(FLOAT32, 1021, magnitude=(2.0**20, 2.0**66)))
+
+
+class SqrtGrad(Kernel):
+    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
+        root, gradient = operands
+        return unary.sqrt_grad(arithmetic, root, gradient, may_flush=call.soc.flushes_subnormals)
 
 
 def _register(record: Unary, kernel_dtypes: Sequence[DType]) -> None:
@@ -110,6 +118,8 @@ _register(
         takes=(*CORE_FLOATS, INT32, INT64),
         socs=[ASCEND950],
         refuses_other_socs=True,
+        refuses_private_formats=True,
+        may_flush=False,
         needs_same_format=True,
     ),
     (*CORE_FLOATS, INT32, INT64),
@@ -123,6 +133,7 @@ _register(
         is_inexact=True,
         outputs=CORE_FLOATS,
         input_range=(-5, 5),
+        refuses_private_formats=True,
         needs_same_format=True,
     ),
     CORE_FLOATS,
@@ -131,4 +142,4 @@ _register(
     Trunc("trunc", ("aclnnTrunc", "aclnnInplaceTrunc"), unary.trunc, CORE_FLOATS, input_range=(-20, 20)),
     (*CORE_FLOATS, *_SMALL_INTEGERS),
 )
-register(Kernel("sqrt_grad", "SqrtGrad", CORE_FLOATS, oracle=unary.sqrt_grad, intermediates=["half"]))
+register(SqrtGrad("sqrt_grad", "SqrtGrad", CORE_FLOATS, intermediates=["half"]))

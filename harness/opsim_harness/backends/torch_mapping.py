@@ -51,7 +51,7 @@ def torch_functions(torch: Any) -> dict[str, Callable[..., Any]]:
     named = "Abs Neg Exp Log Cos Rsqrt Sigmoid Relu Maximum Minimum Softmax ArgMax Amax Cat"
     return {
         **{name: getattr(torch, name.lower()) for name in named.split()},
-        "Gelu": torch.nn.functional.gelu,
+        "Gelu": lambda source: torch.nn.functional.gelu(source, approximate="tanh"),
         "Silu": torch.nn.functional.silu,
         **dict.fromkeys(("Sub", "Subs"), lambda first, second, alpha: torch.sub(first, second, alpha=alpha)),
         **dict.fromkeys(("Div", "Divs"), torch.div),

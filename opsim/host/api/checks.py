@@ -19,6 +19,7 @@ _NOUNS = {
     ParamKind.SCALAR: "Scalar",
     ParamKind.INT_ARRAY: "IntArray",
 }
+_FLATTEN_ANY_RANK = ("aclnnSilu",)
 
 
 def check_arguments(plan: Plan) -> None:
@@ -39,7 +40,7 @@ def check_arguments(plan: Plan) -> None:
 
 
 def _check_tensor(plan: Plan, tensor: Tensor, is_written: bool) -> None:
-    if len(tensor.shape) > MAX_RANK:
+    if len(tensor.shape) > MAX_RANK and plan.signature.name not in _FLATTEN_ANY_RANK:
         raise InvalidParam(f"{tensor.name} has {len(tensor.shape)} dimensions; the limit is {MAX_RANK}.")
     if tensor.format.is_private:
         raise InvalidParam(f"{tensor.name} has the private format {tensor.format}; use ND.")

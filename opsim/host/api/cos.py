@@ -2,13 +2,11 @@
 
 from opsim.dtypes import CORE_FLOATS, STANDARD
 from opsim.host.api import unary
-from opsim.host.api.checks import check_soc
 from opsim.host.routing.route import Route
 from opsim.host.tiling.elementwise import FLOAT_FUNCTION_TILER
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
-from opsim.socs import ASCEND950, all_but
 
 COS = Route("Cos", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 
@@ -16,6 +14,5 @@ COS = Route("Cos", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 @implements("aclnnCos", "aclnnInplaceCos")
 def cos(plan: Plan, self: Tensor, out: Tensor | None = None) -> None:
     out = out or self
-    check_soc(plan, all_but(ASCEND950))
     dtype = unary.check_inexact(self, out, STANDARD)
     unary.apply(plan, COS, self, out, dtype)

@@ -14,5 +14,5 @@ RSQRT = Route("Rsqrt", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 @implements("aclnnRsqrt", "aclnnInplaceRsqrt")
 def rsqrt(plan: Plan, self: Tensor, out: Tensor | None = None) -> None:
     out = out or self
-    dtype = unary.check_inexact(self, out, STANDARD)
-    unary.apply(plan, RSQRT, self, out, dtype)
+    unary.check_inexact(self, out, STANDARD)
+    unary.apply(plan, RSQRT, self, out, out.dtype if self.dtype.is_integral else self.dtype)

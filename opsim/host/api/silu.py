@@ -2,19 +2,16 @@
 
 from opsim.dtypes import CORE_FLOATS
 from opsim.host.api import unary
-from opsim.host.api.checks import check_soc
 from opsim.host.routing.route import Route
 from opsim.host.tiling.elementwise import FLOAT_FUNCTION_TILER
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
-from opsim.socs import ASCEND310B, all_but
 
 SILU = Route("Silu", CORE_FLOATS, tiler=FLOAT_FUNCTION_TILER)
 
 
 @implements("aclnnSilu")
 def silu(plan: Plan, self: Tensor, out: Tensor) -> None:
-    check_soc(plan, all_but(ASCEND310B))
     unary.check_keeps_dtype(self, out, CORE_FLOATS)
     unary.apply(plan, SILU, self, out, self.dtype)

@@ -2,7 +2,7 @@
 
 from opsim.dtypes import BOOL, CORE_FLOATS, FLOAT32, INT8, INT32, INT64, UINT8, DType
 from opsim.host.api import binary
-from opsim.host.api.checks import check_cast, check_soc
+from opsim.host.api.checks import check_cast
 from opsim.host.routing.arithmetic import MUL
 from opsim.host.routing.movement import load, store
 from opsim.host.routing.route import Route
@@ -11,7 +11,6 @@ from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 from opsim.promotion import can_cast
 from opsim.runtime.errors import InvalidParam
-from opsim.socs import ASCEND310B, ASCEND310P, all_but
 
 SUB = Route("Sub", (*CORE_FLOATS, INT8, UINT8, INT32, INT64, BOOL))
 
@@ -19,14 +18,12 @@ SUB = Route("Sub", (*CORE_FLOATS, INT8, UINT8, INT32, INT64, BOOL))
 @implements("aclnnSub", "aclnnInplaceSub")
 def sub(plan: Plan, self: Tensor, other: Tensor, alpha: Scalar, out: Tensor | None = None) -> None:
     out = out or self
-    check_soc(plan, all_but(ASCEND310P))
     _subtract(plan, self, other, alpha, out, binary.check_tensors(self, other, out))
 
 
 @implements("aclnnSubs", "aclnnInplaceSubs")
 def subs(plan: Plan, self: Tensor, other: Scalar, alpha: Scalar, out: Tensor | None = None) -> None:
     out = out or self
-    check_soc(plan, all_but(ASCEND310B))
     general = binary.check_tensor_and_scalar(plan, self, other, out)
     dtype = (
         FLOAT32
