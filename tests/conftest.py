@@ -25,8 +25,13 @@ class Finished:
 
     @property
     def rows(self):
+        """By id, without the durations, which no two runs share."""
         with (self.folder / "results.jsonl").open(encoding="utf-8") as lines:
-            return {row["id"]: row for row in map(json.loads, lines)}
+            return {row["id"]: row | {"seconds": None} for row in map(json.loads, lines)}
+
+    @property
+    def missed(self):
+        return " ".join(check["text"] for check in self.summary["gate"] if not check["passed"])
 
     @property
     def summary(self):
@@ -41,12 +46,12 @@ class Finished:
 def cli(tmp_path):
     """Runs `opsim-test` in the test's own folder."""
 
-    def run(*args):
+    def run(*args, cwd=tmp_path):
         words = [str(arg) for arg in args]
-        done = subprocess.run([*OPSIM_TEST, *words], cwd=tmp_path, capture_output=True, encoding="utf-8")
+        done = subprocess.run([*OPSIM_TEST, *words], cwd=cwd, capture_output=True, encoding="utf-8")
         assert "Traceback" not in done.stderr, done.stderr
         folder = words[words.index("--out") + 1] if "--out" in words else "opsim-report"
-        return Finished(done.returncode, done.stdout + done.stderr, tmp_path / folder)
+        return Finished(done.returncode, done.stdout + done.stderr, cwd / folder)
 
     return run
 

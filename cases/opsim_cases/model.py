@@ -98,6 +98,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     seed: int | None = None  # in place of the run's
     socs: tuple[str, ...] | None = None  # the only ones that it is meant for
     may_be_invalid: bool = False  # it is from a format that cannot say that a refusal is expected
+    is_for_kernel: bool = False  # its row names a kernel, which may take more than this entry point does
     tolerance: tuple[Close, ...] = ()  # by output; the last stands for the rest
     golden: dict[str, TensorSpec] | None = None  # by output name
 

@@ -14,7 +14,10 @@ from opsim_cases.model import CASE_FORMAT, Case, TensorSpec
 
 def case_line(case: Case) -> bytes:
     return (
-        json.dumps({"format": CASE_FORMAT, **_plain(case.but(may_be_invalid=False))}, default=str).encode()
+        json.dumps(
+            {"format": CASE_FORMAT, **_plain(case.but(may_be_invalid=False, is_for_kernel=False))},
+            default=str,
+        ).encode()
         + b"\n"
     )
 

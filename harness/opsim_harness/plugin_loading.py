@@ -11,9 +11,10 @@ from pathlib import Path
 
 from opsim.socs import DEFAULT_SOC
 from opsim_cases.errors import InputError
-from opsim_cases.record import records
+from opsim_cases.record import records, suites
 
 ENTRY_POINT_GROUP = "opsim.plugins"
+_plugin_suites: set[str] = set()
 
 
 def load_plugins(paths: Sequence[str]) -> None:
@@ -26,10 +27,22 @@ def installed_plugins() -> importlib.metadata.EntryPoints:
     return importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
 
 
+def installed_plugin_files() -> dict[str, str]:
+    """The file of each installed plugin, by a name that is the same on every machine."""
+    files = {each.module: sys.modules[each.module].__file__ for each in _load_installed()}
+    return {f"{module}.py": path for module, path in files.items() if path}
+
+
+def is_built_in(suite: str) -> bool:
+    return suite in suites() and suite not in _plugin_suites
+
+
 @functools.cache
-def _load_installed() -> None:
-    for entry_point in installed_plugins():
+def _load_installed() -> importlib.metadata.EntryPoints:
+    entry_points = installed_plugins()
+    for entry_point in entry_points:
         _load(entry_point.load, f"the plugin {entry_point.value}")
+    return entry_points
 
 
 @functools.cache
@@ -51,6 +64,7 @@ def _load(run: Callable[[], object], name: str) -> None:
         run()
         for record in set(records().values()) - known:
             record.cases(DEFAULT_SOC)
+            _plugin_suites.add(record.suite)
         adopt_new_operators()
     except (Exception, SystemExit) as error:
         lines = [

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -12,12 +12,13 @@ from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Case, first_tensor
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_cases.readers import read_cases
-from opsim_cases.readers.folders import find_case_files
+from opsim_cases.readers.folders import find_case_files, find_unread_files
 from opsim_cases.record import records, suites
 from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword
 from opsim_harness.plugin_loading import load_plugins
 from opsim_reports.model import FILE_PREFIX, Settings
+from opsim_reports.text import storable
 
 
 class Selected(msgspec.Struct, frozen=True, gc=False):
@@ -73,7 +74,8 @@ def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
         for path, source in files[name]:
             if path.resolve() not in read:
                 read.add(path.resolve())
-                for case, place in read_cases(path, path.stem if stems[path.stem] < 2 else path.as_posix()):
+                label = path.stem if stems[path.stem] < 2 else path.as_posix()
+                for case, place in read_cases(path, storable(label)):
                     yield Selected(_on_one_soc(case, settings.soc), source), place
 
 
@@ -90,16 +92,31 @@ def _files(path: Path) -> list[tuple[Path, str]]:
         raise InputError(f"{path} is no suite, file or folder; {hint}")
     name = path.resolve().name
     if not path.is_dir():
-        return [(path, FILE_PREFIX + name)]
+        return [(path, _source_named(name))]
     try:
         files = find_case_files(path)
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
     if not files:
-        raise InputError(
-            f"{path} holds no case files (*.jsonl, *.toml, atk_*.json, or TTK's *.csv and *.xlsx)"
-        )
-    return [(file, f"{FILE_PREFIX}{name}/{file.relative_to(path).as_posix()}") for file in files]
+        none = f"{path} holds no case files (*.jsonl, *.toml, atk_*.json, or TTK's *.csv and *.xlsx)"
+        raise InputError(". ".join([none, *unread_files([str(path)])]))
+    return [(file, _source_named(f"{name}/{file.relative_to(path).as_posix()}")) for file in files]
+
+
+def unread_files(sources: Sequence[str]) -> list[str]:
+    """Mention each file in the searched folders that looks like cases, but that the search does not read."""
+    paths = [Path(name) for name in sources if not _is_generated(name)]
+    named = {path.resolve() for path in paths}
+    return [
+        f"{file} looks like cases, but was not read: {why}."
+        for folder in filter(Path.is_dir, paths)
+        for file, why in find_unread_files(folder)
+        if file.resolve() not in named
+    ]
+
+
+def _source_named(name: str) -> str:
+    return FILE_PREFIX + storable(name)
 
 
 def _is_generated(source: str) -> bool:
@@ -109,8 +126,30 @@ def _is_generated(source: str) -> bool:
 def scope(settings: Settings) -> list[str]:
     """The run's sources as its rows name them. Empty means every built-in suite."""
     return [
-        name if _is_generated(name) else FILE_PREFIX + Path(name).resolve().name for name in settings.sources
+        name if _is_generated(name) else _source_named(Path(name).resolve().name) for name in settings.sources
     ]
+
+
+def covers(scope: list[str], source: str) -> bool:
+    """Whether a run of this scope reads the suite or file that a row came from."""
+    if not source.startswith(FILE_PREFIX):
+        return not scope or source in scope
+    return any(FILE_PREFIX + part in scope for part in source.removeprefix(FILE_PREFIX).split("/"))
+
+
+def named_paths(sources: Sequence[str], scope: list[str], base: Path) -> list[Path]:
+    """The files and folders among a stored run's sources, which are relative to `base`."""
+    return [(base / name).resolve() for name, named in zip(sources, scope) if named.startswith(FILE_PREFIX)]
+
+
+def named_suites(sources: Sequence[str]) -> dict[str, list[str]]:
+    """The entry points of each suite among the sources."""
+    known = suites()
+    return {
+        f"the suite {name}": [api for record in known[name] for api in record.apis]
+        for name in sources
+        if name in known
+    }
 
 
 def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
@@ -123,4 +162,10 @@ def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
     load_plugins([str(old_base / path) for path in settings.plugins])  # their suites are no paths
     sources = tuple(name if _is_generated(name) else move(name) for name in settings.sources)
     paths = {name: tuple(map(move, getattr(settings, name))) for name in ("binaries", "libraries", "plugins")}
-    return msgspec.structs.replace(settings, sources=sources, **paths)
+    working_folder = settings.working_folder and move(settings.working_folder)
+    return msgspec.structs.replace(settings, sources=sources, working_folder=working_folder, **paths)
+
+
+def with_absolute_sources(settings: Settings) -> Settings:
+    sources = tuple(name if _is_generated(name) else os.path.abspath(name) for name in settings.sources)
+    return msgspec.structs.replace(settings, sources=sources)

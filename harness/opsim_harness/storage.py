@@ -1,10 +1,13 @@
 """Output folders. opsim overwrites or deletes a file only if it still holds what opsim wrote there."""
 
 import fcntl
+import functools
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO, TypeVar
 
 import msgspec
@@ -15,6 +18,7 @@ T = TypeVar("T")
 RESULTS, SUMMARY, SOURCES, LOGS = "results.jsonl", "summary.json", "coverage.json", "logs"
 ARCS = "arcs.jsonl"  # the coverage so far, which merge and --resume need
 COUNTERS = "counters.json"  # the same for gcov, once the run has ended or been stopped
+SHARD_BASELINE = "shard-baseline.jsonl"  # a shard's part of its baseline, for merge
 _MANIFEST = "opsim-files.json"
 _GROWING = "growing"  # in place of a digest, for a file that is being appended to
 
@@ -70,6 +74,11 @@ class OutputFolder:
             (self.path / name).unlink(missing_ok=True)
             self._digests.pop(name, None)
         self._save()
+
+    def withdraw(self, names: Iterable[str]) -> None:
+        """Remove those of the files that still hold what opsim wrote."""
+        for name in filter(self._is_ours, names):
+            (self.path / name).unlink()
 
     def write(self, contents: Mapping[str, bytes]) -> None:
         digests = {name: hashlib.sha256(contents[name]).hexdigest() for name in self.claim(contents)}
@@ -133,8 +142,28 @@ def short_digest(path: str) -> str:
     return f"sha256 {_digest(Path(path))[:12]}"
 
 
+@functools.cache
+def source_digest(*packages: ModuleType) -> str:
+    """Digest the packages' source, since opsim is installed from commits that share a version number."""
+    digest = hashlib.sha256()
+    for package in packages:
+        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return f"sha256 {digest.hexdigest()[:12]}"
+
+
+def encode_document(content: object, indent: int | None = None) -> bytes:
+    """Encode as JSON. Unlike msgspec's, the standard encoder keeps file names that are not UTF-8."""
+    separators = None if indent else (",", ":")
+    return json.dumps(msgspec.to_builtins(content), indent=indent, separators=separators).encode() + b"\n"
+
+
+def decode_document(text: str | bytes, kind: type[T]) -> T:
+    return msgspec.convert(json.loads(text), kind, str_keys=True)
+
+
 def decode_file(path: Path, kind: type[T], what: str) -> T:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
+        return decode_document(path.read_bytes(), kind)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not {what}: {error}") from None

@@ -1,6 +1,6 @@
 """For users' own pytest suites: cases as tests, calls judged from numpy arrays, and Hypothesis strategies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +17,17 @@ from opsim_cases.record import Record, records
 from opsim_cases.strategies import calls
 from opsim_harness.backends.protocol import Outcome, Recording, Target
 from opsim_harness.backends.simulator import SimulatorTarget
-from opsim_harness.judging.jobs import prepare
+from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
+from opsim_harness.workers.events import Event, Inspected
 from opsim_harness.workers.schedule import Scheduler
-from opsim_harness.workers.worker import Assignment
-from opsim_reports.model import Result, Settings
-from opsim_reports.text import printable
+from opsim_harness.workers.worker import RunConfig
+from opsim_reports.model import FILE_PREFIX, Result, Settings
+from opsim_reports.text import TOO_WIDE, printable
 
 __all__ = ["Cases", "Device", "assert_correct", "calls"]
+_SOURCE = f"{FILE_PREFIX}pytest"  # to the gate, these calls are cases of the user's own
 
 
 class Cases:
@@ -36,8 +38,16 @@ class Cases:
 
 
 class Device:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(
+        self, target: Target, repeats: int = 1, on_event: Callable[[Event], None] = lambda event: None
+    ) -> None:
+        self._target, self._on_event = target, on_event
+        self._config = RunConfig(
+            target,
+            inspect=lambda _, trial: trial.outcome.outputs,
+            repeats=repeats,
+            retries_failures=not target.is_simulated,
+        )
         self.soc = target.settings.soc
         self._scheduler: Scheduler | None = None
         self._records: dict[str, Record] = {}
@@ -52,23 +62,26 @@ class Device:
         """Run a case, or an entry point on inputs; fail or skip by its verdict; return the outputs."""
         __tracebackhide__ = True
         case = call if isinstance(call, Case) else _case(call, inputs, ())
-        job = prepare(Selected(case, "pytest"), self._target)
-        if isinstance(job, Result):
-            return settle(job, AssertionError)
+        job = prepare(Selected(case, _SOURCE), self._target)
+        events = [job] if isinstance(job, Result) else self._run(job)
+        for event in events:
+            self._on_event(event)
+        for event in events:
+            if isinstance(event, Result):
+                raise_for_verdict(event, AssertionError)
+        outputs = next(event.answer for event in events if isinstance(event, Inspected))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _run(self, job: Job) -> Sequence[Event]:
         if self._scheduler is None or self._records != records():
             self.close()  # a worker knows only the operators that were registered before it began
             self._records = dict(records())
-            self._scheduler = Scheduler(
-                Assignment(self._target, inspect=lambda _, trial: trial.outcome.outputs), 1
-            )
+            self._scheduler = Scheduler(self._config, 1)
         try:
-            events = dict(reversed(list(self._scheduler.run([job]))))
+            return list(self._scheduler.run([job]))
         except BaseException:
             self.close()  # after a test's timeout, the worker is still busy with this call
             raise
-        settle(events["result"], AssertionError)
-        outputs = events["inspected"]
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
 def assert_correct(api: str, *inputs: Any, got: Array | Sequence[Array], **settings: Any) -> None:
@@ -77,17 +90,18 @@ def assert_correct(api: str, *inputs: Any, got: Array | Sequence[Array], **setti
     outputs = [np.asarray(each) for each in (got if isinstance(got, list | tuple) else [got])]
     target = SimulatorTarget(Settings(**settings))
     target.obstacle = lambda case, call: None  # type: ignore[method-assign]
-    job = prepare(Selected(_case(api, inputs, outputs), "pytest"), target)
+    job = prepare(Selected(_case(api, inputs, outputs), _SOURCE), target)
     if isinstance(job, Result) or job.broken_rule:
         raise AssertionError(
             f"The call cannot be judged: {job.message if isinstance(job, Result) else job.broken_rule}"
         )
-    settle(
-        Judge(target.settings, Recording(Outcome(0, 0, outputs=outputs))).try_job(job).result, AssertionError
-    )
+    result = Judge(target.settings, Recording(Outcome(0, 0, outputs=outputs))).try_job(job).result
+    raise_for_verdict(result, AssertionError)
+    if result.is_inconclusive:
+        raise AssertionError(f"The call cannot be judged: {TOO_WIDE}.")
 
 
-def settle(result: Result, failure: type[AssertionError] | None = None) -> None:
+def raise_for_verdict(result: Result, failure: type[AssertionError] | None = None) -> None:
     __tracebackhide__ = True
     message = printable(result.message, keep_lines=True)
     if result.verdict == "skip":

@@ -25,19 +25,28 @@ _DTYPE_ORDER = (
     *("complex64", "complex128"),
 )
 _ENGINES = {"aicore": "AI Core", "aicpu": "AI CPU"}
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_REMARKS = 3, 5
 
 
 def tally(rows: Sequence[Row]) -> Tally:
-    verdicts = Counter([(row.verdict, row.checked > 0) for row in rows])
-    verified, status_only = verdicts["pass", True], verdicts["pass", False]
-    skipped = verdicts["skip", True] + verdicts["skip", False]
-    return Tally(verified, status_only, skipped, len(rows) - verified - status_only - skipped)
+    counted = Tally()
+    for row in rows:
+        if row.verdict == "skip":
+            counted.skipped += 1
+        elif row.verdict != "pass":
+            counted.failed += 1
+        elif row.is_inconclusive:
+            counted.inconclusive += 1
+        elif row.checked:
+            counted.verified += 1
+        else:
+            counted.status_only += 1
+    return counted
 
 
 def _tally_with_errors(rows: Sequence[Row]) -> Tally:
     counted = tally(rows)
-    if measured := [row.accuracy for row in rows if row.accuracy is not None]:
+    if measured := [row.accuracy for row in rows if row.accuracy is not None and row.checked]:
         histogram = [0] * (len(ULP_EDGES) + 1)
         for each in measured:
             for position, number in enumerate(each.histogram):
@@ -72,10 +81,12 @@ class Cause:
     results: list[Result]
     pattern: str
     is_known: bool
+    is_intermittent: bool
 
     @property
     def title(self) -> str:
-        return f"{self.verdict} / {self.reason}" if self.reason else self.verdict
+        title = f"{self.verdict} / {self.reason}" if self.reason else self.verdict
+        return f"{title}, intermittent" if self.is_intermittent else title
 
 
 @dataclass
@@ -102,7 +113,8 @@ class Digest:
             for api, line in self._rows.items()
         }
         self.total = tally(self.results)
-        self.weak = sum(result.is_weak and result.verdict == "pass" for result in self.results)
+        self.weak = sum(result.is_weak and result.is_verified for result in self.results)
+        self.remarks = Counter(remark for result in self.results for remark in result.remarks)
         self.skips: dict[str, Counter[str]] = {}
         for result in self.results:
             if result.verdict == "skip":
@@ -113,6 +125,16 @@ class Digest:
     def dtypes(self) -> list[str]:
         present = {dtype for line in self.cells.values() for dtype in line}
         return [dtype for dtype in _DTYPE_ORDER if dtype in present] + sorted(present - {*_DTYPE_ORDER})
+
+    @property
+    def warnings(self) -> list[str]:
+        """The run's own warnings, then the commonest remarks on its cases."""
+        remarks = [f"{count(number, 'case')}: {remark}" for remark, number in self.remarks.most_common()]
+        if len(remarks) > _MOST_REMARKS:
+            remarks[_MOST_REMARKS:] = [
+                f"results.jsonl has {count(len(remarks) - _MOST_REMARKS, 'more remark')}."
+            ]
+        return self.summary.warnings + remarks
 
     def before(self, api: str, dtype: str) -> Tally | None:
         return self.comparison.cells_before.get(api, {}).get(dtype) if self.comparison else None
@@ -154,7 +176,7 @@ class Digest:
                 worst = line[dtype].accuracy if dtype in line else None
                 if worst is None:
                     continue
-                rows = [(row, row.accuracy) for row in self._rows[api][dtype] if row.accuracy]
+                rows = [(row, row.accuracy) for row in self._rows[api][dtype] if row.accuracy and row.checked]
                 before = self.before(api, dtype)
                 lines.append(
                     AccuracyLine(
@@ -171,15 +193,14 @@ class Digest:
         return lines
 
     def _find_causes(self) -> list[Cause]:
-        groups: dict[tuple[bool, str, str], list[Result]] = {}
+        groups: dict[tuple[bool, str, str, bool], list[Result]] = {}
         for result in self.results:
             if result.verdict in FAILING:
-                groups.setdefault((result.id in self.known, result.verdict, result.reason or ""), []).append(
-                    result
-                )
+                kind = result.id in self.known, result.verdict, result.reason or "", result.is_intermittent
+                groups.setdefault(kind, []).append(result)
         causes = [
-            Cause(verdict, reason, part, _describe(part), is_known)
-            for (is_known, verdict, reason), results in groups.items()
+            Cause(verdict, reason, part, _describe(part), is_known, is_intermittent)
+            for (is_known, verdict, reason, is_intermittent), results in groups.items()
             for part in _split(results)
         ]
         return sorted(causes, key=lambda cause: (cause.is_known, -len(cause.results)))

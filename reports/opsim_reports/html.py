@@ -4,6 +4,7 @@ import base64
 import gzip
 import itertools
 import math
+import shlex
 from collections import defaultdict
 from typing import Any
 
@@ -74,7 +75,8 @@ def _cases(digest: Digest) -> bytes:
     )
     rows, encode = bytearray(), msgspec.json.Encoder().encode
     for position, result in enumerate(sorted(digest.results, key=lambda result: result.id not in cause_of)):
-        message, cause_number = result.message[:_LONGEST_MESSAGE], cause_of.get(result.id, -1)
+        message = "\n".join([result.message[:_LONGEST_MESSAGE], *text.remarks_on(result)]).strip()
+        cause_number = cause_of.get(result.id, -1)
         if position >= _MOST_WHOLE_MESSAGES and cause_number >= 0:
             message = message.partition("\n")[0][:80]
         is_detailed = result.worst and (
@@ -82,14 +84,14 @@ def _cases(digest: Digest) -> bytes:
         )
         if is_detailed:
             detailed.add(result.id)
-        accuracy = result.accuracy
+        accuracy = result.accuracy if result.checked else None
         rows += (
             encode(
                 (
                     result.id,
                     shared(result.api),
                     shared(result.dtype),
-                    shared(result.verdict if result.checked or result.verdict != "pass" else "status only"),
+                    shared(_shown_verdict(result)),
                     shared(result.reason or ""),
                     shared("" if result.status is None else f"{result.status} ({result.status_name})"),
                     shared(text.printable(message, keep_lines=True)),
@@ -104,12 +106,26 @@ def _cases(digest: Digest) -> bytes:
                     and [shared(show(getattr(accuracy, name))) for name, show in text.ERROR_FORMATS.items()],
                     result.is_weak,
                     _details(result) if is_detailed else None,
+                    result.is_intermittent,
+                    shared(f"{result.seconds:.2g} s" if result.seconds else ""),
                 )
             )
             + b","
         )
     listed = msgspec.Raw(b"[" + rows[:-1] + b"]")
-    return encode({"strings": list(strings), "rows": listed, "replay": text.replay_command(digest.run, "ID")})
+    replay = {
+        kind: text.printable(
+            shlex.join(text.replay_options(digest.run, is_intermittent=kind == "intermittent"))
+        )
+        for kind in ("usual", "intermittent")
+    }
+    return encode({"strings": list(strings), "rows": listed, "replay": replay})
+
+
+def _shown_verdict(result: Result) -> str:
+    if result.verdict != "pass" or result.is_verified:
+        return result.verdict
+    return "inconclusive" if result.is_inconclusive else "status only"
 
 
 def _details(result: Result) -> dict[str, Any]:

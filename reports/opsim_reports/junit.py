@@ -8,6 +8,7 @@ from opsim_reports import text
 from opsim_reports.digest import Digest
 from opsim_reports.model import FILE_PREFIX, Result
 
+_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 _TAGS = {"fail": "failure", "timeout": "error", "crash": "error", "error": "error", "skip": "skipped"}
 
 
@@ -23,7 +24,7 @@ def render(digest: Digest) -> Iterator[str]:
     gate: Counter[str | None] = Counter(["failure"] * is_gate_shown)
     tags = {source: Counter([_tag(digest, each) for each in results]) for source, results in suites.items()}
 
-    yield '<?xml version="1.0" encoding="utf-8"?>\n'
+    yield _DECLARATION
     yield f'<testsuites name="opsim-test" time="{summary.seconds:.3f}" {_counts(sum(tags.values(), gate))}>\n'
     for source, results in suites.items():
         yield _opening(digest, source.removeprefix(FILE_PREFIX), tags[source])
@@ -31,9 +32,18 @@ def render(digest: Digest) -> Iterator[str]:
         yield "  </testsuite>\n"
     if is_gate_shown:
         yield _opening(digest, "gate", gate)
-        failure = f"<failure message={_quoted(missed or 'The run did not finish.')} />"
-        yield f'    <testcase classname="opsim-test" name="gate">{failure}</testcase>\n  </testsuite>\n'
+        yield f"    {_failed_gate(missed or 'The run did not finish.')}\n  </testsuite>\n"
     yield "</testsuites>\n"
+
+
+def refusal(cause: str) -> str:
+    counts = _counts(Counter(["failure"]))
+    suite = f'<testsuite name="gate" {counts}>{_failed_gate(cause)}</testsuite>'
+    return f'{_DECLARATION}<testsuites name="opsim-test" {counts}>{suite}</testsuites>\n'
+
+
+def _failed_gate(message: str) -> str:
+    return f'<testcase classname="opsim-test" name="gate"><failure message={_quoted(message)} /></testcase>'
 
 
 def _quoted(value: str) -> str:
@@ -65,15 +75,19 @@ def _opening(digest: Digest, name: str, tags: Counter[str | None]) -> str:
 def _cases(digest: Digest, results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         opening = f"    <testcase classname={_quoted(result.api)} name={_quoted(result.id)}"
+        opening += f' time="{result.seconds:.6f}"'
         if result.verdict == "pass":
-            yield f"{opening} />\n"
+            remarks = escape(text.printable(" ".join(text.remarks_on(result))), quote=False)
+            yield (
+                f"{opening}><system-out>{remarks}</system-out></testcase>\n" if remarks else f"{opening} />\n"
+            )
             continue
         tag, kind, message = _tag(digest, result), result.reason or result.verdict, result.message
+        if result.is_intermittent:
+            message = f"(intermittent) {message}"
         if result.id in digest.known:
             kind, message = "known-failure", f"{digest.known[result.id]} {message}".lstrip()
         headline = _quoted(f"{kind}: {message}".partition("\n")[0])
-        details = (
-            f"{result.message}\n{text.replay_command(digest.run, result.id)}" if result.is_failing else ""
-        )
+        details = f"{result.message}\n{text.replay_command(digest.run, result)}" if result.is_failing else ""
         body = escape(text.printable(details, keep_lines=True), quote=False)
         yield f"{opening}><{tag} type={_quoted(kind)} message={headline}>{body}</{tag}></testcase>\n"

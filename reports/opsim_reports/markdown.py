@@ -74,23 +74,27 @@ def render(digest: Digest) -> str:
     return report.removesuffix("\n")
 
 
+def refusal(cause: str) -> str:
+    return f"## opsim-test: gate FAILED\n\nThe run did not finish.\n\n{block(_shorten(cause))}\n"
+
+
 def _parts(digest: Digest) -> Iterator[str]:
     summary = digest.summary
     yield f"## opsim-test: gate {'passed' if summary.passed else 'FAILED'}"
     yield f"{escape(text.device_line(summary.settings))} {escape(text.settings_line(summary.settings))}"
     yield "\n".join(f"- {'✅' if check.passed else '❌'} {escape(check.text)}" for check in summary.gate)
     yield table(["Verified", "Status only", "Skipped", "Failed"], count_rows(digest), left=0)
-    if summary.warnings:
-        yield _list([f"⚠️ {escape(warning)}" for warning in summary.warnings])
+    if digest.total.inconclusive:
+        yield text.inconclusive_line(digest.total.inconclusive)
+    if warnings := digest.warnings:
+        yield _list([f"⚠️ {escape(warning)}" for warning in warnings])
     causes = [cause for cause in digest.causes if not cause.is_known]
     for cause in causes[:_MOST_CAUSES]:
         first = cause.results[0]
         yield f"### {escape(cause.title)}: {text.count(len(cause.results), 'case')}"
         yield escape(cause.pattern)
         yield _list([code(result.id) for result in cause.results])
-        yield block(
-            f"{_shorten(first.message)}\n\n{text.printable(text.replay_command(digest.run, first.id))}"
-        )
+        yield block(f"{_shorten(first.message)}\n\n{text.printable(text.replay_command(digest.run, first))}")
     if len(causes) > _MOST_CAUSES:
         yield f"index.html has {text.count(len(causes) - _MOST_CAUSES, 'more group')} of failures."
     if digest.comparison:

@@ -68,6 +68,16 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     dtype: str  # of the first tensor
     fingerprint: str = ""
     accuracy: Accuracy | None = None
+    is_intermittent: bool = False  # it failed in some tries, and passed in others
+    is_inconclusive: bool = False  # it passed, but its bound is too wide to fail a plainly wrong answer
+
+    @property
+    def is_verified(self) -> bool:
+        return self.verdict == "pass" and self.checked > 0 and not self.is_inconclusive
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.source.startswith(FILE_PREFIX)
 
     @property
     def is_failing(self) -> bool:
@@ -76,12 +86,14 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     @property
     def group(self) -> str | None:
         """The second part of a generated id, which says what is special about the case."""
-        is_generated = self.id.startswith(f"{self.api}/") and not self.source.startswith(FILE_PREFIX)
+        is_generated = self.id.startswith(f"{self.api}/") and not self.is_from_file
         return self.id.split("/")[1] if is_generated else None
 
 
 class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     message: str
+    seconds: float = 0.0
+    is_about_status: bool = False  # the case expects a refusal, and so has no values to compare
     status_name: str = ""
     soc: str = ""
     compute: str = ""  # the dtype in which the operands meet
@@ -111,9 +123,11 @@ class Settings(msgspec.Struct, frozen=True):
     libraries: tuple[str, ...] = ()
     plugins: tuple[str, ...] = ()
     devices: tuple[str, ...] = ()
-    max_elements: int = 1 << 26
+    max_elements: int = 1 << 27
+    is_max_elements_chosen: bool = False
     precheck: bool = True
     strict_padding: bool = False
+    working_folder: str | None = None  # in which the run was started
 
 
 class FileCoverage(msgspec.Struct, omit_defaults=True):
@@ -181,17 +195,28 @@ class Tally(msgspec.Struct):
     skipped: int = 0
     failed: int = 0
     accuracy: Accuracy | None = None
+    inconclusive: int = 0
 
     @property
     def total(self) -> int:
-        return self.verified + self.status_only + self.skipped + self.failed
+        return self.verified + self.inconclusive + self.status_only + self.skipped + self.failed
 
 
 ChangeKind = Literal[
-    "newly failing", "newly skipped", "vanished", "error grown", "coverage dropped", "fixed", "changed", "new"
+    "newly failing",
+    "newly skipped",
+    "vanished",
+    "error grown",
+    "coverage dropped",
+    "fixed",
+    "changed",
+    "new",
+    "added by upgrade",
+    "changed by upgrade",
+    "withdrawn by upgrade",
 ]
 CHANGE_KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
-REGRESSIONS = CHANGE_KINDS[:5]
+REGRESSIONS, BY_UPGRADE = CHANGE_KINDS[:5], CHANGE_KINDS[-3:]
 
 
 class Change(msgspec.Struct, gc=False):
@@ -226,21 +251,27 @@ class Summary(msgspec.Struct, kw_only=True):
     settings: Settings
     versions: dict[str, str]
     started: str
+    tolerance_digest: str = ""
     scope: list[str] = []  # the sources, as rows name them; empty for every built-in suite
+    asked_for: dict[str, list[str]] = {}  # the entry points of each suite or operator that the user named
     providers: dict[str, str] = {}  # the library behind each function
     program: str | None = None  # the source file, if the run was an `exec`
+    command: list[str] = []  # the arguments of that `exec`
     warnings: list[str] = []
     shard: tuple[int, int] | None = None  # which one, from 1, and of how many
     selection: str = ""  # for a shard: a digest of the cases of all shards
+    max_skips: dict[str, int] = {}  # this and the next are kept for `merge`
+    strict_baseline: bool = False
+    is_narrowed: bool = False  # some cases of its scope were left out by other means than -k
     measures_coverage: bool = False  # of the simulator's host files
     gcov_build: str | None = None  # relative to the output folder
     sweep: Sweep | None = None
     seconds: float = 0.0
     selected: int = 0
-    value_cases: int = 0  # of those, the ones that should compare values
     is_complete: bool = False
     counts: dict[Verdict, int] = {}
     verified: int = 0
+    inconclusive: int = 0
     status_only: int = 0
     coverage: Coverage = msgspec.field(default_factory=Coverage)
     passed: bool = False

@@ -56,13 +56,17 @@ class Terminal:
 
     def verdict(self, result: Result) -> None:
         label = result.verdict.upper() + (f" {result.reason}" if result.reason else "")
+        if result.is_intermittent:
+            label += ", intermittent"
+        elif result.is_inconclusive:
+            label += ", inconclusive"
         self.say(f"{label}  {text.printable(result.id)}", VERDICT_STYLES.get(result.verdict, "red"))
 
     def summary(self, digest: Digest) -> None:
         self._coverage(digest)
         self._skips(digest)
-        if digest.summary.warnings:
-            self.say("".join(f"\nWARNING {warning}" for warning in digest.summary.warnings), "yellow")
+        if warnings := digest.warnings:
+            self.say("".join(f"\nWARNING {warning}" for warning in warnings), "yellow")
         self._failures(digest)
         if digest.comparison:
             self.comparison(digest.comparison)
@@ -122,11 +126,13 @@ class Terminal:
 
     def _cause(self, digest: Digest, cause: Cause) -> None:
         label = f"{cause.verdict.upper()} {cause.reason}".rstrip()
+        if cause.is_intermittent:
+            label += ", intermittent"
         self.say(f"\n{label}: {text.count(len(cause.results), 'case')}. {cause.pattern}", "bold red")
         for result in cause.results[:_MOST_EXAMPLES]:
             self.say(text.printable(result.id), "bold", 2)
             self.say(result.message, indent=4)
-            self.say(text.printable(text.replay_command(digest.run, result.id)), "cyan", 4)
+            self.say(text.printable(text.replay_command(digest.run, result)), "cyan", 4)
         if len(cause.results) > _MOST_EXAMPLES:
             self.say(f"and {len(cause.results) - _MOST_EXAMPLES:,} more", "dim", 2)
 
@@ -142,4 +148,6 @@ class Terminal:
                 f"Of the passes, {total.verified:,} had their values verified{weak}, "
                 f"and {total.status_only:,} only their status."
             )
+        if total.inconclusive:
+            self.say(text.inconclusive_line(total.inconclusive), "yellow")
         self.say(f"Reports: {digest.run.folder}/index.html")

@@ -1,12 +1,14 @@
 """Wording and number formats that all reports share."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable
 
-from opsim_reports.model import UNBOUNDED, Pair, Run, Settings, SourceCoverage
+from opsim_reports.model import UNBOUNDED, Pair, Result, Row, Run, Settings, SourceCoverage
 
-DEFAULT_FOLDER = "opsim-report"
+TOO_WIDE = "the bound is too wide to tell a wrong answer from a right one"
+_REPEATS_TO_CATCH = 100
 # Controls, line separators, direction overrides, and what XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -26,6 +28,11 @@ def printable(text: str, keep_lines: bool = False) -> str:
         return text
     spelt = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
     return spelt if keep_lines else spelt.replace("\n", "\\n")
+
+
+def storable(text: str) -> str:
+    """Spell out the bytes of a file's name that are not UTF-8, which JSON cannot hold."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def share(pair: Pair) -> float:
@@ -90,12 +97,29 @@ def settings_line(settings: Settings) -> str:
     return printable(", ".join(parts) + ".")
 
 
-def replay_command(run: Run, case_id: str) -> str:
-    if run.summary.program:
-        return shlex.join(["opsim-test", "exec", run.summary.program, "--verify"])
-    folder = [] if run.folder == DEFAULT_FOLDER else ["--out", run.folder]
-    words = [*folder, "--", case_id] if case_id.startswith("-") else [case_id, *folder]
+def replay_command(run: Run, row: Row) -> str:
+    """The command that runs a case again, from any folder."""
+    options = replay_options(run, row.is_intermittent)
+    words = [*options, "--", row.id] if row.id.startswith("-") else [row.id, *options]
     return shlex.join(["opsim-test", "replay", *words])
+
+
+def replay_options(run: Run, is_intermittent: bool) -> list[str]:
+    options = ["--out", os.path.abspath(run.folder)]
+    if is_intermittent:
+        options += ["--repeat", str(_REPEATS_TO_CATCH)]
+    return options
+
+
+def inconclusive_line(cases: int) -> str:
+    return f"{count(cases, 'case')} passed inconclusively: {TOO_WIDE}."
+
+
+def remarks_on(result: Result) -> list[str]:
+    """What is worth knowing of a case besides its verdict."""
+    if result.is_inconclusive:
+        return [f"The pass is inconclusive: {TOO_WIDE}.", *result.remarks]
+    return list(result.remarks)
 
 
 def missed_ranges(source: SourceCoverage) -> str:

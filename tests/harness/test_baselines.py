@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -125,3 +126,77 @@ def test_each_missed_gate_gives_its_figure_and_limit(cli, case_file, tmp_path):
     ]
     assert missed[1].endswith("the limit is 99.5%.")
     assert cli("run", files, "--no-cov").code == 2
+
+
+def test_naming_a_parent_folder_does_not_hide_deleted_cases(cli, case_file, tmp_path):
+    for folder in ("tests/cases", "tests/more", "other"):
+        (tmp_path / folder).mkdir(parents=True)
+        case_file(add_case(folder), name=f"{folder}/a.jsonl")
+    case_file(PLAIN, name="tests/cases/b.jsonl")
+    cli("run", "tests/cases", "tests/more/a.jsonl", "other")
+    cli("baseline", "opsim-report", "-o", "base.jsonl")
+    assert cli("run", "tests", "--baseline", "base.jsonl").code == 0
+    (tmp_path / "tests/cases/a.jsonl").unlink()
+    shutil.rmtree(tmp_path / "tests/more")
+    done = cli("run", "tests", "--baseline", "base.jsonl")
+    assert (done.code, changes(done)) == (1, {"tests/cases": "vanished", "tests/more": "vanished"})
+
+
+def test_shards_may_hold_only_new_cases_and_merge_keeps_their_baseline(cli, recorded, case_file, tmp_path):
+    case_file(HALF, PLAIN, *(add_case(f"new-{number}") for number in range(12)))
+    shards = [
+        cli(*recorded, *KNOWN_FAULT, "--shard", f"{number}/5", "--out", number) for number in range(1, 6)
+    ]
+    assert {
+        done.code for done in shards if done.rows and not done.summary["comparison"]["before"]["verified"]
+    } == {0}
+    (tmp_path / "base.jsonl").unlink()
+    merged = cli("merge", *range(1, 6))
+    assert (merged.code, changes(merged)["brain"]) == (1, "vanished")
+    assert merged.summary["comparison"]["known_failures"] == {"half": "rounds down"}
+
+
+def edit_baseline(path, is_older, change_rows):
+    header, *lines = map(json.loads, path.read_text().splitlines())
+    files, rows = lines[: header["host_files"]], change_rows(lines[header["host_files"] :])
+    header["cases"] = len(rows)
+    if is_older:
+        header["versions"] |= {"simulator": "older", "suites and judge": "older"}
+    for file in files:
+        file["lines"] = [1, 1]
+    path.write_text("".join(json.dumps(line) + "\n" for line in (header, *files, *rows)))
+
+
+@pytest.mark.parametrize("is_older", [True, False])
+def test_an_upgrade_alone_never_fails_the_gate(cli, tmp_path, is_older):
+    run = (
+        "run",
+        "sqrt",
+        "-k",
+        "dtypes",
+        "--fault",
+        "truncating-cast:Sqrt:bfloat16",
+        "--fault",
+        "no-output:Sqrt:float16",
+    )
+    cli(*run)
+    cli("baseline", "opsim-report", "-o", "base.jsonl")
+
+    def as_an_older_release_had_them(rows):
+        passing = [row for row in rows if row["verdict"] == "pass"]
+        failing = next(row for row in rows if row["verdict"] == "fail")
+        revised = failing | {"verdict": "pass", "reason": None, "fingerprint": "other"}
+        return [*passing, revised, passing[0] | {"id": "aclnnSqrt/dtypes/withdrawn"}]
+
+    edit_baseline(tmp_path / "base.jsonl", is_older, as_an_older_release_had_them)
+    done = cli(*run, "--baseline", "base.jsonl", "--strict-baseline")
+    assert done.code == (not is_older)
+    if is_older:
+        assert set(changes(done).values()) == {
+            "added by upgrade",
+            "changed by upgrade",
+            "withdrawn by upgrade",
+        }
+        assert "FAIL. They count once the baseline is recorded again" in done.output
+        assert cli(*run, "--baseline", "base.jsonl", "--fault", "drop-tail:Sqrt:float32").code == 1
+        assert cli(*run, "-k", "dtypes or size", "--baseline", "base.jsonl").code == 1

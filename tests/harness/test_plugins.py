@@ -95,7 +95,8 @@ def test_pytest_gives_the_same_results_as_the_command(cli, case_file, run_pytest
         name, *(f"--opsim-fault={fault}" for fault in faults), "-n", workers, "--junitxml=j.xml", "-Werror"
     )
     assert ("2 failed, 2 passed, 1 skipped" in done.stdout, done.stderr) == (True, "")
-    rows = {row["id"]: row for row in map(json.loads, (tmp_path / "opsim-report/results.jsonl").open())}
+    lines = (tmp_path / "opsim-report/results.jsonl").read_text().splitlines()
+    rows = {row["id"]: row | {"seconds": None} for row in map(json.loads, lines)}
     assert rows == command.rows
     assert (
         json.loads((tmp_path / "opsim-report/summary.json").read_text())["coverage"]

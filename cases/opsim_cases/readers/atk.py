@@ -13,7 +13,7 @@ from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
 from opsim_cases.data import draw, generator_for
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.readers import numbers
-from opsim_cases.readers.native import Dims, convert
+from opsim_cases.readers.native import Dims, convert, describe_unknown
 
 _INTERVAL = re.compile(r"\s*[(\[](.*),(.*)[)\]]\s*")
 _ANY_VALUE = (-math.inf, math.inf)
@@ -51,7 +51,7 @@ def parse_case(row: dict[str, Any], path: Path, label: str) -> Case:
     api = "aclnn" + (raw.aclnn_name or path.stem.removeprefix("atk_")).removeprefix("aclnn")
     msgspec.json.encode((case_id, api))
     if api not in SIGNATURES:
-        return Case(case_id, api, {}, unsupported=f"opsim has no record of {api}")
+        return Case(case_id, api, {}, unsupported=describe_unknown(api))
     try:
         return Case(case_id, api, _arguments(SIGNATURES[api], raw.inputs, case_id), may_be_invalid=True)
     except (ValueError, OverflowError) as error:

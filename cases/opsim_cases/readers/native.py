@@ -13,7 +13,7 @@ from opsim.formats import Format, format_named
 from opsim.shapes import contiguous_strides, span
 from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
 from opsim.socs import soc_named
-from opsim_cases.errors import suggest
+from opsim_cases.errors import nearest, suggest
 from opsim_cases.model import (
     CASE_FORMAT,
     Argument,
@@ -138,6 +138,19 @@ def signature_named(api: str) -> Signature:
             f"unknown api {api!r}; {suggest(api, SIGNATURES, '`opsim-test list` shows them all')}"
         )
     return signature
+
+
+@functools.lru_cache(1024)
+def _nearest_api(api: str, known: int) -> str | None:
+    """The number of `known` entry points keeps the cache current when a plugin adds one."""
+    return nearest(api, SIGNATURES)
+
+
+def describe_unknown(api: str, is_kernel: bool = False) -> str:
+    """Say that opsim lacks an operator that a vendor's file names, and which one may be meant."""
+    meant = _nearest_api(api, len(SIGNATURES))
+    lacking = f"opsim has no record of the kernel {api}" if is_kernel else f"opsim has no record of {api}"
+    return f"{lacking}; did you mean {meant!r}?" if meant else lacking
 
 
 def convert(raw: Any, kind: type[T], subject: str) -> T:

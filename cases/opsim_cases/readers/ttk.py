@@ -53,6 +53,10 @@ def _key(name: Any) -> str:
     return str(name).replace("_", "").lower()
 
 
+def _by_key(attributes: Any) -> dict[str, Any]:
+    return {_key(name): value for name, value in dict(attributes or {}).items()}
+
+
 def _is_flat(value: Any) -> bool:
     return isinstance(value, tuple) and not any(isinstance(item, tuple) for item in value)
 
@@ -70,9 +74,10 @@ class _Reader:
             return Case(self._id, self.api, {}, disabled="is_enabled is false")
         tensors = self._kernel_tensors(signature) if is_kernel else self._api_tensors(signature)
         column = "other_runtime_params" if "stc_inputs" in self._cells else "attributes"
-        given: dict[str, Any] = self._cell(
-            column, lambda raw: {_key(key): item for key, item in dict(raw or {}).items()}, {}
-        )
+        given: dict[str, Any] = {}
+        # Attributes that overflow one cell go on in numbered columns, of which the later ones win.
+        for part in (column, *(f"attributes{number}" for number in range(1, 10))):
+            given |= self._cell(part, _by_key, dict[str, Any]())
         scalars = [param for param in signature.params if param.kind is ParamKind.SCALAR]
         args = {}
         for param in signature.params:
@@ -91,7 +96,15 @@ class _Reader:
                 with _blaming(column):
                     args[param.name] = _attribute(param, value)
         socs = self._cell("soc_series", _socs, None)
-        return Case(self._id, self.api, args, socs=socs, may_be_invalid=True, tolerance=self._tolerance())
+        return Case(
+            self._id,
+            self.api,
+            args,
+            socs=socs,
+            may_be_invalid=True,
+            is_for_kernel=is_kernel and not signature.is_kernel,
+            tolerance=self._tolerance(),
+        )
 
     def _signature(self, is_kernel: bool) -> tuple[Signature, dict[str, str]]:
         if not self.api:
@@ -102,7 +115,7 @@ class _Reader:
         has_api = is_kernel and not _key(name).startswith("inplace")
         signature = known.get(_key(name)) or (known.get(f"aclnn{_key(name)}") if has_api else None)
         if signature is None:
-            raise _Lacking(f"opsim has no record of {'the kernel ' * is_kernel}{self.api}")
+            raise _Lacking(native.describe_unknown(self.api, is_kernel))
         return signature, renamed
 
     def _api_tensors(self, signature: Signature) -> dict[str, Argument]:

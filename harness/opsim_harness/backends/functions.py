@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from opsim.dtypes import Array, convert
-from opsim_cases.errors import InputError
+from opsim.signatures import SIGNATURES
+from opsim_cases.errors import InputError, nearest
 from opsim_cases.model import Case, NullPointer, tensors_in
 from opsim_cases.record import Call
 from opsim_harness.backends.isolation import isolated
@@ -102,17 +103,41 @@ class ValueTarget(Target):
         )
 
 
+def _letters(name: str) -> str:
+    return name.strip().lower().replace("_", "").removeprefix("aclnn").removesuffix("getworkspacesize")
+
+
 class ModuleTarget(ValueTarget):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.devices = list(settings.devices)
         self.offered = isolated(
-            lambda: list(self._load(next(iter(self.devices), ""))),
+            lambda: [str(key) for key in self._load(next(iter(self.devices), ""))],
             settings.timeout,
             f"loading {settings.backend}",
         )
         if (module := settings.backend.rpartition(":")[0]).endswith(".py"):
             self.versions = {Path(module).name: short_digest(module)}
+        self._misspelt: dict[str, str] = {}
+        for key in self.offered:
+            if key not in SIGNATURES:
+                self._note_unknown(key)
+
+    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+        if key := self._misspelt.get(case.api):
+            return "unsupported", f"the back end has the key {key!r}; did you mean {case.api!r}?"
+        return super().obstacle(case, call)
+
+    def _note_unknown(self, key: str) -> None:
+        """Warn of the key. It may be for an operator that opsim lacks, unless only its spelling differs."""
+        same = [api for api in SIGNATURES if api.startswith("aclnn") and _letters(api) == _letters(key)]
+        meant = same[0] if same else nearest(key, SIGNATURES)
+        hint = f"; did you mean {meant!r}?" if meant else "."
+        self.warnings.append(f"The back end's key {key!r} is no entry point that opsim knows{hint}")
+        if meant and meant not in self.offered:
+            self._misspelt[meant] = key
+            if same:
+                self.meant_to_offer[f"the back end's key {key!r}"] = same
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
         return FunctionBackend(self._load(device), watch)

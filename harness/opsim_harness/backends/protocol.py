@@ -100,6 +100,7 @@ class Target(abc.ABC):
         self.versions: dict[str, str] = {}
         self.providers: dict[str, str] = {}  # the file behind each function
         self.warnings: list[str] = []  # about the installation
+        self.meant_to_offer: dict[str, list[str]] = {}  # entry points whose cases the gate must see verified
 
     @abc.abstractmethod
     def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:

@@ -11,6 +11,7 @@ import click
 from opsim_cases.errors import InputError
 from opsim_harness.cli import program_commands, search_commands  # noqa: F401 (they add theirs)
 from opsim_harness.cli.commands import cli
+from opsim_harness.cli.streams import make_streams_forgiving
 
 EXIT_BAD_INPUT, EXIT_INTERRUPTED = 2, 130
 
@@ -20,8 +21,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Cases and results hold no cycles, and collecting among so many of them is slow.
     gc.set_threshold(200_000, 50, 100)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    make_streams_forgiving()
     status = _run()
     with contextlib.suppress(OSError):
         sys.stdout.flush()

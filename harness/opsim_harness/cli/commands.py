@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, and returns the exit status."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from opsim_harness.cli.options import (
     takes,
     target_from,
 )
+from opsim_harness.cli.reporting import ReportingCommand
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -32,10 +34,10 @@ def cli() -> None:
     """
 
 
-@cli.command()
+@cli.command(cls=ReportingCommand)
 @takes(
     f"sources keyword {DEVICE} {JUDGING} jobs gcov gcov-tool {COVERAGE_GATES} "
-    f"{BASELINE} max-skips maxfail max-time shard resume ray out verbose config"
+    f"{BASELINE} max-skips repeat maxfail max-time shard resume ray out verbose config"
 )
 def run(**options: Any) -> int:
     """Run suites and case files. With none named, every built-in suite runs."""
@@ -52,7 +54,7 @@ def run(**options: Any) -> int:
     return runner.run(target_from(options, stored_settings(request.out) if is_stored else None), request)
 
 
-@cli.command()
+@cli.command(cls=ReportingCommand)
 @click.argument("folders", nargs=-1, required=True, type=PATH, metavar="DIR...")
 @takes(f"gcov gcov-tool {COVERAGE_GATES} {BASELINE} max-skips out config")
 def merge(folders: tuple[Path, ...], **options: Any) -> int:
@@ -71,7 +73,7 @@ def merge(folders: tuple[Path, ...], **options: Any) -> int:
 def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any) -> None:
     """List cases, suites or faults. With nothing named, also the support matrix."""
     from opsim_harness.commands import listing
-    from opsim_harness.selection import select
+    from opsim_harness.selection import select, unread_files
     from opsim_reports.terminal import Terminal
     from opsim_reports.text import printable
 
@@ -81,6 +83,8 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
     elif settings.sources or settings.keyword or ids:
         selected = select(settings)
         click.echo("\n".join(printable(each.case.id) for each in selected))
+        for mention in unread_files(settings.sources):
+            click.echo(f"Warning: {printable(mention)}", err=True)
         return
     else:
         tables = [listing.suite_table(SOCS[settings.soc]), listing.support_matrix()]
@@ -94,20 +98,42 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
 )
 @click.option("--dump", type=PATH, metavar="DIR", help="Save inputs, actual and expected as .npy and .bin.")
 @click.option("--shrink", is_flag=True, help="Save the smallest case that fails in the same way.")
-@takes(f"sources {DEVICE} {JUDGING}")
+@takes(f"sources {DEVICE} {JUDGING} repeat")
 def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **options: Any) -> int:
     """Run one case again, under its run's settings. Shows its kernels, tiling and worst elements."""
-    from opsim_harness.commands.replay import replay as replay_case
+    from opsim_harness.backends import find_target
+    from opsim_harness.commands import replay as replaying
+    from opsim_harness.runs.stored_runs import load_summary
+    from opsim_harness.selection import relocate
     from opsim_harness.storage import SUMMARY
     from opsim_reports.terminal import Terminal
 
-    folder, settings = out or configured_out() or DEFAULT_OUT, None
-    if out or (folder / SUMMARY).exists():
-        settings = stored_settings(folder)
-    result = replay_case(
-        case_id, target_from(options, settings), dump, Terminal(), folder if shrink else None
-    )
+    folder, terminal = out or configured_out() or DEFAULT_OUT, Terminal()
+    is_stored = bool(out) or (folder / SUMMARY).exists()
+    settings = settings_from(options, stored_settings(folder) if is_stored else None)
+    # The run's back end, and the ids of its cases, may depend on the folder in which it was started.
+    home = Path(settings.working_folder or ".")
+    if home != Path() and home.is_dir() and not options["backend"]:
+        folder, dump = folder.resolve(), dump and dump.resolve()
+        settings = relocate(settings, Path(), home)
+        os.chdir(home)
+    if is_stored and (summary := load_summary(folder)).program:
+        return _execute_again(summary.program, summary.command, folder)
+    target = find_target(settings, is_soc_given=bool(options["soc"]) or is_stored)
+    how = replaying.ReplayOptions(options["repeat"] or 1, dump, shrink_into=folder if shrink else None)
+    result = replaying.replay(case_id, target, how, terminal)
+    if is_stored and (why := replaying.why_not_reproduced(folder, result, target)):
+        terminal.say(why, "yellow")
     return int(result.verdict != "pass")
+
+
+def _execute_again(program: str, command: list[str], folder: Path) -> int:
+    """A launch cannot be taken out of its program, so the whole of it runs again."""
+    if not command:
+        raise InputError(f"the run in {folder} does not say how {program} was run; give it to `exec` again")
+    end = command.index("--") if "--" in command else len(command)
+    words = ["exec", *command[:end], "--out", str(folder / "replay"), *command[end:]]
+    return int(cli.main(words, prog_name="opsim-test", standalone_mode=False))
 
 
 @cli.command()
@@ -145,17 +171,22 @@ def doctor(**options: Any) -> int:
 @click.option("--accept", is_flag=True, help="Update only the rows that -k selects in an existing baseline.")
 @takes("keyword")
 @click.option("--note", metavar="TEXT", help="Why these failures are known; reports show it.")
-def baseline(folder: Path, output: Path, accept: bool, keyword: str | None, note: str | None) -> None:
+@click.option("--intermittent", is_flag=True, help="With --accept: let these cases pass or fail.")
+def baseline(
+    folder: Path, output: Path, accept: bool, keyword: str | None, note: str | None, intermittent: bool
+) -> None:
     """Record a run's verdicts, error levels and coverage."""
     from opsim_harness.commands import recording
     from opsim_reports.terminal import Terminal
 
     if accept != (keyword is not None):
         raise InputError("--accept and -k go together; without them the whole run is recorded")
+    if intermittent and not accept:
+        raise InputError("--intermittent needs --accept and -k, which say which cases it is for")
     Terminal().say(
         recording.record(folder, output, note)
         if keyword is None
-        else recording.accept(folder, output, keyword, note)
+        else recording.accept(folder, output, keyword, note, intermittent)
     )
 
 

@@ -20,8 +20,8 @@ def apply_config(context: click.Context, parameter: click.Parameter, given: Path
     context.default_map = _defaults(context, path, table)
 
 
-def configured_out() -> Path | None:
-    path, table = _find_table(None)
+def configured_out(config: Path | None = None) -> Path | None:
+    path, table = _find_table(config)
     return path.parent / str(table["out"]) if "out" in table else None
 
 

@@ -141,7 +141,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     ),
     "max-elements": _option(
         "N",
-        "Skip cases with a larger tensor.  [default: 2^26]",
+        "Skip cases with a larger tensor.  [default: 2^27]",
         "--max-elements",
         type=click.IntRange(0, 2**48),
     ),
@@ -166,7 +166,14 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     "min-branch": _option("P", "The same for branches executed.", "--min-branch", type=PERCENT),
     "min-taken": _option("P", "The same for branches taken.", "--min-taken", type=PERCENT),
     "max-skips": _option(
-        None, "Fail past this many skips. Repeatable.", "--max-skips", type=SkipLimit(), multiple=True
+        None,
+        "Fail past this many skips; with a reason, accept that many. Repeatable.",
+        "--max-skips",
+        type=SkipLimit(),
+        multiple=True,
+    ),
+    "repeat": _option(
+        "N", "Run each case up to N times, to find intermittent failures.", "--repeat", type=click.IntRange(1)
     ),
     "maxfail": _option("N", "Stop after this many failures.", "--maxfail", type=click.IntRange(1)),
     "out": _option("DIR", f"For results and reports.  [default: {DEFAULT_OUT}]", "--out", type=PATH),
@@ -214,20 +221,21 @@ def request_from(options: dict[str, Any]) -> Request:
         given("strict_baseline", False),
     )
     return Request(
-        given("out") or DEFAULT_OUT,
-        given("jobs"),
-        not given("no_cov", True),
-        given("verbose", False),
-        given("maxfail"),
-        gates,
-        given("baseline"),
-        given("allow_mismatch", False),
-        given("gcov"),
-        given("gcov_tool") or "gcov",
-        given("max_time"),
-        given("shard"),
-        given("resume", False),
-        given("ray"),
+        out=given("out") or DEFAULT_OUT,
+        workers=given("jobs"),
+        measures_coverage=not given("no_cov", True),
+        is_verbose=given("verbose", False),
+        max_failures=given("maxfail"),
+        gates=gates,
+        baseline=given("baseline"),
+        allows_mismatch=given("allow_mismatch", False),
+        gcov_build=given("gcov"),
+        gcov_tool=given("gcov_tool") or "gcov",
+        max_seconds=given("max_time"),
+        shard=given("shard"),
+        resumes=given("resume", False),
+        ray_address=given("ray"),
+        repeats=given("repeat") or 1,
     )
 
 
@@ -260,6 +268,8 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
         given = dict.fromkeys(("libraries", "devices", "faults", "binaries"), ()) | given
     if options.get("no_precheck"):
         given["precheck"] = False
+    if "max_elements" in given:
+        given["is_max_elements_chosen"] = True
     if (tolerance := given.get("tolerance")) is not None:
         if tolerance not in BUILT_IN and not Path(tolerance).is_file():
             raise InputError(f"--tolerance {tolerance}: no such file, and not one of {', '.join(BUILT_IN)}")

@@ -9,17 +9,19 @@ import click
 from opsim_cases.errors import InputError
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.options import BASELINE, COVERAGE_GATES, PATH, request_from, settings_from, takes
+from opsim_harness.cli.reporting import ReportingCommand
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C")
 
 
-class _WithProgramArguments(click.Command):
+class _WithProgramArguments(ReportingCommand):
     """What follows `--` is the program's."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
         rest = super().parse_args(ctx, args[:split])
         ctx.params["arguments"] = args[split + 1 :]
+        ctx.params["command"] = list(args)
         return rest
 
 
@@ -37,10 +39,20 @@ class _WithProgramArguments(click.Command):
     help="Judge every launch against its oracle, and fail if there is none.  [default: verify]",
 )
 @click.option("--flags", default="", metavar="TEXT", help="For the compiler, as in '-std=c++20 -Iinclude'.")
-@takes(f"plugin soc fault binaries timeout tolerance {COVERAGE_GATES} {BASELINE} max-skips max-elements out config")
-def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: str, **options: Any) -> int:
+@takes(
+    f"plugin soc fault binaries timeout tolerance max-elements {COVERAGE_GATES} "
+    f"{BASELINE} max-skips out config"
+)
+def exec_(
+    files: tuple[Path, ...],
+    arguments: list[str],
+    command: list[str],
+    verify: bool,
+    flags: str,
+    **options: Any,
+) -> int:
     """Compile a C or C++ program and run it on the simulator. Reports coverage and misuse."""
-    from opsim_harness.programs.execute import execute
+    from opsim_harness.programs.execute import Program, execute
 
     for file in files:
         if file.suffix not in _SOURCE_SUFFIXES:
@@ -49,9 +61,8 @@ def exec_(files: tuple[Path, ...], arguments: list[str], verify: bool, flags: st
         words = shlex.split(flags)
     except ValueError as error:
         raise InputError(f"--flags {flags}: {error}") from None
-    return execute(
-        files, words, arguments, verify, settings_from(options), request_from(options), not options["soc"]
-    )
+    program = Program(files, flags=words, arguments=arguments, is_verified=verify, command=command)
+    return execute(program, settings_from(options), request_from(options), may_choose_soc=not options["soc"])
 
 
 @cli.command()

@@ -17,11 +17,12 @@ from opsim_harness.cli.options import (
     takes,
     target_from,
 )
+from opsim_harness.cli.reporting import ReportingCommand
 
 _FUZZ_SECONDS = 60.0
 
 
-@cli.command()
+@cli.command(cls=ReportingCommand)
 @click.argument("api")
 @click.option(
     "--dtype", default="float16", show_default=True, metavar="D", help="float16, bfloat16 or float32."
@@ -29,7 +30,7 @@ _FUZZ_SECONDS = 60.0
 @click.option(
     "--every", type=click.IntRange(1, 2**32 - 1), default=1, metavar="N", help="Only every Nth bit pattern."
 )
-@takes(f"{DEVICE} {JUDGING} jobs {BASELINE} maxfail max-time out verbose config")
+@takes(f"{DEVICE} {JUDGING} jobs {BASELINE} max-skips repeat maxfail max-time out verbose config")
 def sweep(api: str, dtype: str, every: int, **options: Any) -> int:
     """Run every value of a unary operator's input. The report plots the error."""
     from opsim_cases.sweeps import SWEEP_PREFIX
@@ -40,13 +41,13 @@ def sweep(api: str, dtype: str, every: int, **options: Any) -> int:
     return runner.run(target, request_from(options), describe_sweep)
 
 
-@cli.command()
+@cli.command(cls=ReportingCommand)
 @click.argument("sources", nargs=-1, metavar="[SUITE|API]...")
 @click.option(
     "--time", "seconds", type=SECONDS, metavar="SECONDS", help=f"Stop then.  [default: {_FUZZ_SECONDS:g}]"
 )
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after this many calls.")
-@takes(f"{DEVICE} {JUDGING} jobs no-cov maxfail out config")
+@takes(f"{DEVICE} {JUDGING} jobs no-cov max-skips repeat maxfail out config")
 def fuzz(seconds: float | None, count: int | None, **options: Any) -> int:
     """Draw calls, and shrink and save any that fail. Without --seed, each run differs."""
     from opsim_harness.commands.fuzzing import fuzz as run_fuzzer

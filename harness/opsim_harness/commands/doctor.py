@@ -17,7 +17,7 @@ from opsim_harness.programs.build import find_compiler
 from opsim_harness.runs.environment import versions
 from opsim_harness.selection import select
 from opsim_harness.workers.schedule import run_jobs
-from opsim_harness.workers.worker import Assignment
+from opsim_harness.workers.worker import RunConfig
 from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
 
@@ -88,8 +88,8 @@ def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
         elif job.kind and job.kind not in probes and job.elements < 1 << 20:
             probes[job.kind] = probe_for(job)
     absent = {result.api for result in results}
-    events = run_jobs(Assignment(target), probes.values(), workers)
-    results += [content for kind, content in events if kind == "result"]
+    events = run_jobs(RunConfig(target), probes.values(), workers)
+    results += [event for event in events if isinstance(event, Result)]
     states: dict[str, dict[str, str]] = {}
     for result in sorted(results, key=lambda result: (result.api, result.verdict != "pass")):
         if result.reason not in ("unsupported", "probe-failed"):

@@ -4,8 +4,8 @@ import contextlib
 import gc
 import hashlib
 import itertools
-import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import hypothesis
 import msgspec
@@ -20,7 +20,8 @@ from opsim_harness.commands.shrinking import shrink
 from opsim_harness.judging.jobs import prepare
 from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
-from opsim_harness.selection import Selected
+from opsim_harness.runs.setup import RunSetup
+from opsim_harness.selection import Selected, named_suites
 from opsim_harness.workers.schedule import Scheduler
 from opsim_reports.model import Result, Settings
 from opsim_reports.terminal import Terminal
@@ -30,53 +31,49 @@ _BATCH, _MOST_SHRUNK, _FAILURES_THAT_END_IT = 400, 5, 20
 
 
 def fuzz(target: Target, request: Request, count: int | None, seconds: float | None) -> int:
-    settings, began = target.settings, time.monotonic()
-    apis = _entry_points(settings)
-    session = Session(target, request, Terminal(), [_SOURCE])
+    settings, setup, terminal = target.settings, RunSetup(target, request), Terminal()
+    named = _named_entry_points(settings)
+    apis = list(dict.fromkeys(api for each in named.values() for api in each)) or list(records())
+    session = Session(setup, setup.new_summary([_SOURCE], named))
     failures: list[tuple[Case, Result]] = []
     most_failures = request.max_failures or _FAILURES_THAT_END_IT
+    is_first_batch = True
 
     def is_over() -> bool:
-        is_late = seconds is not None and time.monotonic() - began > seconds
-        return session.should_stop() or is_late or len(failures) >= most_failures
+        # On a loaded machine, drawing the first batch may take all the time that was given.
+        is_late = seconds is not None and session.stop.seconds > seconds and not is_first_batch
+        return session.stop.is_due() or is_late or len(failures) >= most_failures
 
-    scheduler = Scheduler(session.assignment(), request.workers_for(target), is_over)
+    scheduler = Scheduler(setup.run_config(), request.workers_for(target), is_over)
     with session, contextlib.closing(scheduler):
-        session.terminal.heading(settings)
-        drawn, shown_at = _draw(apis, settings), began
-        remaining = itertools.islice(drawn, count)
+        terminal.heading(settings)
+        remaining, shown_at = itertools.islice(_draw(apis, settings), count), 0.0
         while not is_over() and (batch := {case.id: case for case in itertools.islice(remaining, _BATCH)}):
-            session.run.summary.value_cases += sum(case.compares_values for case in batch.values())
-            prepared = [prepare(Selected(case, _SOURCE), target) for case in batch.values()]
-            for kind, content in scheduler.run_all(prepared):
-                if kind == "arcs":
-                    session.add_arcs(content)
-                elif kind == "result":
-                    session.add(content)
-                    failures += (
-                        [(batch[content.id], content)] if content.is_failing and content.id in batch else []
-                    )
-            if time.monotonic() - shown_at > 10:
-                shown_at = time.monotonic()
-                session.terminal.say(f"{len(session.run.results):,} calls, {len(failures):,} failed")
+            for event in scheduler.run_all(
+                [prepare(Selected(case, _SOURCE), target) for case in batch.values()]
+            ):
+                session.consume(event)
+                if isinstance(event, Result) and event.is_failing and event.id in batch:
+                    failures.append((batch[event.id], event))
+            is_first_batch = False
+            if session.stop.seconds - shown_at > 10:
+                shown_at = session.stop.seconds
+                terminal.say(f"{len(session.run.results):,} calls, {len(failures):,} failed")
         scheduler.close()
-        notes = _save(session, failures)
-        session.run.summary.selected = len(session.run.results)
-        session.conclude(apis, unfinished=0)
-        session.terminal.say("\n".join(notes))
-    return session.exit_status
+        notes = _save(target, session, failures)
+        terminal.summary(session.conclude(apis))
+        terminal.say("\n".join(notes))
+    return session.exit_status()
 
 
-def _entry_points(settings: Settings) -> list[str]:
-    known = {api: [api] for api in records()} | {
-        name: [api for record in found for api in record.apis] for name, found in suites().items()
-    }
+def _named_entry_points(settings: Settings) -> dict[str, list[str]]:
+    known = [*records(), *suites()]
     for name in settings.sources:
         if name not in known:
             raise InputError(
                 f"{name} is no suite or entry point; {suggest(name, known, 'see `opsim-test list`')}"
             )
-    return [api for name in settings.sources or suites() for api in known[name]]
+    return named_suites(settings.sources) | {name: [name] for name in settings.sources if name in records()}
 
 
 def _draw(apis: list[str], settings: Settings) -> Iterator[Case]:
@@ -106,21 +103,21 @@ def _draw(apis: list[str], settings: Settings) -> Iterator[Case]:
         yield from new
 
 
-def _save(session: Session, failures: list[tuple[Case, Result]]) -> list[str]:
+def _save(target: Target, session: Session, failures: list[tuple[Case, Result]]) -> list[str]:
     """Every failure as it was found, which is what `replay` reads; and one of each kind, shrunk."""
     if not failures:
         return []
-    settings, summary = session.settings, session.run.summary
+    settings, summary = target.settings, session.run.summary
     lines = b"".join(
         case_line(case.but(seed=settings.seed, soc=case.soc or settings.soc)) for case, _ in failures
     )
     name = f"found/{hashlib.sha256(lines).hexdigest()[:8]}.jsonl"
-    notes = [f"The failing calls are in {session.save(name, lines)}"]
+    notes = [f"The failing calls are in {session.store.save(name, lines)}"]
     summary.settings = msgspec.structs.replace(summary.settings, sources=(name,))
     kinds = {(case.api, result.verdict, result.reason): (case, result) for case, result in reversed(failures)}
     for case, result in list(kinds.values())[:_MOST_SHRUNK]:
-        if not session.should_stop():
-            smallest = shrink(case, result, session.target)
-            session.save(smallest.file_name, smallest.line)
-            notes.append(smallest.describe(session.request.out))
+        if not session.stop.is_due():
+            smallest = shrink(case, result, target)
+            session.store.save(smallest.file_name, smallest.line)
+            notes.append(smallest.describe(Path(session.run.folder)))
     return notes

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from opsim_cases.errors import InputError
 from opsim_cases.model import Case
 from opsim_cases.record import Call
 from opsim_harness.backends.protocol import Backend, HostRunner, Target, Watch
-from opsim_harness.backends.simulator import SimulatorTarget
-from opsim_harness.measuring.tracing import local
+from opsim_harness.runs.baseline import Snapshot, load_snapshot
 from opsim_harness.runs.parts import Part, differences, load_part
 from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
+from opsim_harness.runs.setup import RunSetup
+from opsim_harness.runs.stored_runs import stored_sources
 from opsim_harness.selection import relocate
+from opsim_harness.storage import SHARD_BASELINE
+from opsim_harness.workers.events import GcovCounters, NewArcs
 from opsim_reports.model import Settings
 from opsim_reports.terminal import Terminal
 
@@ -38,28 +42,47 @@ def merge(folders: Sequence[Path], request: Request) -> int:
     parts = [load_part(folder) for folder in folders]
     _check_whole(parts)
     first = parts[0].summary
-    target = _Finished(relocate(first.settings, folders[0], Path()))
     request.measure_as(first, folders[0])
-    is_traced = request.measures_coverage and first.measures_coverage
-    if is_traced and SimulatorTarget(Settings()).versions["simulator"] != first.versions.get("simulator"):
-        raise InputError("the shards ran on another version of opsim, whose host files this one cannot show")
-    session = Session(target, request, Terminal(), first.scope)
-    summary = session.run.summary
+    baseline = None if request.baseline else _baseline_of(parts)
+    request.gates = replace(
+        request.gates,
+        max_skips={**first.max_skips, **request.gates.max_skips},
+        strict_baseline=request.gates.strict_baseline or first.strict_baseline,
+    )
+    setup = RunSetup(_Finished(relocate(first.settings, folders[0], Path())), request, baseline)
+    setup.coverage.use_stored_files(
+        [each for part in parts for each in stored_sources(part.folder, part.summary)]
+    )
+    summary = setup.new_summary(first.scope, first.asked_for)
     summary.versions, summary.providers = first.versions, first.providers
     summary.selected = sum(part.summary.selected for part in parts)
-    summary.value_cases = sum(part.summary.value_cases for part in parts)
-    summary.warnings = [warning for part in parts for warning in part.summary.warnings]
-    seen: set[str] = set()  # a probe that hangs is reported by every shard that needs it
-    with session:
+    summary.warnings = list(dict.fromkeys(warning for part in parts for warning in part.summary.warnings))
+    with Session(setup, summary) as session:
         for part in parts:
-            session.add_arcs(local(part.arcs))
-            session.add_counters(part.counters or {})
+            session.consume(NewArcs(part.arcs))
+            session.consume(GcovCounters(part.counters or {}))
             for result in part.results():
-                if result.id not in seen:
-                    seen.add(result.id)
-                    session.add(result)
-        session.conclude({result.api for result in session.run.results}, unfinished=0)
-    return session.exit_status
+                session.consume(result)
+        Terminal().summary(session.conclude(apis=()))
+    return session.exit_status()
+
+
+def _baseline_of(parts: Sequence[Part]) -> Snapshot | None:
+    """Join the parts of the baseline that the shards were held against."""
+    name = next((part.summary.comparison.name for part in parts if part.summary.comparison), None)
+    if name is None:
+        return None
+    if not all((part.folder / SHARD_BASELINE).exists() for part in parts):
+        if Path(name).exists():
+            return load_snapshot(Path(name))
+        raise InputError(f"a shard was held against {name}, which is not here; name it with --baseline")
+    whole, *others = (load_snapshot(part.folder / SHARD_BASELINE) for part in parts)
+    for other in others:
+        if (other.header.versions, other.header.scope) != (whole.header.versions, whole.header.scope):
+            raise InputError("the shards were held against different baselines; name one with --baseline")
+        whole.rows |= other.rows
+    whole.name = name
+    return whole
 
 
 def _check_whole(parts: Sequence[Part]) -> None:

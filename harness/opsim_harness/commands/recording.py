@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from opsim_cases.errors import InputError
 from opsim_harness.runs.baseline import (
     Snapshot,
@@ -11,19 +13,26 @@ from opsim_harness.runs.baseline import (
     save_baseline,
     snapshot_of,
 )
-from opsim_harness.runs.regression import covers, mismatches
+from opsim_harness.runs.regression import mismatches, selected_by
 from opsim_harness.runs.stored_runs import load_run
 from opsim_reports.text import count
 
 
 def record(folder: Path, path: Path, note: str | None) -> str:
-    """Replace the baseline with the run. A row that still fails or skips in the same way keeps its note."""
+    """Replace the baseline with the run.
+
+    A row that still fails or skips in the same way keeps its note, and one that is intermittent stays so.
+    """
     run = _complete_run(folder)
     # Loading it first also refuses to overwrite a file that is no baseline.
     old = load_snapshot(path).rows if path.is_file() and path.stat().st_size else {}
     for name, row in run.rows.items():
         before = old.get(name)
         is_same = before is not None and (before.verdict, before.reason) == (row.verdict, row.reason)
+        is_as_known = is_same or row.verdict == "pass"
+        if before and before.is_intermittent and before.fingerprint == row.fingerprint and is_as_known:
+            run.rows[name] = before
+            continue
         run.rows[name] = entry_for(
             row, (note_of(before) if is_same else "") or (note or "" if row.is_failing else "")
         )
@@ -32,22 +41,21 @@ def record(folder: Path, path: Path, note: str | None) -> str:
     return f"Recorded {count(len(run.rows), 'case')} in {path}, with {count(failing, 'known failure')}."
 
 
-def accept(folder: Path, path: Path, keyword: str, note: str | None) -> str:
+def accept(folder: Path, path: Path, keyword: str, note: str | None, is_intermittent: bool) -> str:
     """Take from the run only the rows that `keyword` selects, and drop those of them that have vanished."""
     run, baseline = _complete_run(folder), load_snapshot(path)
     if different := mismatches(baseline.header, run.header):
         raise InputError(f"{path} was recorded under other settings ({'; '.join(different)})")
     ids = {*run.rows, *baseline.rows}
     taken = run.select(keyword, ids)
-    was_selected = {
-        row.id for row in baseline.select(run.header.keyword, ids) if covers(run.header.scope, row.source)
-    }
+    was_selected = selected_by(run, baseline).keys()
     vanished = {row.id for row in baseline.select(keyword, ids)} & was_selected - run.rows.keys()
     if not taken and not vanished:
         raise InputError(f"-k {keyword!r} selects no case of {folder}")
     for row in taken:
         kept = "" if row.verdict == "pass" else note_of(baseline.rows.get(row.id))
-        baseline.rows[row.id] = entry_for(row, kept if note is None else note)
+        marked = replace(row, is_intermittent=True) if is_intermittent else row
+        baseline.rows[row.id] = entry_for(marked, kept if note is None else note)
     for name in vanished:
         del baseline.rows[name]
     save_baseline(baseline, path)

@@ -20,10 +20,14 @@ from opsim_harness.commands.shrinking import shrink
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Trial
 from opsim_harness.judging.precheck import probe_for
-from opsim_harness.selection import select
+from opsim_harness.runs.environment import versions
+from opsim_harness.runs.parts import differences
+from opsim_harness.runs.stored_runs import load_summary, stored_results
+from opsim_harness.selection import Selected, relocate, select, with_absolute_sources
 from opsim_harness.storage import OutputFolder
+from opsim_harness.workers.events import Inspected
 from opsim_harness.workers.schedule import run_jobs
-from opsim_harness.workers.worker import Assignment
+from opsim_harness.workers.worker import RunConfig
 from opsim_reports import text
 from opsim_reports.model import Result
 from opsim_reports.terminal import Terminal
@@ -34,11 +38,16 @@ class Evidence(NamedTuple):
     workspace_size: int
     device_message: str
     files: dict[str, bytes]
+    is_of_failure: bool
 
 
-def replay(
-    case_id: str, target: Target, dump: Path | None, terminal: Terminal, shrink_into: Path | None
-) -> Result:
+class ReplayOptions(NamedTuple):
+    repeats: int
+    dump: Path | None
+    shrink_into: Path | None
+
+
+def replay(case_id: str, target: Target, options: ReplayOptions, terminal: Terminal) -> Result:
     job = _find(case_id, target)
     terminal.heading(target.settings)
     terminal.say(f"\n{text.printable(case_id)}", "bold")
@@ -48,38 +57,66 @@ def replay(
     terminal.say(f"{job.case.api} on {job.call.soc}", indent=2)
     for name, argument in job.call.args.items():
         terminal.say(f"{name}: {_describe(argument)}", indent=4)
-    evidence = None
+    evidence: Evidence | None = None
     results: list[Result] = []
-    assignment = Assignment(target, inspect=partial(_inspect, dump is not None), is_detailed=True)
-    for kind, content in run_jobs(assignment, [job]):
-        if kind == "inspected":
-            evidence = content
-        elif kind == "result":
-            results.append(content)
+    config = RunConfig(
+        target,
+        inspect=partial(_inspect, options.dump is not None),
+        is_detailed=True,
+        repeats=options.repeats,
+        retries_failures=not target.is_simulated,
+    )
+    for event in run_jobs(config, [job]):
+        if isinstance(event, Result):
+            results.append(event)
+        elif isinstance(event, Inspected) and (evidence is None or not evidence.is_of_failure):
+            evidence = event.answer
     if evidence is not None:
         _show_evidence(terminal, evidence, results[-1])
     for result in results:
         _show_result(terminal, result)
     if results[-1].verdict == "skip":
         terminal.say("Add --no-precheck to run it anyway.")
-    if dump is not None:
-        _save(terminal, dump, evidence.files if evidence else {})
-    if shrink_into is not None and results[-1].is_failing:
+    if options.dump is not None:
+        _save(terminal, options.dump, evidence.files if evidence else {})
+    if options.shrink_into is not None and results[-1].is_failing:
         smallest = shrink(job.case, results[-1], target)
-        with OutputFolder(shrink_into) as folder:
+        with OutputFolder(options.shrink_into) as folder:
             folder.write({smallest.file_name: smallest.line})
-        terminal.say(smallest.describe(shrink_into))
-    elif shrink_into is not None:
+        terminal.say(smallest.describe(options.shrink_into))
+    elif options.shrink_into is not None:
         terminal.say("There is nothing to shrink, since the case does not fail.")
     return results[-1]
 
 
+def why_not_reproduced(folder: Path, now: Result, target: Target) -> str | None:
+    """If the case failed in the stored run, but not in the same way now, say what has changed since."""
+    summary = load_summary(folder)
+    then = next((each for each in stored_results(folder, summary) if each.id == now.id), None)
+    if then is None or not then.is_failing or (then.verdict, then.reason) == (now.verdict, now.reason):
+        return None
+    settings = relocate(target.settings, Path(), folder)
+    current = msgspec.structs.replace(summary, settings=settings, versions=versions(target))
+    if then.fingerprint != now.fingerprint:
+        cause = "the case has been edited since"
+    elif changed := differences(summary, current):
+        cause = f"this replay differs in: {', '.join(changed)}"
+    elif then.is_intermittent:
+        cause = "it is intermittent; try a larger --repeat"
+    else:
+        cause = "it may be intermittent, or depend on the cases before it or on the environment; try --repeat"
+    return f"The failure of the run in {folder} was not reproduced: {cause}."
+
+
 def _find(case_id: str, target: Target) -> Job | Result:
     settings = target.settings
-    selected = select(msgspec.structs.replace(settings, keyword=None))
-    for each in selected:
-        if each.case.id == case_id:
-            return prepare(each, target)
+    selected: list[Selected] = []
+    # Where two of a vendor's files have one name, their ids hold their paths as the run was given them.
+    for spelling in dict.fromkeys((settings, with_absolute_sources(settings))):
+        selected = select(msgspec.structs.replace(spelling, keyword=None))
+        for each in selected:
+            if each.case.id == case_id:
+                return prepare(each, target)
     for each in selected:
         job = prepare(each, target) if f"/{each.case.api}/" in case_id else None
         if isinstance(job, Job) and job.kind == case_id:
@@ -87,7 +124,7 @@ def _find(case_id: str, target: Target) -> Job | Result:
     hint = suggest(
         case_id,
         (each.case.id for each in selected if each.case.id[:12] == case_id[:12]),
-        "name the run's folder with --out",
+        "it may have been deleted since, or belong to a run whose folder --out should name",
     )
     raise InputError(
         f"no case has the id {case_id!r} in {', '.join(settings.sources) or 'the built-in suites'}; {hint}"
@@ -121,7 +158,8 @@ def _inspect(wants_files: bool, job: Job, trial: Trial) -> Evidence:
             if wants_files
             else {}
         )
-    return Evidence([str(step) for step in outcome.steps], outcome.workspace_size, outcome.message, files)
+    steps = [str(step) for step in outcome.steps]
+    return Evidence(steps, outcome.workspace_size, outcome.message, files, trial.result.is_failing)
 
 
 def _arrays(job: Job, trial: Trial) -> Iterator[tuple[str, Array, Array]]:
@@ -162,7 +200,9 @@ def _show_evidence(terminal: Terminal, evidence: Evidence, result: Result) -> No
 
 
 def _show_result(terminal: Terminal, result: Result) -> None:
-    if result.accuracy is not None:
+    if result.accuracy is not None and not result.checked:
+        terminal.say(f"No element was compared; {result.accuracy.unjudged:,} are unjudged.", indent=2)
+    elif result.accuracy is not None:
         accuracy = result.accuracy
         terminal.say(f"Tolerance: {result.tolerance}", indent=2)
         terminal.say(
@@ -191,6 +231,8 @@ def _show_result(terminal: Terminal, result: Result) -> None:
     terminal.verdict(result)
     if result.message:
         terminal.say(result.message, indent=2)
+    for remark in text.remarks_on(result):
+        terminal.say(remark, "yellow", indent=2)
 
 
 def _save(terminal: Terminal, dump: Path, files: dict[str, bytes]) -> None:

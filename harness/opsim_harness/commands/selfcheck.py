@@ -14,16 +14,17 @@ from opsim.faults.catalogue import KINDS
 from opsim.faults.selection import Fault, parse_fault
 from opsim.nn.plan import Step
 from opsim_cases.errors import InputError
-from opsim_harness.backends.isolation import CONTEXT
+from opsim_harness.backends.guardian import die_with_parent
+from opsim_harness.backends.isolation import CONTEXT, end_thread_pools
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Trial, compare_trial
 from opsim_harness.judging.tolerance import Table, load_table
 from opsim_harness.selection import select
-from opsim_harness.workers.pool import Event
+from opsim_harness.workers.events import Event, Inspected
 from opsim_harness.workers.schedule import run_jobs
-from opsim_harness.workers.worker import Assignment, Inspector
-from opsim_reports.model import Settings
+from opsim_harness.workers.worker import Inspector, RunConfig
+from opsim_reports.model import Result, Settings
 
 _PEERS = ("report", "torch", "mere-mare", "mixed")
 _HANG_SECONDS = 0.2
@@ -59,17 +60,16 @@ class Selfcheck:
     def scores(self) -> Iterator[Score]:
         """After a clean run, which shows the cases that reach each fault and those that fail without one."""
         faults = {text: parse_fault(text) for text in self.faults}
-        for kind, content in self._run(
-            (), list(self._jobs.values()), partial(self._survey, faults), self._workers
-        ):
-            if kind == "inspected":
-                name, failing, reached = content
+        for event in self._run((), list(self._jobs.values()), partial(self._survey, faults), self._workers):
+            if isinstance(event, Inspected):
+                name, failing, reached = event.answer
                 for table in failing:
                     self.false_alarms[table].add(name)
                 for text in reached:
                     self._reach[text].add(name)
         if wrong := sorted(self.false_alarms.get("default", ())):
             raise InputError(f"{len(wrong):,} case(s) fail with no fault injected, such as {wrong[0]}")
+        end_thread_pools()
         with ProcessPoolExecutor(self._workers, CONTEXT, initializer=_adopt, initargs=(self,)) as pool:
             yield from pool.map(_score, self.faults)
 
@@ -89,11 +89,11 @@ class Selfcheck:
             return {name: (job.case.id, reason) for name, reason in found.items()}
 
         with contextlib.closing(self._run((text,), jobs, judge, 1)) as events:
-            for kind, content in events:
-                if kind == "inspected":
-                    failing = content | failing
-                elif kind == "result" and content.verdict in ("timeout", "crash"):
-                    failing = dict.fromkeys(self.tables, (content.id, content.verdict)) | failing
+            for event in events:
+                if isinstance(event, Inspected):
+                    failing = event.answer | failing
+                elif isinstance(event, Result) and event.verdict in ("timeout", "crash"):
+                    failing = dict.fromkeys(self.tables, (event.id, event.verdict)) | failing
                 if len(failing) == len(self.tables):
                     break
         return Score(text, is_correct, len(jobs), failing)
@@ -131,13 +131,14 @@ class Selfcheck:
         self, faults: tuple[str, ...], jobs: list[Job], inspect: Inspector, workers: int
     ) -> Generator[Event, None, None]:
         target = SimulatorTarget(msgspec.structs.replace(self._settings, faults=faults))
-        return run_jobs(Assignment(target, inspect=inspect), jobs, workers)
+        return run_jobs(RunConfig(target, inspect=inspect), jobs, workers)
 
 
 _adopted: list[Selfcheck] = []  # in a forked process, which inherits it instead of unpickling it
 
 
 def _adopt(check: Selfcheck) -> None:
+    die_with_parent()
     _adopted.append(check)
 
 

@@ -22,8 +22,9 @@ from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Trial
 from opsim_harness.selection import Selected
+from opsim_harness.workers.events import Inspected
 from opsim_harness.workers.schedule import run_jobs
-from opsim_harness.workers.worker import Assignment
+from opsim_harness.workers.worker import RunConfig
 from opsim_reports.model import Result
 
 _EVERY_LENGTH_UP_TO, _MOST_SPELT_OUT, _MOST_SECONDS = 2100, 64, 120
@@ -92,15 +93,15 @@ class _Search:
         """Ids are alike here, but one worker answers in order, and each result has its case's fingerprint."""
         by_fingerprint = {job.case.fingerprint(): job.case for job in jobs}
         pinned: dict[str, list[Case]] = {}
-        with contextlib.closing(run_jobs(Assignment(self._target, inspect=_pin), jobs)) as events:
-            for kind, content in events:
-                if kind == "inspected":
-                    pinned |= content
-                elif kind == "result":
-                    self._tried.add(content.fingerprint)
-                    if _kind_of(content) == _kind_of(self._wanted):
-                        self.pinned = pinned.get(content.fingerprint, [])
-                        return Shrunk(by_fingerprint[content.fingerprint], content)
+        with contextlib.closing(run_jobs(RunConfig(self._target, inspect=_pin), jobs)) as events:
+            for event in events:
+                if isinstance(event, Inspected):
+                    pinned |= event.answer
+                elif isinstance(event, Result):
+                    self._tried.add(event.fingerprint)
+                    if _kind_of(event) == _kind_of(self._wanted):
+                        self.pinned = pinned.get(event.fingerprint, [])
+                        return Shrunk(by_fingerprint[event.fingerprint], event)
         return None
 
 

@@ -8,23 +8,24 @@ from opsim_cases.model import Case, tensors_in
 from opsim_cases.sweeps import sweep_cases
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Trial
-from opsim_harness.runs.session import Session
+from opsim_harness.runs.setup import RunSetup
 from opsim_harness.selection import Selected
+from opsim_harness.workers.events import Inspected
 from opsim_harness.workers.schedule import run_jobs
-from opsim_harness.workers.worker import Assignment
+from opsim_harness.workers.worker import RunConfig
 from opsim_reports import text
-from opsim_reports.model import Sweep
+from opsim_reports.model import Run, Sweep
 
 _MOST_SPANS = 512
 
 
-def describe_sweep(session: Session) -> None:
-    source = session.settings.sources[0]
-    cases = {case.id: case for case in sweep_cases(source, SOCS[session.settings.soc])}
+def describe_sweep(setup: RunSetup, run: Run) -> None:
+    source = setup.target.settings.sources[0]
+    cases = {case.id: case for case in sweep_cases(source, SOCS[setup.target.settings.soc])}
     measured = [
         (_first_input(cases[each.id]), each)
-        for each in session.run.results
-        if each.id in cases and each.accuracy
+        for each in run.results
+        if each.id in cases and each.accuracy and each.checked
     ]
     if not measured:
         return
@@ -41,12 +42,14 @@ def describe_sweep(session: Session) -> None:
         (group[0][0], max(ulp for _, ulp, _ in group), any(bad for *_, bad in group)) for group in groups
     ]
     worst = max((each for _, each in measured), key=lambda each: each.accuracy.ulp if each.accuracy else 0)
-    job = prepare(Selected(cases[worst.id], source), session.target)
-    events = run_jobs(Assignment(session.target, session.logs, inspect=_worst_input, is_detailed=True), [job])
-    found = [content for kind, content in events if kind == "inspected"]
+    job = prepare(Selected(cases[worst.id], source), setup.target)
+    events = run_jobs(RunConfig(setup.target, setup.logs, inspect=_worst_input, is_detailed=True), [job])
+    found = [event.answer for event in events if isinstance(event, Inspected)]
     values = sum(each.checked for _, each in measured)
     title = f"{worst.api} in {worst.dtype}: {values:,} values judged"
-    session.run.summary.sweep = Sweep(title, spans, found[0] if found else f"The worst span is {worst.id}.")
+    if unjudged := sum(each.accuracy.unjudged for each in run.results if each.accuracy):
+        title += f", and {unjudged:,} left unjudged"
+    run.summary.sweep = Sweep(title, spans, found[0] if found else f"The worst span is {worst.id}.")
 
 
 def _first_input(case: Case) -> float:
@@ -57,7 +60,7 @@ def _first_input(case: Case) -> float:
 def _worst_input(job: Job, trial: Trial) -> str:
     comparison, accuracy = trial.comparison, trial.result.accuracy
     if comparison is None or accuracy is None or not accuracy.ulp:
-        return "Every finite result is exact."
+        return "Every finite result that was judged is exact."
     precision = comparison.limits.precision
     assert precision is not None
     expected, source = comparison.expected[0], trial.operands[0]

@@ -10,11 +10,12 @@ from opsim_cases.contract import bind, violation
 from opsim_cases.golden import WithGolden
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
 from opsim_cases.probes import probe_id
-from opsim_cases.record import Call, Numerics, Record, Unsupported, records
+from opsim_cases.record import Call, ContractViolation, Numerics, Record, Unsupported, records
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.tolerance import Limits, Table, load_table
 from opsim_harness.selection import Selected, main_dtype
 from opsim_reports.model import Result, Settings, Verdict
+from opsim_reports.text import storable
 
 _LARGEST_ADDRESSABLE = 1 << 58
 
@@ -57,13 +58,17 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
         return _result(selected, settings, "error", None, case.broken)
     record = records()[case.api]
     call = bind(record, case, SOCS[case.soc or settings.soc])
+    broken = violation(record, call)
+    if broken and case.may_be_invalid and _is_mistaken(record, case, broken):
+        return _result(selected, settings, "error", None, f"No SoC takes this call of {case.api}: {broken}.")
     if obstacle := target.obstacle(case, call):
         return _result(selected, settings, "skip", *obstacle)
-    broken = violation(record, call)
     if isinstance(broken, Unsupported) and not case.expect.status:
         return _result(selected, settings, "skip", "unsupported", str(broken))
     if broken and case.may_be_invalid:
-        return _result(selected, settings, "skip", "unsupported", f"the file's call is not valid: {broken}")
+        return _result(
+            selected, settings, "skip", "unsupported", f"{call.soc} does not take the call: {broken}"
+        )
     elements = max(map(_elements, call.inputs + call.outputs))
     if elements > settings.max_elements and not is_probe:
         message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"
@@ -83,6 +88,16 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
         job.numerics = record.numerics(call)
         job.kind = probe_id(call, job.numerics)
     return job
+
+
+def _is_mistaken(record: Record, case: Case, broken: ContractViolation) -> bool:
+    """Whether no SoC would take a row of a vendor's file, as far as opsim can tell."""
+    if isinstance(broken, Unsupported):
+        tensors = tensors_in(*case.args.values())
+        is_modelled = not any(each.dtype.kind == "opaque" or each.format.is_private for each in tensors)
+        if case.is_for_kernel or not is_modelled:
+            return False
+    return all(violation(record, bind(record, case, soc)) for soc in SOCS.values())
 
 
 def _elements(argument: Argument) -> int:
@@ -108,7 +123,8 @@ def _result(
         selected.source,
         main_dtype(case),
         case.fingerprint(),
-        message=message,
+        message=storable(message),
+        is_about_status=not case.compares_values,
         soc=case.soc or settings.soc,
         tolerance=load_table(settings.tolerance, settings.tolerance_text).origin,
         meta=case.meta,

@@ -129,6 +129,7 @@ class Judge:
         if comparison is not None:
             statistics = comparison.statistics
             result.checked, result.is_weak = statistics.checked, statistics.is_weak
+            result.is_inconclusive = comparison.passed and statistics.is_inconclusive
             result.accuracy, result.tolerance = statistics.accuracy(), comparison.limits.label
             if comparison.worst:
                 result.worst = explain.worst_elements(

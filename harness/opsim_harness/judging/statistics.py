@@ -38,6 +38,11 @@ class Statistics:
         """An output of zeros would pass, though the right one is not all zero."""
         return self._has_non_zero and not self._rules_out_zeros
 
+    @property
+    def is_inconclusive(self) -> bool:
+        """A plainly wrong answer would pass too, since the bound is too wide or no element has one."""
+        return self.is_weak or (self.unjudged > 0 and not self.checked)
+
     def add(self, size: Array, error: Array, bound: Array, worst_ratio: float) -> None:
         """Finite elements: the reference's magnitude, the error and its bound."""
         precision = self.piece_limits.precision

@@ -17,6 +17,7 @@ from opsim_cases.readers.documents import read_toml
 from opsim_cases.readers.native import convert
 from opsim_cases.record import records, suites
 from opsim_oracles.precision import Precision
+from opsim_reports.text import storable
 
 BUILT_IN = ("default", "report", "native", "torch", "mere-mare", "mixed")
 _FOLDER = Path(__file__).with_name("tolerances")
@@ -142,7 +143,7 @@ def _parse(name: str, document: dict[str, Any], is_built_in: bool) -> Table:
     switches = convert(msgspec.structs.asdict(base.switches) | plain, _Switches, "the file")
     operators = convert(document.pop("operators", {}), dict[str, dict[str, Any]], "[operators]")
     everywhere = {key: value for key, value in document.items() if key not in plain}
-    origin = f"{name} (built in)" if is_built_in else name
+    origin = f"{name} (built in)" if is_built_in else storable(name)
     entries = dict(base.entries)
     # A suite's rows come before those of its entry points, which inherit from them.
     for operator, rows in [

@@ -3,19 +3,26 @@
 import ast
 import importlib.util
 import os
+import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from opsim.nn.entry_points import ENTRY_POINTS
 from opsim_harness.measuring.tracing import HOST, ROOT, Arcs, new_coverage, plugin_functions
 from opsim_reports.model import SourceCoverage
+from opsim_reports.text import storable
+
+
+class _HostFile(NamedTuple):
+    name: str
+    text: str
+    lines: set[int]  # those that count
 
 
 def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
     """The host files behind `apis`. As with gcov, only lines inside functions count."""
-    measure = new_coverage()
-    measure.get_data().add_arcs(arcs)
-    sources = []
+    files = []
     plugins = plugin_functions(apis)
     trees = _host_files(apis) | {path: ast.parse(path.read_bytes()) for path in plugins}
     for path, tree in sorted(trees.items()):
@@ -25,18 +32,32 @@ def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
         ]
         inside = {line for body in bodies for line in range(body[0].lineno, (body[-1].end_lineno or 0) + 1)}
         if inside:
-            _, statements, _, missing, _ = measure.analysis2(str(path))
-            lines = {line: line not in missing for line in statements if line in inside}
-            ways = measure.branch_stats(str(path))
-            branches = {line: (taken, total) for line, (total, taken) in ways.items() if line in inside}
-            sources.append(
-                SourceCoverage(
-                    os.path.relpath(path, None if path in plugins else ROOT),
-                    importlib.util.decode_source(path.read_bytes()),
-                    lines,
-                    branches,
-                )
-            )
+            name = os.path.relpath(path, None if path in plugins else ROOT)
+            files.append(_HostFile(name, importlib.util.decode_source(path.read_bytes()), inside))
+    return _measure(arcs, files)
+
+
+def analyse_again(arcs: Arcs, stored: Iterable[SourceCoverage]) -> list[SourceCoverage]:
+    """Measure the files that several runs stored, with the arcs of them all."""
+    files: dict[str, _HostFile] = {}
+    for source in stored:
+        files.setdefault(source.path, _HostFile(source.path, source.text, set())).lines.update(source.lines)
+    return _measure(arcs, files.values())
+
+
+def _measure(arcs: Arcs, files: Iterable[_HostFile]) -> list[SourceCoverage]:
+    measure, sources = new_coverage(), []
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, file in enumerate(sorted(files)):
+            copy = os.path.realpath(f"{scratch}/{number}.py")
+            Path(copy).write_text(file.text, "utf-8")
+            own_arcs = arcs.get(file.name) or arcs.get(storable(Path(file.name).name), set())
+            measure.get_data().add_arcs({copy: own_arcs})
+            _, statements, _, missing, _ = measure.analysis2(copy)
+            lines = {line: line not in missing for line in statements if line in file.lines}
+            ways = measure.branch_stats(copy)
+            branches = {line: (taken, total) for line, (total, taken) in ways.items() if line in file.lines}
+            sources.append(SourceCoverage(file.name, file.text, lines, branches))
     measure.get_data().close(force=True)
     return sources
 

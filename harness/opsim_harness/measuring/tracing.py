@@ -11,8 +11,9 @@ import coverage
 
 import opsim.host
 from opsim.nn.entry_points import ENTRY_POINTS
+from opsim_reports.text import storable
 
-Arcs = dict[str, set[tuple[int, int]]]
+Arcs = dict[str, set[tuple[int, int]]]  # by portable file name
 HOST = Path(opsim.host.__file__).resolve().parent
 ROOT = HOST.parent.parent
 
@@ -42,7 +43,7 @@ def new_coverage() -> coverage.Coverage:
 class Recorder:
     """Traces only while host code runs, and passes new arcs on at once, so that a crash loses none."""
 
-    def __init__(self, send: Callable[[Arcs], None]) -> None:
+    def __init__(self, send: Callable[[Arcs], object]) -> None:
         self._send = send
         self._coverage = new_coverage()
         self._coverage.start()
@@ -86,7 +87,7 @@ class Recorder:
                 self._seen[path] |= traced[path]
             data = self._coverage.get_data()  # this empties the tracer's sets
             self._count = 0
-            self._send({path: set(data.arcs(path) or ()) for path in grown})
+            self._send({_portable_name(path): set(data.arcs(path) or ()) for path in grown})
 
 
 def merge_arcs(known: Arcs, more: Arcs) -> None:
@@ -94,14 +95,7 @@ def merge_arcs(known: Arcs, more: Arcs) -> None:
         known.setdefault(path, set()).update(arcs)
 
 
-def portable(arcs: Arcs) -> Arcs:
-    """By names that mean the same on another machine."""
-    return {
-        Path(path).relative_to(ROOT).as_posix() if Path(path).is_relative_to(HOST) else Path(path).name: some
-        for path, some in arcs.items()
-    }
-
-
-def local(arcs: Arcs) -> Arcs:
-    plugins = {path.name: path for path in plugin_functions(ENTRY_POINTS)}
-    return {str(plugins.get(name, ROOT / name)): some for name, some in arcs.items()}
+def _portable_name(file: str) -> str:
+    """Name a host file in a way that means the same on another machine."""
+    path = Path(file)
+    return path.relative_to(ROOT).as_posix() if path.is_relative_to(HOST) else storable(path.name)

@@ -1,6 +1,7 @@
-"""`exec --verify`: judging a program's own launches, on the values that it really passed."""
+"""`exec`: judging a program's own launches, on the values that it really passed."""
 
 import contextlib
+import time
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from opsim_harness.backends.protocol import Outcome, Recording, Target
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
+from opsim_harness.workers.status import seconds_since
 from opsim_reports.model import Result
 
 
@@ -52,7 +54,11 @@ class Verifier:
                 return np.array(value.value, value.dtype.numpy)
             return [snapshot(item) for item in value] if isinstance(value, list) else value
 
+        began = 0.0
+
         def before() -> None:
+            nonlocal began
+            began = time.time()
             # Memory that cannot be reached is reported as misuse, and fails the kernel too.
             with contextlib.suppress(AclError):
                 if isinstance(job, Job):
@@ -72,9 +78,9 @@ class Verifier:
             with contextlib.suppress(AclError):
                 outcome.outputs = snapshot(written)
                 if operands:
-                    self.results.append(
-                        Judge(self._settings, Recording(outcome)).try_job(job, operands).result
-                    )
+                    result = Judge(self._settings, Recording(outcome)).try_job(job, operands).result
+                    result.seconds = seconds_since(began)
+                    self.results.append(result)
                     return
             self.results.append(
                 job.result(self._settings, "error", None, "Its tensors do not lie in live device memory.")

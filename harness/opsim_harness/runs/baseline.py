@@ -1,5 +1,6 @@
 """Baseline files: a header line, a line for each host file's coverage, and a sorted line for each case."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -11,8 +12,9 @@ from opsim_cases.readers.documents import read_text
 from opsim_harness.judging.tolerance import load_table
 from opsim_harness.keyword import Keyword
 from opsim_harness.runs.stored_runs import load_run
-from opsim_harness.storage import write_atomically
-from opsim_reports.model import Accuracy, Coverage, FileCoverage, Row, Run
+from opsim_harness.selection import named_paths
+from opsim_harness.storage import decode_document, encode_document, write_atomically
+from opsim_reports.model import Accuracy, Coverage, FileCoverage, Row, Run, Summary
 
 T = TypeVar("T")
 BASELINE_FORMAT = 1
@@ -35,6 +37,8 @@ class Header(Kind):
     versions: dict[str, str]
     host_files: int  # these two counts show a file that was cut short
     cases: int
+    paths: list[str] = []  # the files and folders that the run named, relative to the baseline
+    is_narrowed: bool = False  # it lacks some cases that its scope and keyword select
 
 
 class Entry(Row, omit_defaults=True, gc=False):
@@ -49,6 +53,7 @@ class Snapshot:
     header: Header
     rows: dict[str, Row]
     coverage: Coverage
+    paths: list[Path]  # those of the header, from here
     is_complete: bool = True
 
     def select(self, expression: str | None, ids: set[str]) -> list[Row]:
@@ -56,25 +61,35 @@ class Snapshot:
         return [row for row in self.rows.values() if keyword.matches(row.id, row.api, row.dtype, row.source)]
 
 
-def snapshot_of(run: Run) -> Snapshot:
-    summary, settings = run.summary, run.summary.settings
-    header = Header(
-        "opsim-baseline",
-        BASELINE_FORMAT,
-        settings.backend,
-        settings.soc,
-        settings.seed,
-        Path(settings.tolerance).name,
-        load_table(settings.tolerance, settings.tolerance_text).digest,
-        list(settings.faults),
-        summary.scope,
-        settings.keyword,
-        summary.versions,
-        len(summary.coverage.files),
-        len(run.results),
+def header_of(summary: Summary) -> Header:
+    settings = summary.settings
+    return Header(
+        kind="opsim-baseline",
+        format=BASELINE_FORMAT,
+        backend=settings.backend,
+        soc=settings.soc,
+        seed=settings.seed,
+        tolerance=Path(settings.tolerance).name,
+        tolerance_digest=summary.tolerance_digest or load_table(settings.tolerance, settings.tolerance_text).digest,
+        faults=list(settings.faults),
+        scope=summary.scope,
+        keyword=settings.keyword,
+        versions=summary.versions,
+        host_files=0,
+        cases=0,
+        is_narrowed=summary.is_narrowed or summary.shard is not None,
     )
+
+
+def snapshot_of(run: Run) -> Snapshot:
+    summary = run.summary
     return Snapshot(
-        run.folder, header, {row.id: row for row in run.results}, summary.coverage, summary.is_complete
+        name=run.folder,
+        header=header_of(summary),
+        rows={row.id: row for row in run.results},
+        coverage=summary.coverage,
+        paths=named_paths(summary.settings.sources, summary.scope, Path(run.folder)),
+        is_complete=summary.is_complete,
     )
 
 
@@ -89,7 +104,7 @@ def load_snapshot(path: Path) -> Snapshot:
     def decode(position: int, kind: type[T], problem: str = "the baseline is damaged or cut short") -> T:
         number, line = lines[position]
         try:
-            return msgspec.json.decode(line, type=kind)
+            return msgspec.json.decode(line, type=kind) if kind is Entry else decode_document(line, kind)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}:{number}: {problem}: {error}") from None
 
@@ -108,16 +123,25 @@ def load_snapshot(path: Path) -> Snapshot:
             f"{path}: the baseline is cut short or was edited: its first line announces "
             f"{header.cases:,} cases, but it holds {len(rows):,} in {len(entries):,} lines"
         )
-    return Snapshot(str(path), header, rows, Coverage(files, header.backend == "sim"))
+    paths = [(path.resolve().parent / each).resolve() for each in header.paths]
+    return Snapshot(str(path), header, rows, Coverage(files, header.backend == "sim"), paths)
+
+
+def encode_baseline(snapshot: Snapshot, folder: Path) -> bytes:
+    """Give the content of a baseline file that will lie in `folder`."""
+    header = msgspec.structs.replace(
+        snapshot.header,
+        host_files=len(snapshot.coverage.files),
+        cases=len(snapshot.rows),
+        paths=[os.path.relpath(each, folder.resolve()) for each in snapshot.paths],
+    )
+    head = b"".join(map(encode_document, [header, *snapshot.coverage.files]))
+    return head + msgspec.json.Encoder().encode_lines([row for _, row in sorted(snapshot.rows.items())])
 
 
 def save_baseline(snapshot: Snapshot, path: Path) -> None:
-    header = msgspec.structs.replace(
-        snapshot.header, host_files=len(snapshot.coverage.files), cases=len(snapshot.rows)
-    )
-    lines = [header, *snapshot.coverage.files, *(row for _, row in sorted(snapshot.rows.items()))]
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.resolve(), msgspec.json.Encoder().encode_lines(lines))
+    write_atomically(path.resolve(), encode_baseline(snapshot, path.resolve().parent))
 
 
 def entry_for(row: Row, note: str) -> Entry:

@@ -8,16 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from opsim_reports import text
-from opsim_reports.model import (
-    REGRESSIONS,
-    Comparison,
-    Coverage,
-    FileCoverage,
-    GateCheck,
-    Result,
-    Row,
-    Summary,
-)
+from opsim_reports.model import BY_UPGRADE, REGRESSIONS, Comparison, Coverage, FileCoverage, GateCheck, Row
 
 
 class CoverageFloor(NamedTuple):
@@ -40,41 +31,28 @@ class Gates:
         return any(limit is not None for floor in (self.total, *self.files.values()) for limit in floor)
 
 
-def check_run(
-    gates: Gates, summary: Summary, rows: Sequence[Result], stopped_by: str | None
-) -> list[GateCheck]:
-    checks = check_verdicts(rows, summary.comparison, gates.strict_baseline)
-    if stopped_by:
-        checks.append(GateCheck(False, f"The run is incomplete: {stopped_by}."))
-    elif summary.shard:
-        # A shard may well hold only skips, or nothing; `merge` judges the whole.
-        return [check for check in checks if rows or check.passed]
-    elif summary.value_cases and summary.counts["skip"] and not any(map(_proves_something, rows)):
-        checks.append(
-            GateCheck(False, "No value was verified: every case that could show a wrong one was skipped.")
-        )
-    elif all(row.verdict == "skip" for row in rows):
-        checks.append(GateCheck(False, "Nothing was tested: every case was skipped."))
+def check_skip_limits(limits: Mapping[str, int], rows: Sequence[Row]) -> list[GateCheck]:
     skips = Counter(row.reason for row in rows if row.verdict == "skip")
-    for reason, limit in gates.max_skips.items():
+    checks = []
+    for reason, limit in limits.items():
         number = skips[reason] if reason else skips.total()
         kind = f" as {reason}" if reason else ""
         checks.append(
             GateCheck(number <= limit, f"{text.count(number, 'case')} skipped{kind}; the limit is {limit:,}.")
         )
-    return checks + check_coverage(gates, summary.coverage)
+    return checks
 
 
-def _proves_something(result: Result) -> bool:
-    return result.is_failing or (result.checked > 0 and not result.is_weak)
-
-
-def check_verdicts(rows: Sequence[Row], comparison: Comparison | None, is_strict: bool) -> list[GateCheck]:
+def check_verdicts(
+    rows: Sequence[Row], comparison: Comparison | None, is_strict: bool, is_shard: bool = False
+) -> list[GateCheck]:
     known = comparison.known_failures if comparison else {}
     failing = Counter(row.verdict for row in rows if row.is_failing and row.id not in known)
     beyond = f" beyond the {len(known):,} known" if known else ""
     listed = ", ".join(f"{number:,} {verdict}" for verdict, number in failing.items())
     kinds_of_failure = "" if failing.keys() == {"fail"} else f" ({listed})"
+    if intermittent := sum(row.is_intermittent and row.is_failing and row.id not in known for row in rows):
+        kinds_of_failure += f"; {intermittent:,} of them intermittently"
     checks = [
         GateCheck(False, f"{text.count(failing.total(), 'case')} failed{beyond}{kinds_of_failure}.")
         if failing
@@ -84,7 +62,8 @@ def check_verdicts(rows: Sequence[Row], comparison: Comparison | None, is_strict
         return checks
     kinds = Counter(change.kind for change in comparison.changes)
     regressions = ", ".join(f"{kinds[kind]:,} {kind}" for kind in REGRESSIONS if kinds[kind])
-    if not comparison.compared:
+    # A shard may well hold only new cases.
+    if not comparison.compared and not is_shard:
         checks.append(
             GateCheck(False, f"{comparison.name} holds none of these cases, so nothing was compared.")
         )
@@ -96,6 +75,13 @@ def check_verdicts(rows: Sequence[Row], comparison: Comparison | None, is_strict
                 True, f"No regression from {comparison.name} in {text.count(comparison.compared, 'case')}."
             )
         )
+    if by_upgrade := sum(kinds[kind] for kind in BY_UPGRADE):
+        excused = sum(change.kind in BY_UPGRADE and change.subject in known for change in comparison.changes)
+        failures = f", of which {excused:,} FAIL" if excused else ""
+        upgrade = (
+            f"An upgrade of opsim added, changed or withdrew {text.count(by_upgrade, 'case')}{failures}."
+        )
+        checks.append(GateCheck(True, f"{upgrade} They count once the baseline is recorded again."))
     if is_strict:
         fixed = kinds["fixed"]
         checks.append(

@@ -10,11 +10,13 @@ import msgspec
 from opsim_cases.errors import InputError
 from opsim_harness.measuring.counters import Counters
 from opsim_harness.measuring.tracing import Arcs, merge_arcs
+from opsim_harness.runs.environment import MACHINE_KEYS
 from opsim_harness.runs.stored_runs import load_summary, stored_results
 from opsim_harness.storage import ARCS, COUNTERS, decode_file
 from opsim_reports.model import Result, Summary
 
 _PATHS = ("sources", "binaries", "libraries", "plugins")
+_NOT_DECISIVE = ("devices", "working_folder", "is_max_elements_chosen")
 
 
 class Part(NamedTuple):
@@ -50,12 +52,12 @@ def differences(first: Summary, second: Summary) -> list[str]:
     """Settings and versions that could change a verdict. Files count by name, since folders move."""
 
     def decisive(summary: Summary) -> dict[str, object]:
-        settings: dict[str, Any] = msgspec.structs.asdict(summary.settings) | {"devices": None}
+        settings: dict[str, Any] = msgspec.structs.asdict(summary.settings) | dict.fromkeys(_NOT_DECISIVE)
         names = {key: [Path(path).name for path in settings[key]] for key in _PATHS}
         versions = {
             f"version of {key}": value
             for key, value in summary.versions.items()
-            if key not in ("machine", "python", "numpy", "ml_dtypes", "chip")
+            if key not in (*MACHINE_KEYS, "chip")
         }
         return (
             settings

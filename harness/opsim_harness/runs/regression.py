@@ -5,9 +5,20 @@ from collections.abc import Iterator
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_harness.runs.baseline import Header, Snapshot, note_of
 from opsim_harness.runs.environment import DATA_KEY
+from opsim_harness.runs.upgrades import Upgrade
+from opsim_harness.selection import covers
 from opsim_reports import text
 from opsim_reports.digest import tabulate, tally
-from opsim_reports.model import FILE_PREFIX, Accuracy, Change, Comparison, Coverage, Row, Summary
+from opsim_reports.model import (
+    BY_UPGRADE,
+    FILE_PREFIX,
+    Accuracy,
+    Change,
+    ChangeKind,
+    Comparison,
+    Coverage,
+    Row,
+)
 
 # An error has grown once it doubles and takes a further tenth of the bound, which last bits never do.
 _GROWTH_FACTOR, _GROWTH_MARGIN = 2.0, 0.1
@@ -34,90 +45,158 @@ def _differences(old: Header, new: Header) -> list[str]:
     ]
 
 
+class Expectations:
+    """What a baseline says of each case of a later run."""
+
+    def __init__(self, old: Snapshot, new: Header) -> None:
+        self.upgrade = Upgrade(old, new)
+        self._rows = old.rows
+        self._has_same_data = old.header.seed == new.seed and (
+            old.header.versions.get(DATA_KEY) == new.versions.get(DATA_KEY)
+        )
+
+    def change_in(self, row: Row) -> Change | None:
+        before = self._rows.get(row.id)
+        if before is None:
+            if self.upgrade.added(row):
+                return Change("added by upgrade", row.id, _state(row))
+            if row.is_failing:
+                return Change("newly failing", row.id, f"new, {_state(row)}")
+            return Change("new", row.id, _state(row))
+        change = self._change_from(before, row)
+        if change is not None and self._is_by_upgrade(change.kind, before, row):
+            change.kind = "changed by upgrade"
+        return change
+
+    def note_on_failure(self, row: Row) -> str | None:
+        """Give the note on a failure that does not count against the gate, and None for any other."""
+        change = self.change_in(row)
+        if change is None:
+            before = self._rows[row.id]
+            return note_of(before) or ("intermittent" if before.is_intermittent else "")
+        return change.kind if change.kind in BY_UPGRADE else None
+
+    def accepts_gap(self, row: Row) -> bool:
+        """Whether the baseline holds that this case is not tested, and for the same reason."""
+        before = self._rows.get(row.id)
+        if before is not None and _state(before) == _state(row):
+            return True
+        change = self.change_in(row)
+        return change is not None and change.kind in BY_UPGRADE
+
+    def _change_from(self, before: Row, row: Row) -> Change | None:
+        was, now = _state(before), _state(row)
+        detail = now if was == now else f"{was} -> {now}"
+        if before.fingerprint != row.fingerprint:
+            return Change("changed", row.id, detail)
+        if row.verdict == "skip" and before.verdict != "skip":
+            return Change("newly skipped", row.id, detail)
+        if before.is_intermittent and (was == now or "pass" in (was, now)):
+            return None
+        if row.is_failing and was != now:
+            return Change("newly failing", row.id, detail)
+        if was != now:
+            return Change("fixed" if row.verdict == "pass" else "changed", row.id, detail)
+        growth = _growth(before.accuracy or _NO_ERROR, row.accuracy or _NO_ERROR)
+        if growth is None:
+            return None
+        if self._has_same_data:
+            return Change("error grown", row.id, growth)
+        return Change("changed", row.id, "other input values")
+
+    def _is_by_upgrade(self, kind: ChangeKind, before: Row, row: Row) -> bool:
+        if before.fingerprint != row.fingerprint:
+            return self.upgrade.may_have_changed(row)
+        if kind == "fixed" or row.reason == "unsupported":
+            return self.upgrade.is_alone
+        # A case of the user's own that begins to fail always counts.
+        return self.upgrade.decides_values and not (kind == "newly failing" and row.is_from_file)
+
+
 def compare_snapshots(old: Snapshot, new: Snapshot) -> Comparison:
-    """`old` is narrowed to what `new` selected."""
-    selected = {
-        row.id: row
-        for row in old.select(new.header.keyword, {*old.rows, *new.rows})
-        if covers(new.header.scope, row.source)
-    }
+    """Compare `new` with the part of `old` that it selected."""
+    expectations, selected = Expectations(old, new.header), selected_by(new, old)
     shared = {name: row for name, row in old.rows.items() if name in new.rows}
-    same_data = _has_same_data(old.header, new.header.seed, new.header.versions)
     changes, known = [], {}
     for name, row in sorted(new.rows.items()):
-        change = _change(shared.get(name), row, same_data)
-        if change is not None:
+        if change := expectations.change_in(row):
             changes.append(change)
-        elif row.is_failing:
-            known[name] = note_of(shared[name])
-    for name, row in selected.items() if new.is_complete else ():
-        if name not in new.rows:
-            # A probe has a row only while it hangs or crashes.
-            changes.append(
-                Change("fixed" if name.startswith(PROBE_PREFIX) else "vanished", name, f"was {_state(row)}")
-            )
+        if row.is_failing and (note := expectations.note_on_failure(row)) is not None:
+            known[name] = note
+    if new.is_complete:
+        absent = [row for name, row in selected.items() if name not in new.rows]
+        # A run that was narrowed in other ways does not show which generated cases exist.
+        absent = [row for row in absent if row.is_from_file or not new.header.is_narrowed]
+        changes += _absences(absent, expectations.upgrade)
     before = list((selected | shared).values())
     differences = _differences(old.header, new.header)
     is_comparable = (
         new.is_complete and len(before) == len(old.rows) and old.header.backend == new.header.backend
     )
     coverage = old.coverage if is_comparable and old.coverage.files and new.coverage.files else None
-    if coverage is not None:
-        changes += _coverage_drops(coverage, new.coverage)
-    elif old.coverage.files:
+    if coverage is None and old.coverage.files:
         differences.append("coverage is not compared, since the two did not measure the same cases")
+    elif coverage is not None:
+        has_other_cases = any(each.kind in ("changed by upgrade", "withdrawn by upgrade") for each in changes)
+        for drop in _coverage_drops(coverage, new.coverage):
+            if has_other_cases or expectations.upgrade.rewrote(drop.subject):
+                differences.append(f"the upgrade lowers the coverage of {drop.subject}: {drop.detail}")
+            else:
+                changes.append(drop)
     return Comparison(
-        old.name, differences, len(shared), changes, known, tally(before), tabulate(before), coverage
+        name=old.name,
+        differences=differences,
+        compared=len(shared),
+        changes=changes,
+        known_failures=known,
+        before=tally(before),
+        cells_before=tabulate(before),
+        coverage_before=coverage,
     )
 
 
-def is_known_failure(baseline: Snapshot, summary: Summary, failure: Row) -> bool:
-    same_data = _has_same_data(baseline.header, summary.settings.seed, summary.versions)
-    return _change(baseline.rows.get(failure.id), failure, same_data) is None
+def selected_by(run: Snapshot, old: Snapshot) -> dict[str, Row]:
+    """The rows of `old` that the run would hold too, if their cases still existed."""
+    inside = _roots_inside(run, old)
+    return {
+        row.id: row
+        for row in old.select(run.header.keyword, {*old.rows, *run.rows})
+        if covers(run.header.scope, row.source) or _root_of(row) in inside
+    }
 
 
-def _has_same_data(old: Header, seed: int, versions: dict[str, str]) -> bool:
-    return old.seed == seed and old.versions.get(DATA_KEY) == versions.get(DATA_KEY)
+def _roots_inside(run: Snapshot, old: Snapshot) -> set[str]:
+    """The files and folders that `old` named, of those that lie inside a folder that the run named."""
+    # A case that is found again one folder down shows this too, wherever the baseline has been moved.
+    found_again = {
+        _root_of(before)
+        for name, before in old.rows.items()
+        if name in run.rows and run.rows[name].source.endswith(f"/{before.source.removeprefix(FILE_PREFIX)}")
+    }
+    if found_again and not old.paths:
+        return {source for source in old.header.scope if source.startswith(FILE_PREFIX)}
+    inside = (path for path in old.paths if any(map(path.is_relative_to, run.paths)))
+    return found_again | {FILE_PREFIX + text.storable(path.name) for path in inside}
 
 
-def covers(scope: list[str], source: str) -> bool:
-    if not source.startswith(FILE_PREFIX):
-        return not scope or source in scope
-    return any(FILE_PREFIX + part in scope for part in source.removeprefix(FILE_PREFIX).split("/"))
+def _root_of(row: Row) -> str:
+    return row.source.partition("/")[0]
+
+
+def _absences(rows: list[Row], upgrade: Upgrade) -> Iterator[Change]:
+    for row in rows:
+        kind: ChangeKind = "withdrawn by upgrade" if upgrade.withdrew(row) else "vanished"
+        if row.id.startswith(PROBE_PREFIX):
+            # A probe has a row only while it fails.
+            if row.is_intermittent:
+                continue
+            kind = "withdrawn by upgrade" if upgrade.is_alone else "fixed"
+        yield Change(kind, row.id, f"was {_state(row)}")
 
 
 def _state(row: Row) -> str:
     status = f" {row.status}" if row.reason == "status" else ""
     return f"{row.verdict} / {row.reason}{status}" if row.reason else row.verdict
-
-
-def _change(before: Row | None, row: Row, same_data: bool) -> Change | None:
-    if before is None:
-        return Change(
-            "newly failing" if row.is_failing else "new",
-            row.id,
-            f"new, {_state(row)}" if row.is_failing else _state(row),
-        )
-    was, now = _state(before), _state(row)
-    detail = now if was == now else f"{was} -> {now}"
-    if row.verdict == "skip" and before.verdict != "skip" and before.fingerprint == row.fingerprint:
-        return Change("newly skipped", row.id, detail)
-    if before.fingerprint != row.fingerprint:
-        return Change("changed", row.id, detail)
-    if was != now:
-        return Change(
-            "newly failing" if row.is_failing else "fixed" if row.verdict == "pass" else "changed",
-            row.id,
-            detail,
-        )
-    growth = _growth(before.accuracy or _NO_ERROR, row.accuracy or _NO_ERROR)
-    if growth is None:
-        return None
-    return (
-        Change("error grown", row.id, growth)
-        if same_data
-        else Change("changed", row.id, "other input values")
-    )
 
 
 def _growth(before: Accuracy, now: Accuracy) -> str | None:

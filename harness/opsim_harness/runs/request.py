@@ -28,6 +28,7 @@ class Request:
     shard: tuple[int, int] | None = None
     resumes: bool = False
     ray_address: str | None = None
+    repeats: int = 1
 
     def workers_for(self, target: Target) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

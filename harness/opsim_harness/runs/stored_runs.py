@@ -70,12 +70,13 @@ def stored_results(folder: Path, summary: Summary) -> Iterator[Result]:
         raise InputError(f"{folder / RESULTS} holds {count:,} results, but the run had {expected:,}")
 
 
+def stored_sources(folder: Path, summary: Summary) -> list[SourceCoverage]:
+    if not summary.coverage.files:
+        return []
+    return decode_file(folder / SOURCES, list[SourceCoverage], "coverage by line")
+
+
 def load_run(folder: Path) -> Run:
     summary = load_summary(folder)
     results = list(map(Compactor(), stored_results(folder, summary)))
-    sources = (
-        decode_file(folder / SOURCES, list[SourceCoverage], "coverage by line")
-        if summary.coverage.files
-        else []
-    )
-    return Run(summary, results, sources, str(folder))
+    return Run(summary, results, stored_sources(folder, summary), str(folder))

@@ -14,9 +14,9 @@ import msgspec
 from opsim_cases.errors import InputError
 from opsim_harness.judging.jobs import Job
 from opsim_harness.selection import Selected
-from opsim_harness.workers.node import Errand, events_in, run_batch
-from opsim_harness.workers.pool import Event
-from opsim_harness.workers.worker import Assignment
+from opsim_harness.workers.events import Event, Tick
+from opsim_harness.workers.node import RayBatchConfig, events_in, run_batch
+from opsim_harness.workers.worker import RunConfig
 from opsim_reports.model import Result, Settings
 
 _BATCH_JOBS, _BATCH_ELEMENTS = 2500, 1 << 27
@@ -40,43 +40,45 @@ class Cluster:
         self._ray.shutdown()
 
     def run_jobs(
-        self, assignment: Assignment, prepared: Iterable[Job | Result], should_stop: Callable[[], bool]
+        self, run_config: RunConfig, prepared: Iterable[Job | Result], should_stop: Callable[[], bool]
     ) -> Generator[Event, None, None]:
         ray, batches = self._ray, _batches(prepared)
         task = ray.remote(num_cpus=1, resources=self._resources, max_retries=_RETRIES)(run_batch)
-        errand, pending = _errand(assignment, bool(self._resources)), list[Any]()
+        config, pending = _batch_config(run_config, bool(self._resources)), list[Any]()
         try:
             while not should_stop():
                 room = _QUEUED_PER_CORE * max(int(ray.cluster_resources().get("CPU", 1)), 1) - len(pending)
                 for settled, batch in itertools.islice(batches, max(room, 0)):
-                    yield from (("result", result) for result in settled)
-                    pending += [task.remote(errand, batch)] if batch else []
+                    yield from settled
+                    pending += [task.remote(config, batch)] if batch else []
                 if not pending:
                     return
                 done, pending = ray.wait(pending, timeout=_TICK_SECONDS)
                 for answer in ray.get(done):
                     yield from events_in(answer)
-                yield "tick", None
+                yield Tick()
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)
             raise InputError(f"--ray {self._address}: {cause}. Finish the run with --resume") from None
 
 
-def _errand(assignment: Assignment, is_given_npu: bool) -> Errand:
+def _batch_config(run_config: RunConfig, is_given_npu: bool) -> RayBatchConfig:
     """Ray shows a task only the NPU that it gave it, as device 0."""
-    settings = assignment.target.settings
+    settings = run_config.target.settings
     paths: dict[str, Any] = {
         key: tuple(map(os.path.abspath, getattr(settings, key))) for key in ("libraries", "binaries")
     }
     module, _, name = settings.backend.rpartition(":")
     backend = f"{os.path.abspath(module)}:{name}" if module.endswith(".py") else settings.backend
-    return Errand(
+    return RayBatchConfig(
         msgspec.structs.replace(
             settings, backend=backend, devices=() if is_given_npu else settings.devices, **paths
         ),
         {Path(path).name: Path(path).read_bytes() for path in settings.plugins},
-        assignment.measures_coverage,
-        assignment.saves_counters,
+        run_config.measures_coverage,
+        run_config.saves_counters,
+        run_config.repeats,
+        run_config.retries_failures,
     )
 
 

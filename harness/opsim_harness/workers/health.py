@@ -28,12 +28,14 @@ class Health:
         """A retired device's workers do not move in with the others."""
         return -(-wanted * len(self.devices) // self._device_count)
 
-    def note(self, device: str, job: Job, result: Result) -> None:
+    def note(self, device: str, job: Job, result: Result, is_final: bool) -> None:
+        """Take one try into account. Only the last try of a case counts against the cases like it."""
         if self._target.is_simulated:
             return
         if result.verdict == "timeout":
             self._suspects.add(device)
-            self._hangs_by_kind[job.kind] += 1
+            if is_final:
+                self._hangs_by_kind[job.kind] += 1
             self._hangs_by_device[device] += 1
             if self.canary is None and self._hangs_by_device[device] >= _MOST_HANGS_BEFORE_ANY_PASS:
                 self.retire(device, f"{_MOST_HANGS_BEFORE_ANY_PASS} calls hung, and none has passed")

@@ -1,33 +1,37 @@
-"""Workers that are replaced when they hang or die. Only the job at fault is lost."""
+"""Workers that are replaced when they hang or die. Only the job at fault is lost.
+
+No library's pool can name the call in which a worker is stuck, save gcov's counters before it kills one,
+or keep each worker on its own device.
+"""
 
 import contextlib
 import gc
 import os
 import shutil
+import signal
 import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_harness.backends.isolation import CONTEXT, signal_name
+from opsim_harness.backends.guardian import SIGNAL_SECONDS
+from opsim_harness.backends.isolation import CONTEXT, end_process, signal_name, start_process
 from opsim_harness.judging.jobs import Job
 from opsim_harness.measuring.counters import DUMP_SIGNAL, FATAL_SIGNALS, Counters, read_counters
 from opsim_harness.selection import Selected
+from opsim_harness.workers.events import DeviceRetired, Event, Tick
 from opsim_harness.workers.health import Health
+from opsim_harness.workers.status import NO_JOB, Activity, SharedWorkerStatus, seconds_since
 from opsim_harness.workers.traces import Traces
-from opsim_harness.workers.whiteboard import NO_JOB, Activity, Whiteboard
-from opsim_harness.workers.worker import Assignment, Order, Post, serve
+from opsim_harness.workers.tries import Tries
+from opsim_harness.workers.worker import JobRef, Message, Results, RunConfig, Unhealthy, WorkerConfig, serve
 from opsim_reports.model import Result, Verdict
 
-# A kind and its content: "result", "started" (a case's id), "retired" (text), "arcs",
-# "counters", "inspected" or "tick".
-Event = tuple[str, Any]
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 2.0
 _START_SECONDS = 30.0  # loading a runtime may take far longer than any one call
@@ -39,14 +43,13 @@ _DECODER = msgspec.json.Decoder(list[Result])
 
 
 class _Handle:
-    def __init__(self, assignment: Assignment, post: Post) -> None:
-        self.post = post
-        self._saves_counters = assignment.saves_counters
+    def __init__(self, run_config: RunConfig, config: WorkerConfig) -> None:
+        self.config = config
+        self._saves_counters = run_config.saves_counters
         self.connection, theirs = CONTEXT.Pipe()
-        self.process = CONTEXT.Process(target=serve, args=(assignment, post, theirs), daemon=True)
         # A worker shares its parent's pages for as long as no collection of its own walks them.
         gc.freeze()
-        self.process.start()
+        self.process = start_process(serve, run_config, config, theirs)
         gc.unfreeze()
         theirs.close()
         self.unreported: deque[Job] = deque()
@@ -55,7 +58,7 @@ class _Handle:
         self._stuck_seconds = 0.0
 
     def stuck_for(self, elapsed: float) -> tuple[Activity, float]:
-        activity = self.post.whiteboard.read()
+        activity = self.config.status.read()
         self._stuck_seconds = self._stuck_seconds + elapsed if activity == self._last_seen else 0.0
         self._last_seen = activity
         return activity, self._stuck_seconds
@@ -76,24 +79,25 @@ class _Handle:
             os.kill(self.process.pid or 0, DUMP_SIGNAL)
         if self._saves_counters or is_leaving:
             self.process.join(_DUMP_SECONDS if self._saves_counters else _GRACE_SECONDS)
-        self.process.kill()
-        self.process.join(_GRACE_SECONDS)
+        end_process(self.process)
         self.connection.close()
 
 
 class Pool:
-    def __init__(self, assignment: Assignment, size: int) -> None:
-        self._assignment, self._size = assignment, size
-        self._settings = assignment.target.settings
-        self._health = Health(assignment.target)
+    def __init__(self, run_config: RunConfig, size: int) -> None:
+        self._run_config, self._size = run_config, size
+        self._settings = run_config.target.settings
+        self._health = Health(run_config.target)
+        self._tries = Tries(run_config.repeats, run_config.retries_failures)
+        self._should_stop: Callable[[], bool] = lambda: False
         self._workers: list[_Handle] = []
         self._queue: deque[Job] = deque()
         self._inherited: Sequence[Job] = ()
         self._numbers: dict[Job, int] = {}
         self._scratch: Path | None = None
-        if assignment.saves_counters or not assignment.log_folder:
+        if run_config.saves_counters or not run_config.log_folder:
             self._scratch = Path(tempfile.mkdtemp(prefix="opsim-"))
-        self._log_folder = assignment.log_folder or self._scratch or Path()
+        self._log_folder = run_config.log_folder or self._scratch or Path()
 
     def close(self) -> Counters:
         """Gives gcov's counters, which each worker adds to as it ends."""
@@ -104,14 +108,14 @@ class Pool:
         shutil.rmtree(self._scratch, ignore_errors=True)
         return counters
 
-    def bequeath(self, jobs: Sequence[Job]) -> None:
-        """Workers from now on have these jobs from birth. Any other job is sent as its case."""
+    def preload(self, jobs: Sequence[Job]) -> None:
+        """Restart the workers so that they inherit these jobs by fork and need only an index."""
         self._dismiss_workers()
         self._inherited, self._numbers = jobs, {job: number for number, job in enumerate(jobs)}
 
     def run(self, jobs: Iterable[Job], should_stop: Callable[[], bool]) -> Iterator[Event]:
         self._queue.extend(jobs)
-        checked_at = time.monotonic()
+        self._should_stop, checked_at = should_stop, time.monotonic()
         while not should_stop() and (self._queue or any(worker.unreported for worker in self._workers)):
             yield from self._dispatch()
             busy = any(worker.unreported for worker in self._workers)
@@ -125,9 +129,10 @@ class Pool:
                 # Capped, so that time spent suspended is not held against the device.
                 yield from self._watch(min(now - checked_at, 5 * _TICK_SECONDS))
                 checked_at = now
-                yield "tick", None
+                yield Tick()
             while self._health.news:
-                yield "retired", self._health.news.pop(0)
+                yield DeviceRetired(self._health.news.pop(0))
+        yield from self._tries.take_failures()
 
     def _dispatch(self) -> Iterator[Event]:
         while self._queue:
@@ -140,7 +145,7 @@ class Pool:
             while self._queue and len(batch) < most and elements < _BATCH_ELEMENTS:
                 job = self._queue.popleft()
                 if why_not := self._health.rules_out(job):
-                    yield "result", job.result(self._settings, "skip", "probe-failed", why_not)
+                    yield from self._tried(job, job.result(self._settings, "skip", "probe-failed", why_not))
                 else:
                     batch.append(job)
                     elements += job.elements
@@ -148,54 +153,61 @@ class Pool:
                 worker.unreported += batch
                 # If it has died, that shows as the end of its messages.
                 with contextlib.suppress(OSError):
-                    worker.connection.send(list(map(self._order_for, batch)))
+                    worker.connection.send(list(map(self._reference_to, batch)))
 
-    def _order_for(self, job: Job) -> Order:
+    def _reference_to(self, job: Job) -> JobRef:
         number = self._numbers.get(job)
         return (Selected(job.case, job.source), job.is_probe) if number is None else number
 
     def _idle_worker(self) -> _Handle | None:
-        usable = [worker for worker in self._workers if worker.post.device in self._health.devices]
+        usable = [worker for worker in self._workers if worker.config.device in self._health.devices]
         idle = next((worker for worker in usable if not worker.unreported), None)
         if idle is not None or len(usable) >= self._health.most_workers(self._size):
             return idle
         device = min(
-            self._health.devices, key=lambda device: sum(each.post.device == device for each in usable)
+            self._health.devices, key=lambda device: sum(each.config.device == device for each in usable)
         )
-        traces = None if self._assignment.target.is_simulated else Traces(self._log_folder)
-        is_suspect = self._health.take_suspicion(device)
-        post = Post(
-            self._inherited,
-            self._log_folder,
-            self._scratch,
-            device,
-            Whiteboard(),
-            traces,
-            is_suspect,
-            self._health.canary,
+        traces = None if self._run_config.target.is_simulated else Traces(self._log_folder)
+        config = WorkerConfig(
+            inherited=self._inherited,
+            log_folder=self._log_folder,
+            counter_folder=self._scratch,
+            device=device,
+            status=SharedWorkerStatus(),
+            traces=traces,
+            is_after_hang=self._health.take_suspicion(device),
+            canary=self._health.canary,
         )
-        self._workers.append(_Handle(self._assignment, post))
+        self._workers.append(_Handle(self._run_config, config))
         return self._workers[-1]
 
     def _receive(self, worker: _Handle) -> Iterator[Event]:
         try:
-            kind, content = worker.connection.recv()
+            message: Message = worker.connection.recv()
         except (EOFError, OSError):
-            cause, activity = worker.cause_of_death(), worker.post.whiteboard.read()
-            place = f"in {activity.call}" if activity.call else "outside any device call"
-            yield from self._blame(worker, activity, "crash", cause, f"The worker died of {cause} {place}.")
+            yield from self._report_death(worker)
             return
-        if kind == "unhealthy":
+        if isinstance(message, Unhealthy):
             self._replace(worker, is_leaving=True)
-            self._health.retire(worker.post.device, content)
-        elif kind.endswith("results"):
-            for result in _DECODER.decode(content):
+            self._health.retire(worker.config.device, message.problem)
+        elif isinstance(message, Results):
+            for result in _DECODER.decode(message.encoded):
                 worker.reported += 1
-                yield self._result(worker, worker.unreported.popleft(), result)
-            if kind == "last-results":
+                yield from self._ran(worker, worker.unreported.popleft(), result)
+            if message.is_last:
                 self._replace(worker, is_leaving=True)
         else:
-            yield kind, content
+            yield message
+
+    def _report_death(self, worker: _Handle) -> Iterator[Event]:
+        cause, activity = worker.cause_of_death(), worker.config.status.read()
+        if cause == signal.SIGTERM.name:
+            time.sleep(SIGNAL_SECONDS)
+        if self._should_stop():
+            self._replace(worker, is_leaving=False)
+            return
+        place = f"in {activity.call}" if activity.call else "outside any device call"
+        yield from self._blame(worker, activity, "crash", cause, f"The worker died of {cause} {place}.")
 
     def _watch(self, elapsed: float) -> Iterator[Event]:
         timeout = self._settings.timeout
@@ -212,20 +224,31 @@ class Pool:
     def _blame(
         self, worker: _Handle, activity: Activity, verdict: Verdict, reason: str, message: str
     ) -> Iterator[Event]:
-        if worker.post.traces:
-            message += worker.post.traces.describe(activity.began, message)
+        if worker.config.traces:
+            message += worker.config.traces.describe(activity.began, message)
         if job := worker.job_in(activity):
             worker.unreported.remove(job)
-            yield self._result(worker, job, job.result(self._settings, verdict, reason, message))
+            result = job.result(self._settings, verdict, reason, message)
+            result.seconds = seconds_since(activity.began)
+            yield from self._ran(worker, job, result)
         self._replace(worker, is_leaving=False)
         if activity.job == NO_JOB:
-            if self._assignment.target.is_simulated:
+            if self._run_config.target.is_simulated:
                 raise InputError(f"a worker could not start: {message}")
-            self._health.retire(worker.post.device, message)
+            self._health.retire(worker.config.device, message)
 
-    def _result(self, worker: _Handle, job: Job, result: Result) -> Event:
-        self._health.note(worker.post.device, job, result)
-        return "result", result
+    def _ran(self, worker: _Handle, job: Job, result: Result) -> list[Result]:
+        final = self._tried(job, result)
+        self._health.note(worker.config.device, job, result, is_final=bool(final))
+        return final
+
+    def _tried(self, job: Job, result: Result) -> list[Result]:
+        """Return the job's final result, or none if it has been queued for another try."""
+        final = self._tries.add(job, result)
+        if final is None:
+            self._queue.appendleft(job)
+            return []
+        return [final]
 
     def _replace(self, worker: _Handle, is_leaving: bool) -> None:
         """Whatever it had not reported goes back to the head of the queue."""

@@ -5,11 +5,14 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.precheck import probe_for, skip_for
 from opsim_harness.measuring.counters import Counters
-from opsim_harness.workers.pool import Event, Pool
-from opsim_harness.workers.worker import Assignment
+from opsim_harness.workers.events import Event, GcovCounters, Inspected, Started
+from opsim_harness.workers.pool import Pool
+from opsim_harness.workers.worker import RunConfig
 from opsim_reports.model import Result
 
 _WINDOW = 50_000  # jobs that exist at once
@@ -19,10 +22,10 @@ class Scheduler:
     """Runs jobs, each after its probe, on workers that last until it is closed."""
 
     def __init__(
-        self, assignment: Assignment, workers: int, should_stop: Callable[[], bool] = lambda: False
+        self, run_config: RunConfig, workers: int, should_stop: Callable[[], bool] = lambda: False
     ) -> None:
-        self._settings, self._should_stop = assignment.target.settings, should_stop
-        self._pool = Pool(assignment, workers)
+        self._settings, self._should_stop = run_config.target.settings, should_stop
+        self._pool = Pool(run_config, workers)
         self._probes: dict[str | None, Job] = {}
         self._probed: dict[str | None, Result] = {}
 
@@ -31,7 +34,7 @@ class Scheduler:
 
     def expect(self, jobs: Sequence[Job]) -> None:
         """Start afresh with workers that inherit these jobs, which is far quicker than sending each."""
-        self._pool.bequeath([*jobs, *self._probes_needed(jobs)])
+        self._pool.preload([*jobs, *self._probes_needed(jobs)])
 
     def is_cleared(self, job: Job) -> bool:
         """Whether the job would go straight to a worker."""
@@ -43,7 +46,7 @@ class Scheduler:
         """Any number, taken a window at a time. A case that needs no device is passed on as its result."""
         rest = iter(prepared)
         while window := list(itertools.islice(rest, _WINDOW)):
-            yield from (("result", each) for each in window if isinstance(each, Result))
+            yield from (each for each in window if isinstance(each, Result))
             jobs = [each for each in window if isinstance(each, Job)]
             self.expect(jobs)
             yield from self.run(jobs)
@@ -51,22 +54,23 @@ class Scheduler:
                 return
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Event]:
-        """The pool's events. A probe has a result of its own only if it hangs or crashes."""
+        """Give the pool's events. A probe is reported only if it hangs, crashes or is intermittent."""
         probed = self._probed
-        for kind, content in self._pool.run(self._probes_needed(jobs), self._should_stop):
-            if kind == "result":
-                probed[content.id] = content
-                if content.verdict in ("timeout", "crash"):
-                    yield kind, content
-            elif kind in ("arcs", "tick", "retired"):
-                yield kind, content
+        for event in self._pool.run(self._probes_needed(jobs), self._should_stop):
+            if isinstance(event, Result):
+                # A kernel that answered once can be reached, so its cases run.
+                probed[event.id] = replace(event, verdict="pass") if event.is_intermittent else event
+                if event.verdict in ("timeout", "crash") or event.is_intermittent:
+                    yield event
+            elif not isinstance(event, Started | Inspected):
+                yield event
         runnable = []
         for job in () if self._should_stop() else jobs:
             skipped = skip_for(job, probed[job.kind], self._settings) if job.kind in probed else None
             if skipped is None:
                 runnable.append(job)
             else:
-                yield "result", skipped
+                yield skipped
         yield from self._pool.run(runnable, self._should_stop)
 
     def _probes_needed(self, jobs: Sequence[Job]) -> list[Job]:
@@ -84,11 +88,11 @@ class Scheduler:
 
 
 def run_jobs(
-    assignment: Assignment,
+    run_config: RunConfig,
     prepared: Iterable[Job | Result],
     workers: int = 1,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Generator[Event, None, None]:
-    with contextlib.closing(Scheduler(assignment, workers, should_stop)) as scheduler:
+    with contextlib.closing(Scheduler(run_config, workers, should_stop)) as scheduler:
         yield from scheduler.run_all(prepared)
-        yield "counters", scheduler.close()
+        yield GcovCounters(scheduler.close())

@@ -1,13 +1,13 @@
 """A worker process: runs batches of jobs, and always shows its parent what it is doing."""
 
+import contextlib
 import itertools
-import multiprocessing
 import operator
 import os
 import threading
+import time
 import traceback
 from collections.abc import Callable, Sequence
-from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -23,16 +23,20 @@ from opsim_harness.judging.precheck import run_probe
 from opsim_harness.measuring import counters
 from opsim_harness.measuring.tracing import Recorder
 from opsim_harness.selection import Selected
+from opsim_harness.workers.events import Inspected, NewArcs, Started
+from opsim_harness.workers.status import SharedWorkerStatus, seconds_since
 from opsim_harness.workers.traces import Traces
-from opsim_harness.workers.whiteboard import Whiteboard
 from opsim_reports.model import Result
+from opsim_reports.text import storable
 
-Order = int | tuple[Selected, bool]  # an inherited job by number, or a case and whether it is a probe
+JobRef = int | tuple[Selected, bool]  # an inherited job by number, or a case and whether it is a probe
 Inspector = Callable[[Job, Trial], Any]
 _SEND_EVERY_SECONDS = 0.05
 
 
-class Assignment(NamedTuple):
+class RunConfig(NamedTuple):
+    """How the workers of a run treat its jobs."""
+
     target: Target
     log_folder: Path | None = None  # for the device's plog; with none, it is not kept
     measures_coverage: bool = False  # of the simulator's host files
@@ -40,41 +44,55 @@ class Assignment(NamedTuple):
     is_verbose: bool = False
     inspect: Inspector | None = None  # runs in the worker; its answer goes to the parent
     is_detailed: bool = False  # keep the expected values and the worst elements of passes too
+    repeats: int = 1
+    retries_failures: bool = False
 
 
-class Post(NamedTuple):
-    """What one worker is given besides the assignment."""
+class WorkerConfig(NamedTuple):
+    """What one worker is given besides the run's configuration."""
 
     inherited: Sequence[Job]
     log_folder: Path
     counter_folder: Path | None
     device: str
-    whiteboard: Whiteboard
+    status: SharedWorkerStatus
     traces: Traces | None
     is_after_hang: bool
     canary: Job | None  # a job that has passed, and should again on a healthy device
 
 
-def serve(assignment: Assignment, post: Post, connection: Connection) -> NoReturn:
-    """Messages to the parent are `(kind, content)`; from it come lists of orders."""
+class Results(NamedTuple):
+    encoded: bytes
+    is_last: bool  # the worker is of no more use, and ends
+
+
+class Unhealthy(NamedTuple):
+    problem: str
+
+
+Message = Results | Unhealthy | Started | NewArcs | Inspected
+
+
+def serve(run: RunConfig, config: WorkerConfig, connection: Connection) -> NoReturn:
+    """Run each list of `JobRef` that the parent sends, and answer with messages."""
     status = 0
     try:
-        detach(post.traces.descriptor if post.traces else None)
-        os.environ["ASCEND_PROCESS_LOG_PATH"] = str(post.log_folder)
-        if post.traces:
+        detach(config.traces.descriptor if config.traces else None)
+        os.environ["ASCEND_PROCESS_LOG_PATH"] = str(config.log_folder)
+        if config.traces:
             counters.unbuffer_c_stdout()
-        if assignment.saves_counters and post.counter_folder:
-            counters.save_counters_in(post.counter_folder)
-        _Worker(assignment, post, connection).serve()
+        if run.saves_counters and config.counter_folder:
+            counters.save_counters_in(config.counter_folder)
+        _Worker(run, config, connection).serve()
     except (EOFError, ConnectionError):
         pass
     except InputError as error:
-        connection.send(("unhealthy", str(error)))
+        connection.send(Unhealthy(str(error)))
     except BaseException:
         status = 1
         traceback.print_exc()
     finally:
-        counters.leave(status, assignment.saves_counters)
+        counters.leave(status, run.saves_counters)
 
 
 class _Outbox:
@@ -91,85 +109,89 @@ class _Outbox:
         with self._lock:
             self._results.append(result)
 
-    def send(self, kind: str, content: Any) -> None:
+    def send(self, message: Message) -> None:
         with self._lock:
-            self._connection.send((kind, content))
+            self._connection.send(message)
 
-    def flush(self, kind: str = "results", last: Result | None = None) -> None:
+    def flush(self, last: Result | None = None) -> None:
         with self._lock:
             results, self._results = self._results + ([last] if last else []), []
             if results:
-                self.send(kind, self._encoder.encode(results))
+                self.send(Results(self._encoder.encode(results), is_last=last is not None))
 
     def _keep_sending(self) -> None:
-        """Also ends the worker once its parent has gone."""
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        try:
-            while parent.is_alive():
-                parent.join(_SEND_EVERY_SECONDS)
+        with contextlib.suppress(OSError):
+            while True:
+                time.sleep(_SEND_EVERY_SECONDS)
                 self.flush()
-        finally:
-            os._exit(1)
 
 
 class _Worker:
-    def __init__(self, assignment: Assignment, post: Post, connection: Connection) -> None:
-        self._assignment, self._post, self._connection = assignment, post, connection
+    def __init__(self, run: RunConfig, config: WorkerConfig, connection: Connection) -> None:
+        self._run_config, self._config, self._connection = run, config, connection
+        self._pid = os.getpid()
         self._outbox = _Outbox(connection)
         run_host: HostRunner = operator.call
-        if assignment.measures_coverage:
-            run_host = Recorder(partial(self._outbox.send, "arcs")).run
-        self._settings = assignment.target.settings
-        self._backend = assignment.target.open(post.device, post.whiteboard.write, run_host)
-        self._judge = Judge(self._settings, self._backend, assignment.is_detailed)
+        if run.measures_coverage:
+            run_host = Recorder(lambda arcs: self._outbox.send(NewArcs(arcs))).run
+        self._settings = run.target.settings
+        self._backend = run.target.open(config.device, self._show_call, run_host)
+        self._judge = Judge(self._settings, self._backend, run.is_detailed)
 
     def serve(self) -> None:
-        if self._post.is_after_hang:
+        status = self._config.status
+        if self._config.is_after_hang:
             self._check_health()
-        self._post.whiteboard.write(None)
+        status.write(None)
         count = itertools.count()
         while batch := self._connection.recv():
             for job in map(self._job_for, batch):
-                if self._assignment.is_verbose:
+                if self._run_config.is_verbose:
                     self._outbox.flush()
-                    self._outbox.send("started", job.case.id)
-                self._post.whiteboard.begin(next(count))
+                    self._outbox.send(Started(job.case.id))
+                status.begin(next(count))
                 result = self._run(job)
+                result.seconds, result.message = seconds_since(status.began), storable(result.message)
                 if result.verdict == "timeout":
                     # The device is still busy with it, so this process is of no more use.
-                    self._outbox.flush("last-results", result)
+                    self._outbox.flush(last=result)
                     return
                 self._outbox.add(result)
-                if self._post.traces:
+                if self._config.traces:
                     self._outbox.flush()  # a real device should not have to run a case twice
             self._outbox.flush()
         self._backend.close()
 
-    def _job_for(self, order: Order) -> Job:
-        if isinstance(order, int):
-            return self._post.inherited[order]
-        job = prepare(order[0], self._assignment.target, is_probe=order[1])
+    def _show_call(self, call: str | None) -> None:
+        if call is None and os.getpid() != self._pid:
+            os._exit(0)  # the back end forked, and its child must not go on as a second worker
+        self._config.status.write(call)
+
+    def _job_for(self, reference: JobRef) -> Job:
+        if isinstance(reference, int):
+            return self._config.inherited[reference]
+        selected, is_probe = reference
+        job = prepare(selected, self._run_config.target, is_probe=is_probe)
         assert isinstance(job, Job)
         return job
 
     def _check_health(self) -> None:
         problem = self._backend.check_health()
-        if problem is None and self._post.canary is not None:
-            result = self._judge.try_job(self._post.canary).result
+        if problem is None and self._config.canary is not None:
+            result = self._judge.try_job(self._config.canary).result
             if result.verdict == "timeout" or result.reason == "device-error":
                 problem = f"{result.id} passed before, but now: {result.message}"
         if problem is not None:
             raise InputError(problem)
 
     def _run(self, job: Job) -> Result:
-        traces = self._post.traces
+        traces = self._config.traces
         if traces:
             traces.forget()
         try:
             trial = run_probe(self._judge, job) if job.is_probe else self._judge.try_job(job)
-            if self._assignment.inspect and (self._assignment.is_detailed or not job.is_probe):
-                self._outbox.send("inspected", self._assignment.inspect(job, trial))
+            if self._run_config.inspect and (self._run_config.is_detailed or not job.is_probe):
+                self._outbox.send(Inspected(self._run_config.inspect(job, trial)))
         except MemoryError:
             message = f"The host has too little memory for {job.elements:,} elements; lower --max-elements."
             return job.result(self._settings, "error", None, message)
@@ -178,7 +200,7 @@ class _Worker:
             message = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}"
             return job.result(self._settings, "error", None, message)
         finally:
-            self._post.whiteboard.write(None)
+            self._config.status.write(None)
         if traces and trial.result.is_failing:
-            trial.result.message += traces.describe(self._post.whiteboard.began, trial.result.message)
+            trial.result.message += traces.describe(self._config.status.began, trial.result.message)
         return trial.result

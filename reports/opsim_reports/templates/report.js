@@ -1,9 +1,9 @@
 "use strict";
 const PAGE_ROWS = 100;
-const TONES = { pass: "verified", "status only": "status_only", skip: "skipped" };
+const TONES = { pass: "verified", "status only": "status_only", inconclusive: "skipped", skip: "skipped" };
 const byId = (id) => document.getElementById(id);
 const form = byId("filters");
-let cases = [], matches = [], replay = "";
+let cases = [], matches = [], replayOptions = {};
 
 // Text only ever enters the page as text nodes.
 function element(tag, className, ...children) {
@@ -19,12 +19,13 @@ async function load() {
   for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
   const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   const text = data.strings;
-  replay = data.replay;
+  replayOptions = data.replay;
   cases = data.rows.map((row) => ({
     id: row[0], api: text[row[1]], dtype: text[row[2]] || "none", verdict: text[row[3]], reason: text[row[4]],
     status: text[row[5]], message: text[row[6]], kernels: text[row[7]], tolerance: text[row[8]], soc: text[row[9]],
     change: text[row[10]], note: text[row[11]], cause: String(row[12]), checked: row[13],
     errors: row[14] && row[14].map((at) => text[at]), isWeak: row[15], details: row[16],
+    isIntermittent: row[17], duration: text[row[18]],
   }));
   for (const select of form.querySelectorAll("select")) {
     const values = [...new Set(cases.map((each) => each[select.name]))].filter(Boolean).sort();
@@ -58,7 +59,7 @@ function showMore() {
 
 function caseRow(each) {
   const label = each.reason && each.verdict !== "timeout" ? `${each.verdict} / ${each.reason}` : each.verdict;
-  const remarks = [each.change, each.isWeak && "weak", each.errors && `bound used ${each.errors[3]}`].filter(Boolean);
+  const remarks = [each.change, each.isIntermittent && "intermittent", each.isWeak && "weak", each.errors && `bound used ${each.errors[3]}`].filter(Boolean);
   const row = element("details", "case", element("summary", "",
     element("span", `chip ${TONES[each.verdict] || "failed"}`, label),
     element("span", "id", each.id),
@@ -73,6 +74,7 @@ function detail(each) {
     "Note": each.note,
     "SoC": each.soc,
     "First phase": each.status,
+    "Duration": each.duration,
     "Kernels": each.kernels,
     "Tolerance": each.tolerance,
     "Compared": each.errors && `${each.checked.toLocaleString("en")} elements${each.isWeak ? "; weak, since an idle kernel could pass too" : ""}`,
@@ -84,14 +86,14 @@ function detail(each) {
     element("dl", "", ...listed.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)])),
     each.details?.worst.length && worstTable(each.details.worst),
     each.details?.map && errorMap(each.details.map),
-    element("pre", "command", replayCommand(each.id)),
+    element("pre", "command", replayCommand(each)),
   ].filter(Boolean));
 }
 
-function replayCommand(id) {
-  if (!replay.startsWith("opsim-test replay ID")) return replay;
+function replayCommand({ id, isIntermittent }) {
   const quoted = /^[\w@%+=:,./-]+$/.test(id) ? id : `'${id.replaceAll("'", `'"'"'`)}'`;
-  return id.startsWith("-") ? `${replay.replace(" ID", "")} -- ${quoted}` : replay.replace("ID", () => quoted);
+  const options = isIntermittent ? replayOptions.intermittent : replayOptions.usual;
+  return `opsim-test replay ${id.startsWith("-") ? `${options} -- ${quoted}` : `${quoted} ${options}`}`;
 }
 
 function worstTable(worst) {

@@ -11,11 +11,11 @@ NO_JOB = -1
 class Activity(NamedTuple):
     job: int  # counted from 0 for each worker
     serial: int  # changes with every call, so that the parent can tell a stuck call from many quick ones
-    began: float  # the job did
+    began: float  # when the job began
     call: str  # empty while the harness itself works
 
 
-class Whiteboard:
+class SharedWorkerStatus:
     _LAYOUT = struct.Struct("qqd96s")
 
     def __init__(self) -> None:
@@ -36,3 +36,7 @@ class Whiteboard:
     def read(self) -> Activity:
         job, serial, began, call = self._LAYOUT.unpack_from(self._memory)
         return Activity(job, serial, began, call.rstrip(b"\0").decode(errors="replace"))
+
+
+def seconds_since(began: float) -> float:
+    return round(max(time.time() - began, 0.0), 6)

@@ -12,18 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from opsim_harness.pytest_plugin.options import FLAGS, RUN, VALUED
+
 if TYPE_CHECKING:
-    from opsim_harness.pytest_bench import Bench
     from opsim_harness.testing import Device
 
-# Options of `opsim-test run`.
-VALUED = (
-    "plugin backend lib device soc fault binaries timeout seed tolerance "
-    "max-elements baseline min-line min-branch min-taken gcov gcov-tool out"
-)
-FLAGS = "no-precheck strict-padding no-cov"
 _PACKAGES = ("opsim", "opsim_cases", "opsim_harness", "opsim_oracles", "opsim_reports")
-_BENCH = pytest.StashKey["Bench"]()
 _FOUND_NAME = re.compile(r"opsim_.*\.(toml|jsonl|csv|xlsx)")
 _CASE_TEXT = re.compile(
     rb'\[\[ *case *]]|"api" *:|"aclnn_name"|(?i:tensor_view_shapes|input_shapes)|xl/workbook'
@@ -55,14 +49,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(f"--opsim-{name}", action="store_true")
 
 
-def bench_of(config: pytest.Config) -> Bench:
-    if _BENCH not in config.stash:
-        from opsim_harness.pytest_bench import Bench
-
-        config.stash[_BENCH] = Bench(config)
-    return config.stash[_BENCH]
-
-
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     """A case file that is named on the command line, or one called opsim_*."""
     is_named = file_path.suffix in (
@@ -76,7 +62,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         _FOUND_NAME.fullmatch(file_path.name) or (is_named and _CASE_TEXT.search(file_path.read_bytes()))
     ):
         return None
-    from opsim_harness.pytest_items import CaseFile
+    from opsim_harness.pytest_plugin.items import CaseFile
 
     return CaseFile.from_parent(parent, path=file_path)
 
@@ -88,7 +74,7 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
         or not name.startswith("test")
     ):
         return None
-    from opsim_harness.pytest_items import CaseGroup
+    from opsim_harness.pytest_plugin.items import CaseGroup
 
     return CaseGroup.from_parent(collector, name=name, cases=obj)
 
@@ -96,15 +82,15 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
     if sources := session.config.getoption("opsim_suite"):
-        from opsim_harness.pytest_items import items_for
+        from opsim_harness.pytest_plugin.items import items_for
 
         items += items_for(session, tuple(sources), None, prefix="opsim::")
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     # xdist hands its workers their tests as they go.
-    if _BENCH in session.config.stash and not hasattr(session.config, "workerinput"):
-        from opsim_harness.pytest_items import link
+    if RUN in session.config.stash and not hasattr(session.config, "workerinput"):
+        from opsim_harness.pytest_plugin.items import link
 
         link(session.items)
 
@@ -113,26 +99,28 @@ class _Collector:
     """Gathers results in the controlling process, whichever xdist worker they come from."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._config, self._parcels, self._counters = config, list[str](), list[dict[str, bytes]]()
+        self._config, self._items, self._counters = config, list[str](), list[dict[str, bytes]]()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if parcel := getattr(report, "opsim_parcel", None):
-            self._parcels.append(parcel)
+        if encoded := getattr(report, "opsim_results", None):
+            self._items.append(encoded)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         self._counters += getattr(node, "workeroutput", {}).get("opsim_counters", [])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if _BENCH in self._config.stash:
-            self._counters += self._config.stash[_BENCH].close()
+        if RUN in self._config.stash:
+            self._counters += self._config.stash[RUN].close()
         if hasattr(self._config, "workeroutput"):
             self._config.workeroutput["opsim_counters"] = self._counters
-        elif self._parcels:
-            bench_of(self._config).publish(self._parcels, self._counters, session)
+        elif self._items:
+            from opsim_harness.pytest_plugin.run import run_of
+
+            run_of(self._config).conclude(self._items, self._counters, session)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for line in self._config.stash[_BENCH].notes if _BENCH in self._config.stash else ():
+        for line in self._config.stash[RUN].notes if RUN in self._config.stash else ():
             terminalreporter.write_line(line)
 
 
@@ -143,7 +131,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture(scope="session")
 def opsim_device(request: pytest.FixtureRequest) -> Iterator[Device]:
     """The back end that the --opsim- options name."""
-    from opsim_harness.testing import Device
+    from opsim_harness.pytest_plugin.run import run_of
 
-    with contextlib.closing(Device(bench_of(request.config).target)) as device:
+    with contextlib.closing(run_of(request.config).new_device()) as device:
         yield device

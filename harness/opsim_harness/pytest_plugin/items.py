@@ -1,6 +1,7 @@
 """Cases as pytest items, judged by the same workers as in `opsim-test run`."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,30 +10,28 @@ import msgspec
 import pytest
 
 from opsim_cases.errors import InputError
-from opsim_cases.record import suites
 from opsim_harness.judging.jobs import Job, prepare
-from opsim_harness.pytest_bench import Parcel
-from opsim_harness.pytest_plugin import bench_of
+from opsim_harness.pytest_plugin.run import ItemResults, run_of
 from opsim_harness.selection import relocate, select
 from opsim_harness.testing import Cases
 from opsim_reports.model import Result
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, job: Job | Result, parcel: Parcel, **details: Any) -> None:
+    def __init__(self, *, job: Job | Result, opsim_results: ItemResults, **details: Any) -> None:
         super().__init__(**details)
-        self.job, self.parcel = job, parcel
+        self.job, self.opsim_results = job, opsim_results
         self.follower: pytest.Item | None = None  # the next test of this process, where that is known
 
     def runtest(self) -> None:
-        bench = bench_of(self.config)
-        self.parcel.results = []
+        run = run_of(self.config)
+        self.opsim_results.results = []
         if isinstance(self.job, Result):
-            self.parcel.results.append(self.job)
+            self.opsim_results.results.append(self.job)
         else:
-            bench.judge(self.job, self._following(), self.parcel)
-        for result in self.parcel.results:
-            bench.settle(result)
+            run.judge(self.job, self._following(), self.opsim_results)
+        for result in self.opsim_results.results:
+            run.raise_for_verdict(result)
 
     def _following(self) -> Iterator[Job]:
         item = self.follower
@@ -58,22 +57,23 @@ def link(items: Sequence[pytest.Item]) -> None:
 def items_for(
     parent: pytest.Collector, sources: tuple[str, ...], keyword: str | None, prefix: str | None = None
 ) -> list[CaseItem]:
-    bench = bench_of(parent.config)
+    run = run_of(parent.config)
     try:
-        selected = select(msgspec.structs.replace(bench.target.settings, sources=sources, keyword=keyword))
+        selected = select(msgspec.structs.replace(run.target.settings, sources=sources, keyword=keyword))
     except InputError as error:
+        run.announce_refusal(str(error))
         raise (pytest.UsageError if prefix else parent.CollectError)(str(error)) from None
     items = []
     for each in selected:
-        job = prepare(each, bench.target)
-        bench.jobs += [job] if isinstance(job, Job) else []
+        job = prepare(each, run.target)
+        run.jobs += [job] if isinstance(job, Job) else []
         items.append(
             CaseItem.from_parent(
                 parent,
                 name=each.case.id,
                 nodeid=prefix and prefix + each.case.id,
                 job=job,
-                parcel=Parcel(sources or tuple(suites()), each.case.compares_values),
+                opsim_results=ItemResults(tuple(map(os.fsencode, sources)), is_narrowed=keyword is not None),
             )
         )
     return items
@@ -91,5 +91,5 @@ class CaseGroup(pytest.Collector):
 
     def collect(self) -> Iterator[CaseItem]:
         """Its files lie beside the test module."""
-        settings = msgspec.structs.replace(bench_of(self.config).target.settings, sources=self._cases.sources)
+        settings = msgspec.structs.replace(run_of(self.config).target.settings, sources=self._cases.sources)
         yield from items_for(self, relocate(settings, self.path.parent, Path()).sources, self._cases.keyword)
