@@ -117,8 +117,9 @@ def test_a_call_of_which_nothing_is_judged_never_shows_zero_ulp(cli, case_file):
 
 def test_a_misspelt_key_of_a_back_end_is_named(cli, tmp_path):
     (tmp_path / "own.py").write_text(
-        "import numpy as np\nF = {'aclnnSqrt': lambda x: np.sqrt(x + 0j if x.dtype.kind == 'c' else x.astype(float)),"
-        " 'aclnnTanH': np.tanh, 'aclnnSgin': np.sign}"
+        "import numpy as np\n"
+        "def sqrt(x): return np.sqrt(x.astype(np.result_type(x, np.float64)))\n"
+        "F = {'aclnnSqrt': sqrt, 'aclnnTanH': np.tanh, 'aclnnSgin': np.sign}"
     )
     done = cli("run", "sqrt", *FEW, "--backend", "own.py:F")
     assert done.code == 0

@@ -1,7 +1,5 @@
 """The built-in simulator as a back end."""
 
-import functools
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,7 +16,7 @@ from opsim_cases.model import Case, NullPointer
 from opsim_cases.record import Call
 from opsim_harness.backends.driver import Driver
 from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
-from opsim_harness.storage import short_digest
+from opsim_harness.storage import short_digest, source_digest
 from opsim_reports.model import Settings
 
 
@@ -52,13 +50,6 @@ class Simulator(Backend):
         return driver.execute(call, operands, fill, null)
 
 
-@functools.cache
-def _source_digest() -> str:
-    """The simulator's source stands where a real back end's libraries would."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(opsim.__file__).parent.rglob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:12]
-
-
 class SimulatorTarget(Target):
     is_simulated = True
 
@@ -72,7 +63,7 @@ class SimulatorTarget(Target):
             Binaries([Path(path) for path in settings.binaries])
         except ValueError as error:
             raise InputError(str(error)) from None
-        self.versions = {"simulator": f"sha256 {_source_digest()}"}
+        self.versions = {"simulator": source_digest(opsim)}
         self.versions |= {Path(path).name: short_digest(path) for path in settings.binaries}
 
     def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:

@@ -70,7 +70,8 @@ def header_of(summary: Summary) -> Header:
         soc=settings.soc,
         seed=settings.seed,
         tolerance=Path(settings.tolerance).name,
-        tolerance_digest=summary.tolerance_digest or load_table(settings.tolerance, settings.tolerance_text).digest,
+        tolerance_digest=summary.tolerance_digest
+        or load_table(settings.tolerance, settings.tolerance_text).digest,
         faults=list(settings.faults),
         scope=summary.scope,
         keyword=settings.keyword,
