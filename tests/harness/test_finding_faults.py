@@ -13,6 +13,7 @@ from support import add_case
 IDENTITIES = re.compile(
     r"Inplace.*(=(bool|fp32|int64):1$|alpha=\w+:-?(0|1e-08|9223372036854775808)(,|$)|/k=0/)"
     r"|Inplace(Sin|Tanh)/(tiny|near-underflow)|InplaceTrunc/huge|InplaceRelu/near-one|Muls/(special-)?scalar"
+    r"|InplaceRelu/[^/]+/uint8"
 )
 
 

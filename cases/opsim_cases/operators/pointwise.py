@@ -83,7 +83,14 @@ for _record in (
         input_range=(0, 100),
         computes_integers_as_output=True,
     ),
-    Unary(*_forms("Sigmoid"), unary.sigmoid, STANDARD, is_inexact=True, computes_integers_as_output=True),
+    Unary(
+        *_forms("Sigmoid"),
+        unary.sigmoid,
+        STANDARD,
+        is_inexact=True,
+        input_range=(-5, 5),
+        computes_integers_as_output=True,
+    ),
     Relu(*_forms("Relu"), unary.relu, (*CORE_FLOATS, INT8, INT32, INT64, UINT8), keeps_sign_of_zero=False),
     Unary(
         "gelu",

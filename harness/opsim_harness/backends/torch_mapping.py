@@ -21,6 +21,8 @@ def torch_functions(torch: Any) -> dict[str, Callable[..., Any]]:
         )
 
     def log_sum(data: Any, axes: tuple[int, ...], keep_dims: bool, noop: bool) -> Any:
+        if not data.numel() and (axes or not noop):
+            return data.sum(axes or None, keep_dims)  # CANN takes no logarithm of an empty sum
         return data if noop and not axes else data.sum(axes or None, keep_dims, dtype=torch.float32).log()
 
     def addmm(bias: Any, left: Any, right: Any, beta: Any, alpha: Any, math_type: int) -> Any:
