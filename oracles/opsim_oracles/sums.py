@@ -67,7 +67,7 @@ def reduce_log_sum(
     total = np.reshape(values.sum(axis=tuple(axes)), shape)
     if values.size == 0:
         # CANN fills in the empty sum, 0, and takes no logarithm of it.
-        return Reference(total, alternative=np.log(total))
+        return Reference(total, is_exact=True)
     magnitude = np.reshape(_sizes(values).sum(axis=tuple(axes)), shape)
     roundings = arithmetic.sum_roundings(math.prod(values.shape[axis] for axis in axes), magnitude)
     error = arithmetic.growth(roundings) * magnitude

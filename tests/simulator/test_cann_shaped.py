@@ -275,6 +275,7 @@ def test_only_cann_s_answer_passes_where_another_is_plausible(cli, case_file, tm
     )
     zero, square = scalar("float32", 0), fp32(2, 2)
     name = case_file(
+        case("log", "ReduceLogSum", data=fp32(2, 0), axes=[1], keepDims=False, noopWithEmptyAxes=False),
         case(
             "nan",
             "Addmm",
