@@ -16,5 +16,5 @@ def lookup_error(status: Status, kernel: str, dtypes: Sequence[DType], has_other
     if has_other_binaries:
         listed = ", ".join(map(str, dtypes[:4]))
         return AclError(status, f"No {kernel} kernel binary for ({listed}).", "EZ1009")
-    code = "EZ1009" if status is Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR else "EZ9999"
+    code = "EZ1009" if status is Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR else "EZ1013"
     return AclError(status, f"No {kernel} kernel binary at all: its package is not installed.", code)

@@ -12,6 +12,7 @@ _TITLES = {
     "EZ1001": "AclNN_Parameter_Error",
     "EZ1008": "Execution_Error",
     "EZ1009": "Execution_Error",
+    "EZ1013": "Config_Error",
     "EZ9903": "AclNN_Runtime_Error",
     "EZ9999": "AclNN_Inner_Error",
     "EE1001": "Invalid_Argument",

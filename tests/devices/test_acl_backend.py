@@ -341,6 +341,7 @@ def test_a_library_that_will_not_load_stops_the_run_only_if_it_was_named(tiny, c
     monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(tmp_path / "vendor"))
     done = cli("run", "cases.jsonl", "--backend", "acl")
     assert done.outcomes == {("pass", None)}
+    assert "nothing in it is tested" in done.summary["warnings"][0]
     assert "undefined symbol: lost" in " ".join(cli("doctor", "cases.jsonl").output.split())
 
 

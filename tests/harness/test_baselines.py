@@ -77,7 +77,7 @@ def test_other_settings_are_never_compared_silently(cli, recorded, option):
 
 def test_accept_updates_only_the_selected_rows(cli, recorded, tmp_path):
     before = (tmp_path / "base.jsonl").read_text().splitlines()
-    cli(*recorded, "--fault", "overrun")
+    cli(*recorded, "--fault", "overrun", "--strict-padding")
     assert (
         cli("baseline", "opsim-report", "-o", "base.jsonl", "--accept", "-k", "plain", "--note", "why").code
         == 0

@@ -88,7 +88,7 @@ def test_selection_verbosity_and_maxfail(cli, case_file):
         assert cli("list", files, "-k", expression).output.splitlines() == ids
     assert cli("run", files, "-k", "zzz").code == cli("run", files, "-k", "a and").code == 2
     assert "START  c\nPASS  c\n" in cli("run", files, "-v", "-k", "c").output
-    done = cli("run", files, "--fault", "overrun", "--maxfail", 2)
+    done = cli("run", files, "--fault", "overrun", "--strict-padding", "--maxfail", 2)
     assert (done.code, done.summary["counts"]["fail"], done.summary["is_complete"]) == (1, 2, False)
 
 

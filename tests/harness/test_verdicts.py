@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from opsim_cases.record import records
 from support import add_case, scalar, tensor
 
 INNER_OUTPUT = add_case("x")
@@ -116,6 +117,17 @@ def test_an_exported_program_notes_a_write_into_padding_and_fails_any_other(cli,
     output = cli("exec", "test.cpp", "--fault", "overrun").output
     for line in ("[PASS] whole", "[NOTE] whole: the padding", "[FAIL] x: bytes outside the output"):
         assert line in output
+    cli("export", "cases.jsonl", "-o", "test.cpp", "--strict-padding")
+    assert "[FAIL] whole: the padding" in cli("exec", "test.cpp", "--fault", "overrun").output
+
+
+def test_the_suites_catch_a_small_overrun_in_every_entry_point(cli):
+    faults = ("overrun", "overrun:Cast", "overrun:Contiguous", "overrun:ViewCopy")
+    done = cli("run", "-k", "inner-output", *(f"--fault={fault}" for fault in faults))
+    caught = {row["api"] for row in done.rows.values() if row["reason"] == "out-of-bounds"}
+    assert caught == set(records())
+    # An in-place call that changes nothing launches no kernel.
+    assert all("Inplace" in row["api"] for row in done.rows.values() if row["verdict"] == "pass")
 
 
 def test_a_kernel_that_writes_zeros_is_reachable(cli, case_file):

@@ -119,7 +119,13 @@ def test_concurrent_first_builds_share_one_cache(cli, tmp_path, monkeypatch):
 
 def test_an_exported_suite_passes_and_fails_under_a_fault(cli):
     assert (
-        cli("export", "-k", "special-values or scenario or stepped-all or refused", "-o", "test.cpp").code
+        cli(
+            "export",
+            "-k",
+            "special-values or scenario or offset-all or stepped-all or refused",
+            "-o",
+            "test.cpp",
+        ).code
         == 0
     )
     done = cli("exec", "test.cpp")

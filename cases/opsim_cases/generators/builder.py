@@ -8,6 +8,7 @@ from opsim.signatures import SIGNATURES, ParamKind
 from opsim.socs import SOCS, Soc
 from opsim.status import Status
 from opsim_cases.contract import bind, violation
+from opsim_cases.generators.inner_views import with_inner_views
 from opsim_cases.model import Argument, Case, Expectation, NullPointer, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
 from opsim_cases.record import ContractViolation, Record
@@ -44,7 +45,7 @@ class Suite:
 
     @property
     def cases(self) -> list[Case]:
-        return list(self._cases.values())
+        return with_inner_views(self.record, self._run_soc, list(self._cases.values()))
 
     def soc(self, api: str) -> Soc:
         supported = self.record.supported_socs(api)

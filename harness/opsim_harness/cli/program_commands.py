@@ -82,7 +82,7 @@ def sdk(folder: Path, **options: Any) -> None:
 @cli.command()
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE.cpp", help="The program to write.")
 @click.option("--covering", is_flag=True, help="Keep only a small set of cases with the same host coverage.")
-@takes("sources keyword plugin soc seed timeout tolerance max-elements config")
+@takes("sources keyword plugin soc seed timeout tolerance max-elements strict-padding config")
 def export(output: Path, covering: bool, **options: Any) -> None:
     """Write cases as one C++ program. It holds their inputs, expected values and bounds."""
     from opsim_harness.programs.export import export as export_cases
