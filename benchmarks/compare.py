@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from opsim.dtypes import FLOAT32, dtype_named
-from opsim_cases.data import draw_operands
 from opsim_cases.generators.builder import scalar, tensor
 from opsim_cases.model import Case
+from opsim_cases.operands import draw_operands
 from opsim_harness.backends.protocol import Outcome, Recording
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import prepare

@@ -17,8 +17,8 @@ import opsim
 from opsim.dtypes import DType
 from opsim.socs import DEFAULT_SOC
 from opsim_cases.contract import bind
-from opsim_cases.data import draw_operands
 from opsim_cases.model import ScalarSpec, TensorSpec
+from opsim_cases.operands import draw_operands
 from opsim_cases.readers.native import parse_case
 from opsim_cases.record import records
 from opsim_reports.markdown import table

@@ -10,12 +10,12 @@ from opsim.nn.entry_points import ENTRY_POINTS
 from opsim.nn.executor import view
 from opsim.nn.object_calls import aclCreateIntArray, aclCreateScalar, live_object
 from opsim.nn.objects import Tensor, TensorList
+from opsim.params import ParamKind
 from opsim.runtime import machine
 from opsim.runtime.device_calls import aclrtSetDevice
 from opsim.runtime.errors import AclError, InvalidParam, aclGetRecentErrMsg
 from opsim.runtime.memory_calls import aclrtFree, aclrtMalloc, aclrtMemcpy
 from opsim.runtime.stream_calls import aclrtSynchronizeStream
-from opsim.signatures import ParamKind
 
 
 def from_numpy(array: Any) -> Tensor:

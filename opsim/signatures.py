@@ -1,51 +1,10 @@
 """Every entry point's parameters, declared once. The API, case validation and the docs derive from these."""
 
-import ctypes
-import enum
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-
-class ParamKind(enum.Enum):
-    TENSOR = "aclTensor*"
-    TENSOR_LIST = "aclTensorList*"
-    SCALAR = "aclScalar*"
-    INT_ARRAY = "aclIntArray*"
-    DTYPE = "aclDataType"
-    BOOL = "bool"
-    INT8 = "int8_t"
-    INT32 = "int32_t"
-    INT64 = "int64_t"
-    FLOAT = "float"
-    DOUBLE = "double"
-
-    __hash__ = object.__hash__
-
-
-@dataclass(frozen=True)
-class Param:
-    name: str
-    kind: ParamKind
-    c_type: str
-    is_read: bool
-    is_written: bool
-    is_optional: bool = False  # it may be null
-
-    def held(self, value: Any) -> Any:
-        """An attribute's value as its C type holds it."""
-        if self.kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
-            return ctypes.c_float(value).value if self.kind is ParamKind.FLOAT else float(value)
-        return value
-
-    @cached_property
-    def is_pointer(self) -> bool:
-        return self.c_type.endswith("*")
-
-    @cached_property
-    def holds_tensors(self) -> bool:
-        return self.kind in (ParamKind.TENSOR, ParamKind.TENSOR_LIST)
+from opsim.params import Param, parse_params
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,36 +46,23 @@ def declare(
     name: str,
     parameters: str,
     *,
-    writes: str = "out",
+    writes: str | None = None,
     updates: str = "",
     optional: str = "",
+    sized_by_values: str = "",
     header: str = "",
 ) -> Signature:
-    """Add a signature from its C parameter list. `updates` names the operand of an in-place form.
-
-    As in CANN, a parameter whose name ends in Optional may be null; `optional` names others.
-    """
-    written, nullable = ((text or "").replace(",", " ").split() for text in (updates or writes, optional))
-    params = []
-    for declaration in parameters.split(","):
-        *parts, param_name = re.findall(r"\w+|\S", declaration) or [""]
-        c_type = " ".join(parts).replace(" *", "*").removesuffix(" const")
-        if (bare := c_type.removeprefix("const ")) not in (known := [kind.value for kind in ParamKind]):
-            raise ValueError(f"{name}: the type of {declaration.strip()!r} is not one of {', '.join(known)}")
-        is_written, is_optional = (
-            param_name in written,
-            param_name in nullable or param_name.endswith("Optional"),
+    """Add a signature from its C parameter list. `updates` names operands that are read and written."""
+    if writes is None:
+        writes = "" if updates else "out"
+    try:
+        params = parse_params(
+            parameters, writes=writes, updates=updates, optional=optional, sized_by_values=sized_by_values
         )
-        c_type = c_type if bare.endswith("*") else bare
-        params.append(
-            Param(
-                param_name, ParamKind(bare), c_type, bool(updates) or not is_written, is_written, is_optional
-            )
-        )
-    if unknown := {*written, *nullable} - {param.name for param in params}:
-        raise ValueError(f"{name} has no parameter {min(unknown)!r}; name its outputs with writes=")
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
     words = re.findall("[A-Z][a-z0-9]*", name.replace("Inplace", ""))
-    SIGNATURES[name] = Signature(name, tuple(params), f"aclnn_{header or '_'.join(words).lower()}.h")
+    SIGNATURES[name] = Signature(name, params, f"aclnn_{header or '_'.join(words).lower()}.h")
     return SIGNATURES[name]
 
 

@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 from opsim.dtypes import BFLOAT16, FLOAT32, DType
 from opsim.formats import MAX_RANK
+from opsim.params import ParamKind
 from opsim.promotion import can_cast, promote
 from opsim.shapes import Shape, broadcast, may_overlap_itself
-from opsim.signatures import SIGNATURES, ParamKind
+from opsim.signatures import SIGNATURES
 from opsim.socs import Soc
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec, first_tensor, tensors_in
 from opsim_cases.record import Call, ContractViolation, Record, Unsupported, UnsupportedDtype

@@ -3,13 +3,11 @@
 import hashlib
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from opsim.dtypes import BOOL, Array, DType, convert
-from opsim_cases.model import Case, ScalarSpec, TensorSpec
-from opsim_cases.record import Call, Range, Record
+from opsim_cases.model import Range, TensorSpec
 
 DATA_VERSION = 1  # raise this when the same case would draw other values
 _CHUNK = 1 << 15
@@ -25,32 +23,6 @@ def generator_for(key: str) -> np.random.Generator:
     state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
     _bit_generator.state = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}  # type: ignore[typeddict-item]
     return _generator
-
-
-def draw_operands(record: Record, call: Call, case: Case, seed: int) -> list[Any]:
-    """The call's inputs as the device will hold them: arrays, lists of arrays, and plain attributes."""
-    operands: list[Any] = []
-    case_id, seed = case.id, seed if case.seed is None else case.seed
-    for position, argument in enumerate(call.inputs):
-        if type(argument) is TensorSpec:
-            default = record.range_for(call, position, argument.dtype)
-            operands.append(draw(argument, f"{seed}/{position}/{case_id}", default))
-        elif type(argument) is ScalarSpec:
-            operands.append(np.array(argument.value, argument.dtype.numpy))
-        elif argument is not None and call.signature.inputs[position].holds_tensors:
-            operands.append(
-                [
-                    draw(
-                        item,
-                        f"{seed}/{position}.{index}/{case_id}",
-                        record.default_range(position, item.dtype),
-                    )
-                    for index, item in enumerate(argument)
-                ]
-            )
-        else:
-            operands.append(argument)
-    return operands
 
 
 def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:

@@ -3,84 +3,22 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import (
-    BFLOAT16,
-    BOOL,
-    COMPLEX64,
-    COMPLEX128,
-    CORE_FLOATS,
-    FLOAT16,
-    FLOAT32,
-    FLOAT64,
-    HALVES,
-    UINT64,
-    Array,
-    DType,
-    quantize,
-)
+from opsim.dtypes import BOOL, CORE_FLOATS, FLOAT32, HALVES, UINT64, Array, DType
 from opsim_cases.casts import unpromised
-from opsim_cases.model import Argument, ScalarSpec, TensorSpec, tensors_in
+from opsim_cases.model import TensorSpec, tensors_in
+from opsim_cases.precisions import DOMAINS, PRECISIONS, holds, widen
 from opsim_cases.record import Call, Numerics, Piece, Record
 from opsim_oracles import precision
 from opsim_oracles.precision import Precision
 from opsim_oracles.reference import Arithmetic, Reference, Step
 
-PRECISIONS = {
-    FLOAT16: precision.FLOAT16,
-    BFLOAT16: precision.BFLOAT16,
-    FLOAT32: precision.FLOAT32,
-    COMPLEX64: precision.FLOAT32,
-    FLOAT64: precision.FLOAT64,
-    COMPLEX128: precision.FLOAT64,
-}
-DOMAINS = {"bool": np.int64, "int": np.int64, "float": np.float64, "complex": np.complex128}
 Reading = Callable[[Precision, Array], Array]  # how a device takes the values of an input of that precision
 _PRECISION_BY_NUMPY = {dtype.numpy: found for dtype, found in PRECISIONS.items()}
-
-
-@cache
-def holds(target: DType, source: DType) -> bool:
-    """Whether every value of `source` is a value of `target`."""
-    if source.is_integral:
-        low, high = source.bounds
-        if target.is_integral:
-            return bool(target.bounds[0] <= low and high <= target.bounds[1])
-        return bool(max(-low, high) <= 2 ** PRECISIONS[target].digits)
-    return not target.is_integral and PRECISIONS[target].holds(PRECISIONS[source])
-
-
-def casts_to(dtype: DType, *operands: Argument, first: int = 0) -> dict[Step, Precision | DType]:
-    """The positions of those operands that a cast to `dtype` would change."""
-    changed: dict[Step, Precision | DType] = {}
-    for position, operand in enumerate(operands, first):
-        if holds(dtype, operand.dtype):
-            continue
-        value = operand.value if type(operand) is ScalarSpec else None
-        if value is None or (value not in (0, 1) and quantize(value, dtype) != value and value == value):
-            changed[position] = dtype
-    return changed
-
-
-def working_unit(compute: DType) -> float:
-    """Devices work in float32 at least. In float64 the oracle's own roundings count as well."""
-    return 2 * precision.FLOAT64.unit if compute in (FLOAT64, COMPLEX128) else precision.FLOAT32.unit
-
-
-def widen(values: Array, domain: type) -> Array:
-    if values.size > 256 and values.dtype == np.float16:
-        values = _float16_table().take(values.view(np.uint16))
-    return values.astype(domain, copy=False)
-
-
-@cache
-def _float16_table() -> Array:
-    # A look-up is several times as fast as numpy's own conversion.
-    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float64)
 
 
 class Oracle:

@@ -7,8 +7,8 @@ import numpy as np
 
 from opsim.dtypes import Array
 from opsim_cases.data import draw
-from opsim_cases.expected import PRECISIONS
 from opsim_cases.model import TensorSpec
+from opsim_cases.precisions import PRECISIONS
 from opsim_cases.record import Call, Piece, Record
 from opsim_oracles.reference import Arithmetic, Reference
 

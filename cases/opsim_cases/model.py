@@ -11,6 +11,7 @@ from opsim.formats import Format
 from opsim.shapes import Shape, contiguous_strides, span
 
 CASE_FORMAT = 1
+Range = tuple[float, float]
 
 
 class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -8,7 +8,8 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from opsim.dtypes import FLOAT32, NUMERIC, STANDARD, DType
-from opsim.signatures import SIGNATURES, ParamKind
+from opsim.params import ParamKind
+from opsim.signatures import SIGNATURES
 from opsim.socs import DEFAULT_SOC, SOCS, Soc
 from opsim_cases.contract import bind, violation
 from opsim_cases.generators import values

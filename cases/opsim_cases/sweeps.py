@@ -1,8 +1,9 @@
 """Every value of a unary operator's input, as ordinary cases. The source is `sweep:API:DTYPE:EVERY`."""
 
 from opsim.dtypes import CORE_FLOATS, dtype_named
+from opsim.params import ParamKind
 from opsim.shapes import ceil_div
-from opsim.signatures import SIGNATURES, ParamKind
+from opsim.signatures import SIGNATURES
 from opsim.socs import Soc
 from opsim_cases.errors import InputError
 from opsim_cases.generators.builder import Suite

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from opsim.dtypes import BY_NUMPY, Array, dtype_named
-from opsim.signatures import Param, ParamKind
+from opsim.params import Param, ParamKind
 from opsim_cases.generators.builder import scalar, scalar_for
 from opsim_cases.model import Argument, Case, TensorSpec, first_tensor
 from opsim_cases.naming import describe_arguments

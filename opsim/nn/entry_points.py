@@ -16,11 +16,12 @@ from opsim.nn.object_calls import live_object
 from opsim.nn.objects import IntArray, Scalar, Tensor, TensorList
 from opsim.nn.plan import Plan
 from opsim.nn.registry import HOST_FUNCTIONS, HostFunction
+from opsim.params import Param, ParamKind
 from opsim.runtime import machine
 from opsim.runtime.calls import SUCCESS, integer
 from opsim.runtime.errors import AclError, InvalidParam, report
 from opsim.runtime.machine import Machine
-from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
+from opsim.signatures import SIGNATURES, Signature
 from opsim.status import Status
 
 _INVALID, _NULL = Status.ACLNN_ERR_PARAM_INVALID, Status.ACLNN_ERR_PARAM_NULLPTR

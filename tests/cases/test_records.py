@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from opsim.socs import SOCS
-from opsim_cases.expected import PRECISIONS
+from opsim_cases.precisions import PRECISIONS
 from opsim_harness.backends.simulator import Simulator, SimulatorTarget
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.precheck import probe_for

@@ -285,7 +285,7 @@ def test_only_cann_s_answer_passes_where_another_is_plausible(cli, case_file, tm
             beta=zero,
             alpha=zero,
             cubeMathType=0,
-        )
+        ),
     )
     assert cli("run", name, "-j", 1).outcomes == {("pass", None)}
     assert cli("run", name, "--backend", "device.py:FUNCTIONS", "-j", 1).outcomes == {("fail", "accuracy")}

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from opsim.dtypes import DType
-from opsim_cases.expected import PRECISIONS
 from opsim_cases.model import TensorSpec
+from opsim_cases.precisions import PRECISIONS
 
 _EXACT_SUM = 2**24
 _STEP = 2.0**-8

@@ -7,8 +7,8 @@ from opsim.cube_math import CubeMath
 from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, HALVES, DType
 from opsim.socs import Arch, Soc
 from opsim_cases.contract import require, require_dtype
-from opsim_cases.expected import casts_to
 from opsim_cases.model import TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Piece, Unsupported
 from opsim_oracles.precision import HF32_10_BITS, HF32_11_BITS, Precision
 from opsim_oracles.reference import Step

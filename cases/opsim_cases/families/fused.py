@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from opsim.dtypes import BOOL, CORE_FLOATS, FLOAT32, FLOAT64, INT64, DType, dtype_named
+from opsim.params import Param, ParamKind
 from opsim.shapes import Shape
-from opsim.signatures import SIGNATURES, Param, ParamKind
+from opsim.signatures import SIGNATURES
 from opsim.socs import SOCS, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
 from opsim_cases.families.examples import ByExample, Inputs, moderate_fills

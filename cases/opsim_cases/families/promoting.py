@@ -6,8 +6,8 @@ from typing import Any
 
 from opsim.dtypes import DType
 from opsim.socs import SOCS, Soc
-from opsim_cases.expected import casts_to
 from opsim_cases.families.binary import Binary
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics
 from opsim_oracles.reference import Arithmetic, Reference
 

@@ -9,10 +9,10 @@ from opsim.formats import Format
 from opsim.signatures import SIGNATURES
 from opsim.socs import SOCS, Soc
 from opsim_cases.contract import require, require_cast, require_dtype, require_shape
-from opsim_cases.expected import casts_to
 from opsim_cases.families.elementwise import Elementwise
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import Outputs, TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Range, Unsupported
 from opsim_oracles.reference import Arithmetic, Reference
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opsim.dtypes import FLOAT32, INT64, DType, Number, quantize
-from opsim.signatures import SIGNATURES, ParamKind
+from opsim.params import ParamKind
+from opsim.signatures import SIGNATURES
 from opsim.socs import SOCS, Soc
 from opsim.status import Status
 from opsim_cases.contract import bind, violation

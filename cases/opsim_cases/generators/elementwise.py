@@ -21,8 +21,9 @@ from opsim.dtypes import (
     STANDARD,
     DType,
 )
+from opsim.params import ParamKind
 from opsim.shapes import Shape
-from opsim.signatures import SIGNATURES, ParamKind
+from opsim.signatures import SIGNATURES
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import Suite, scalar, scalar_for
 from opsim_cases.generators.layouts import transposed

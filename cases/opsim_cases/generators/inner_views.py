@@ -8,7 +8,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from opsim.dtypes import DType
-from opsim.signatures import SIGNATURES, ParamKind
+from opsim.params import ParamKind
+from opsim.signatures import SIGNATURES
 from opsim.socs import SOCS, Soc
 from opsim_cases.contract import bind, violation
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in

@@ -5,7 +5,7 @@ from typing import Any
 
 from opsim.dtypes import BOOL, DType, Number
 from opsim.socs import Soc
-from opsim_cases.expected import PRECISIONS
+from opsim_cases.precisions import PRECISIONS
 
 DEEP_SHAPE = (2, 3, 2, 1, 3, 2, 2, 3)  # of the highest rank
 _BYTES_PER_CORE = 4096

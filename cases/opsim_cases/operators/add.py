@@ -26,13 +26,13 @@ from opsim.promotion import can_cast
 from opsim.signatures import SIGNATURES
 from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950, Arch, Soc
 from opsim_cases.contract import require
-from opsim_cases.expected import casts_to
 from opsim_cases.families.binary import Binary, acts_as, is_double_on_integers, survives_in
 from opsim_cases.families.kernel import Kernel
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import scalar, scalar_for, tensor
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import Argument, ScalarSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, register
 from opsim_oracles.arithmetic import add
 from opsim_oracles.reference import Arithmetic, Reference

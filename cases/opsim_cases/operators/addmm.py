@@ -21,7 +21,6 @@ from opsim.dtypes import (
 from opsim.shapes import Shape, broadcast
 from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
-from opsim_cases.expected import casts_to
 from opsim_cases.families.accumulating import quantum
 from opsim_cases.families.cube import (
     EXACT_FACTORS,
@@ -36,6 +35,7 @@ from opsim_cases.families.cube import (
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, ContractViolation, Numerics, Piece, Record, Unsupported, register
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.sums import addmm

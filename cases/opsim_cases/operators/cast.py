@@ -12,12 +12,12 @@ from opsim.shapes import Shape
 from opsim.socs import Soc
 from opsim_cases.casts import cast_to_integers, unpromised
 from opsim_cases.contract import require, require_dtype, require_shape
-from opsim_cases.expected import holds
 from opsim_cases.families.elementwise import elementwise_pieces
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec
+from opsim_cases.precisions import holds
 from opsim_cases.record import Call, Numerics, Piece, Unsupported, register
 from opsim_oracles import precision
 from opsim_oracles.reference import Arithmetic, Reference

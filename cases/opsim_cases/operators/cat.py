@@ -16,13 +16,13 @@ from opsim_cases.contract import (
     require_dtype,
     require_shape,
 )
-from opsim_cases.expected import casts_to
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import NULLPTR, Suite, tensor
 from opsim_cases.generators.layouts import LAYOUTS
 from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Expectation, Outputs, TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Piece, Unsupported, cut_into_pieces, register
 from opsim_oracles import unary
 from opsim_oracles.reference import Arithmetic, Reference

@@ -21,11 +21,11 @@ from opsim.dtypes import (
 )
 from opsim.socs import ASCEND910_93, ASCEND950, Arch, Soc
 from opsim_cases.contract import require, require_axis, require_cast, require_dtype, require_shape
-from opsim_cases.expected import DOMAINS, casts_to, widen
 from opsim_cases.families.accumulating import exact_terms, quantum
 from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
+from opsim_cases.precisions import DOMAINS, casts_to, widen
 from opsim_cases.record import Call, Numerics, Piece, Record, Unsupported, cut_into_pieces, register
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.sums import Carry, cumsum

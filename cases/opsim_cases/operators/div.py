@@ -6,11 +6,11 @@ from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT16, FLOAT32, FLOAT64, HALVE
 from opsim.promotion import promote
 from opsim.socs import ASCEND910, ASCEND910B, ASCEND950, Arch, Soc
 from opsim_cases.contract import require_dtype
-from opsim_cases.expected import casts_to
 from opsim_cases.families.promoting import Promoting
 from opsim_cases.generators.builder import INVALID, scalar, tensor
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import ScalarSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Unsupported, register
 from opsim_oracles.arithmetic import divide
 

@@ -10,12 +10,12 @@ from opsim.formats import Format
 from opsim.shapes import Shape, is_contiguous
 from opsim.socs import ASCEND310P, ASCEND910_93, ASCEND910B, ASCEND950, Soc
 from opsim_cases.contract import require, require_dtype, require_shape
-from opsim_cases.expected import casts_to
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import INVALID, TILING_ERROR, Suite, scalar, tensor
 from opsim_cases.generators.layouts import LAYOUTS
 from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Argument, Case, Expectation, Outputs, ScalarSpec, TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import (
     Call,
     ContractViolation,

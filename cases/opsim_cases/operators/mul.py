@@ -19,13 +19,13 @@ from opsim.dtypes import (
     DType,
 )
 from opsim.socs import ASCEND910B, ASCEND950, Arch
-from opsim_cases.expected import casts_to
 from opsim_cases.families.binary import Binary, is_double_on_integers, survives_in
 from opsim_cases.families.kernel import Kernel
 from opsim_cases.generators import values
 from opsim_cases.generators.builder import scalar, tensor
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import ScalarSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Unsupported, register
 from opsim_oracles.arithmetic import multiply
 from opsim_oracles.reference import Arithmetic, Reference

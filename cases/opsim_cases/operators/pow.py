@@ -28,7 +28,6 @@ from opsim.promotion import promote
 from opsim.socs import ASCEND310P, ASCEND910, ASCEND910B, ASCEND950, Arch
 from opsim_cases.casts import unpromised
 from opsim_cases.contract import require, require_cast, require_dtype
-from opsim_cases.expected import casts_to
 from opsim_cases.families.binary import Binary, acts_as
 from opsim_cases.families.kernel import Kernel
 from opsim_cases.families.unary import Unary
@@ -36,6 +35,7 @@ from opsim_cases.generators import values
 from opsim_cases.generators.builder import INVALID, scalar, scalar_for, tensor
 from opsim_cases.generators.elementwise import ElementwiseSuite
 from opsim_cases.model import ScalarSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Range, Unsupported, register
 from opsim_oracles.arithmetic import exp2, power, power_by_root
 from opsim_oracles.reference import Arithmetic, Reference

@@ -25,12 +25,12 @@ from opsim.dtypes import (
 from opsim.shapes import reduced_shape
 from opsim.socs import Soc
 from opsim_cases.contract import require, require_axes, require_cast, require_dtype, require_shape
-from opsim_cases.expected import casts_to
 from opsim_cases.families.accumulating import exact_terms, quantum
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Outputs, TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Range, Unsupported, register
 from opsim_oracles import sums
 from opsim_oracles.reference import Arithmetic, Reference

@@ -11,11 +11,11 @@ from opsim.promotion import can_cast
 from opsim.socs import Soc
 from opsim_cases.casts import cast_to_integers
 from opsim_cases.contract import broadcast_shape, promoted_dtype, require, require_dtype, require_shape
-from opsim_cases.expected import casts_to
 from opsim_cases.families.elementwise import elementwise_pieces
 from opsim_cases.families.examples import ByExample, Inputs
 from opsim_cases.generators.builder import Suite, tensor
 from opsim_cases.model import Case, Outputs, TensorSpec
+from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Piece, Range, Unsupported, register
 from opsim_oracles.reference import Arithmetic, Reference
 

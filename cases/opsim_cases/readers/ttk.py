@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from opsim.dtypes import BY_CODE, DType, dtype_named, quantize
 from opsim.formats import Format, format_named
-from opsim.signatures import SIGNATURES, Param, ParamKind, Signature
+from opsim.params import Param, ParamKind
+from opsim.signatures import SIGNATURES, Signature
 from opsim.socs import ASCEND910B, DEFAULT_SOC, SOCS, soc_of_chip
 from opsim_cases.data import draw
 from opsim_cases.model import Argument, Case, Close, ScalarSpec, TensorSpec

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opsim.dtypes import Array
-from opsim.signatures import Param, ParamKind
+from opsim.params import Param, ParamKind
 from opsim.status import describe_status
 from opsim_cases.model import NullPointer
 from opsim_cases.record import Call

@@ -4,7 +4,8 @@ import keyword
 import re
 from pathlib import Path
 
-from opsim.signatures import SIGNATURES, ParamKind, Signature, declare
+from opsim.params import ParamKind
+from opsim.signatures import SIGNATURES, Signature, declare
 from opsim_cases.errors import InputError
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from opsim.dtypes import FLOAT64, Array
-from opsim_cases.expected import PRECISIONS
+from opsim_cases.precisions import PRECISIONS
 from opsim_harness.judging.tolerance import Limits
 from opsim_oracles.reference import Arithmetic, Reference
 

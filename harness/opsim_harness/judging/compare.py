@@ -10,7 +10,8 @@ from msgspec.structs import astuple
 
 from opsim.dtypes import Array
 from opsim.shapes import Shape
-from opsim_cases.expected import Oracle, widen
+from opsim_cases.expected import Oracle
+from opsim_cases.precisions import widen
 from opsim_cases.record import Call, Numerics, Piece, Record
 from opsim_harness.judging.acceptance import NO_ERROR, Acceptance, Measured, like, unjudged_in
 from opsim_harness.judging.statistics import Statistics, largest

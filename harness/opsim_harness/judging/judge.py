@@ -8,8 +8,8 @@ import numpy as np
 
 from opsim.dtypes import Array
 from opsim.status import Status, describe_status, status_name
-from opsim_cases.data import draw_operands
 from opsim_cases.model import tensors_in
+from opsim_cases.operands import draw_operands
 from opsim_cases.record import Call
 from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, Outcome
 from opsim_harness.judging import explain

@@ -4,8 +4,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from opsim_cases.contract import bind
-from opsim_cases.data import draw_operands
 from opsim_cases.model import tensors_in
+from opsim_cases.operands import draw_operands
 from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
 from opsim_cases.record import records
 from opsim_harness.judging.jobs import Job

@@ -11,8 +11,8 @@ import msgspec
 
 from opsim.dtypes import FLOATS, HALVES, DType, dtype_named
 from opsim_cases.errors import InputError, suggest
-from opsim_cases.expected import PRECISIONS, holds, working_unit
 from opsim_cases.model import Close
+from opsim_cases.precisions import PRECISIONS, holds, working_unit
 from opsim_cases.readers.documents import read_toml
 from opsim_cases.readers.native import convert
 from opsim_cases.record import records, suites

@@ -11,10 +11,11 @@ import numpy as np
 
 from opsim.cfront.sources import c_string
 from opsim.dtypes import Array
-from opsim.signatures import Param, ParamKind
+from opsim.params import Param, ParamKind
 from opsim.socs import Soc
-from opsim_cases.data import draw_operands, strided_view
+from opsim_cases.data import strided_view
 from opsim_cases.model import TensorSpec
+from opsim_cases.operands import draw_operands
 from opsim_harness.backends.arena import padding_after
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.judge import SENTINEL

@@ -6,10 +6,10 @@ from opsim.dtypes import BFLOAT16, DType
 from opsim.formats import MAX_RANK
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
+from opsim.params import ParamKind
 from opsim.promotion import can_cast
 from opsim.runtime.errors import AclError, InvalidParam
 from opsim.shapes import Shape, broadcast, may_overlap_itself
-from opsim.signatures import ParamKind
 from opsim.socs import Soc
 from opsim.status import Status
 
