@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Sequence
 
-from opsim.dtypes import CORE_FLOATS, FLOAT32, STANDARD, DType, quantize
+from opsim.dtypes import CORE_FLOATS, FLOAT32, NUMERIC, STANDARD, DType, quantize
 from opsim.promotion import promote, promote_with_scalar
 from opsim.socs import Soc
 from opsim_cases.contract import broadcast_shape, require_cast, require_dtype, require_shape
@@ -53,7 +53,7 @@ class Binary(Elementwise):
         for operand in call.inputs:
             if type(operand) is TensorSpec:
                 require_dtype(call, operand, supported)
-            elif operand.dtype.kind == "opaque":
+            elif operand.dtype not in NUMERIC:
                 require_dtype(call, operand, ())
         require_dtype(call, call.out, STANDARD)
         require_cast(self.compute_dtype(call), call.out, self.bad_cast)

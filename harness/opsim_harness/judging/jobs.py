@@ -5,6 +5,7 @@ from typing import cast
 
 import msgspec
 
+from opsim.dtypes import NUMERIC
 from opsim.socs import SOCS
 from opsim_cases.contract import bind, violation
 from opsim_cases.golden import WithGolden
@@ -94,7 +95,7 @@ def _is_mistaken(record: Record, case: Case, broken: ContractViolation) -> bool:
     """Whether no SoC would take a row of a vendor's file, as far as opsim can tell."""
     if isinstance(broken, Unsupported):
         tensors = tensors_in(*case.args.values())
-        is_modelled = not any(each.dtype.kind == "opaque" or each.format.is_private for each in tensors)
+        is_modelled = not any(each.dtype not in NUMERIC or each.format.is_private for each in tensors)
         if case.is_for_kernel or not is_modelled:
             return False
     return all(violation(record, bind(record, case, soc)) for soc in SOCS.values())
