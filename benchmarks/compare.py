@@ -12,7 +12,7 @@ from opsim.dtypes import FLOAT32, dtype_named
 from opsim_cases.generators.builder import scalar, tensor
 from opsim_cases.model import Case
 from opsim_cases.operands import draw_operands
-from opsim_harness.backends.protocol import Outcome, Recording
+from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import prepare
 from opsim_harness.judging.judge import Judge
@@ -39,7 +39,9 @@ if side == "torch":
 before, began = memory("VmRSS"), time.perf_counter()
 if side == "opsim":
     assert (
-        Judge(Settings(), Recording(Outcome(0, 0, outputs=[got]))).try_job(job, operands).result.verdict
+        Judge(Settings(), FixedOutcomeBackend(Outcome(0, 0, outputs=[got])))
+        .try_job(job, operands)
+        .result.verdict
         == "pass"
     )
 elif side == "numpy":

@@ -2,9 +2,13 @@
 
 import ctypes
 import enum
+import numbers
+import operator
 import re
+import reprlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 
@@ -30,6 +34,83 @@ class ParamKind(enum.Enum):
     __hash__ = object.__hash__
 
 
+INTEGER_BOUNDS = {
+    ParamKind.INT8: (-(2**7), 2**7 - 1),
+    ParamKind.INT: (-(2**31), 2**31 - 1),
+    ParamKind.INT32: (-(2**31), 2**31 - 1),
+    ParamKind.INT64: (-(2**63), 2**63 - 1),
+    ParamKind.UINT64: (0, 2**64 - 1),
+}
+
+
+def _wrong_type(wanted: str, value: Any) -> ValueError:
+    return ValueError(f"must be {wanted}, not {type(value).__name__}")
+
+
+def _integer(kind: ParamKind, value: Any) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise _wrong_type("an integer", value) from None
+    low, high = INTEGER_BOUNDS[kind]
+    if not low <= number <= high:
+        raise ValueError(f"is {reprlib.repr(number)}, but {kind.value} holds only {low} to {high}")
+    return int(number)
+
+
+def _double(value: Any) -> float:
+    if not isinstance(value, numbers.Real):
+        raise _wrong_type("a number", value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"is {reprlib.repr(value)}, which is too large for a double") from None
+
+
+def _float(value: Any) -> float:
+    return ctypes.c_float(_double(value)).value
+
+
+def _bool(value: Any) -> bool:
+    if not hasattr(value, "__float__") or getattr(value, "size", 1) != 1:
+        raise _wrong_type("true or false", value)
+    return bool(value)
+
+
+def _string(value: Any) -> str:
+    if not isinstance(value, str):
+        raise _wrong_type("a string", value)
+    if "\0" in value:
+        raise ValueError("holds a NUL character, at which a C string would end")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise ValueError("is not valid UTF-8 text") from None
+    return str(value)
+
+
+def _array(hold: Callable[[Any], Any], value: Any) -> tuple[Any, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise _wrong_type("a list", value)
+    try:
+        return tuple(map(hold, value))
+    except ValueError as error:
+        raise ValueError(f"has an entry that {error}") from None
+
+
+# The kinds whose values are plain Python values. Each error completes a sentence that begins with the name.
+PLAIN_KINDS: dict[ParamKind, Callable[[Any], Any]] = {
+    **{kind: partial(_integer, kind) for kind in INTEGER_BOUNDS},
+    ParamKind.BOOL: _bool,
+    ParamKind.FLOAT: _float,
+    ParamKind.DOUBLE: _double,
+    ParamKind.STRING: _string,
+    ParamKind.INT_ARRAY: partial(_array, partial(_integer, ParamKind.INT64)),
+    ParamKind.FLOAT_ARRAY: partial(_array, _float),
+    ParamKind.BOOL_ARRAY: partial(_array, _bool),
+}
+
+
 @dataclass(frozen=True)
 class Param:
     name: str
@@ -41,10 +122,14 @@ class Param:
     is_sized_by_values: bool = False  # the launch sets this output's shape, within the one that it is given
 
     def held(self, value: Any) -> Any:
-        """An attribute's value as its C type holds it."""
-        if self.kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
-            return ctypes.c_float(value).value if self.kind is ParamKind.FLOAT else float(value)
-        return value
+        """Return a plain value as its C type holds it, or raise ValueError if that type cannot hold it."""
+        hold = PLAIN_KINDS.get(self.kind)
+        if hold is None or (value is None and self.is_pointer):
+            return value
+        try:
+            return hold(value)
+        except ValueError as error:
+            raise ValueError(f"{self.name} {error}") from None
 
     @cached_property
     def is_pointer(self) -> bool:

@@ -61,7 +61,7 @@ def calls(
         is_usable = rule is not None and not isinstance(rule, Unsupported)
         assume(is_usable or valid is None)
         case = broken if is_usable else case
-    return case.but(id=f"{api}/fuzz/{describe_arguments(case.args)}/{case.fingerprint()}")
+    return case.but(id=f"{api}/fuzz/{describe_arguments(api, case.args)}/{case.fingerprint()}")
 
 
 def _change_lengths(draw: st.DrawFn, case: Case) -> Case:

@@ -15,7 +15,7 @@ from opsim_cases.naming import describe_arguments
 from opsim_cases.readers.native import signature_named
 from opsim_cases.record import Record, records
 from opsim_cases.strategies import calls
-from opsim_harness.backends.protocol import Outcome, Recording, Target
+from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome, Target
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
@@ -89,13 +89,13 @@ def assert_correct(api: str, *inputs: Any, got: Array | Sequence[Array], **setti
     __tracebackhide__ = True
     outputs = [np.asarray(each) for each in (got if isinstance(got, list | tuple) else [got])]
     target = SimulatorTarget(Settings(**settings))
-    target.obstacle = lambda case, call: None  # type: ignore[method-assign]
+    target.skip_reason = lambda case, call: None  # type: ignore[method-assign]
     job = prepare(Selected(_case(api, inputs, outputs), _SOURCE), target)
     if isinstance(job, Result) or job.broken_rule:
         raise AssertionError(
             f"The call cannot be judged: {job.message if isinstance(job, Result) else job.broken_rule}"
         )
-    result = Judge(target.settings, Recording(Outcome(0, 0, outputs=outputs))).try_job(job).result
+    result = Judge(target.settings, FixedOutcomeBackend(Outcome(0, 0, outputs=outputs))).try_job(job).result
     raise_for_verdict(result, AssertionError)
     if result.is_inconclusive:
         raise AssertionError(f"The call cannot be judged: {TOO_WIDE}.")
@@ -124,7 +124,7 @@ def _case(api: str, inputs: Sequence[Any], outputs: Sequence[Array]) -> Case:
         args |= zip(
             (param.name for param in signature.outputs), [tuple(specs)] if is_list else specs, strict=True
         )
-    return Case(f"{signature.name}/{describe_arguments(args)}", signature.name, args)
+    return Case(f"{signature.name}/{describe_arguments(signature.name, args)}", signature.name, args)
 
 
 def _argument(param: Param, value: Any, like: TensorSpec | None) -> Argument:

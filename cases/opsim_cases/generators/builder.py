@@ -164,7 +164,8 @@ class Suite:
         self._add(f"refused-{why}", case)
 
     def _add(self, group: str, case: Case) -> Case:
-        name = f"{case.api}/{group}/{describe_arguments(case.args)}" + (f"@{case.soc}" if case.soc else "")
+        described = describe_arguments(case.api, case.args)
+        name = f"{case.api}/{group}/{described}" + (f"@{case.soc}" if case.soc else "")
         case = case.but(id=name)
         known = self._cases.setdefault(name, case)
         if known is not case and known.fingerprint() != case.fingerprint():

@@ -33,7 +33,7 @@ def with_inner_views(record: Record, soc: Soc, cases: Sequence[Case]) -> list[Ca
         for call in (*small, *_one_for_each_route(record, _ragged_calls(record, like, _LARGE_SIDE))):
             written = [param.name for param in call.signature.outputs]
             args = call.args | {name: _inner(call.args[name]) for name in written}
-            name = f"{sample.api}/inner-output/{describe_arguments(args)}"
+            name = f"{sample.api}/inner-output/{describe_arguments(sample.api, args)}"
             case = Case(f"{name}@{sample.soc}" if sample.soc else name, sample.api, args, sample.soc)
             added.setdefault(case.id, case)
     return [*cases, *added.values()]

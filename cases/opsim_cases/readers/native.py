@@ -118,7 +118,7 @@ def parse_case(row: Any, folder: Path = Path()) -> Case:
     # Text that is not Unicode, or nesting too deep to write, must not surface once the run has begun.
     msgspec.json.encode((case.id, disabled, raw.meta))
     if raw.id is None:
-        return case.but(id=f"{case.api}/{describe_arguments(args)}/{case.fingerprint()}")
+        return case.but(id=f"{case.api}/{describe_arguments(case.api, args)}/{case.fingerprint()}")
     return case
 
 

@@ -93,7 +93,7 @@ class ValueTarget(Target):
 
     offered: Sequence[str] = ()
 
-    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+    def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
         if case.api not in self.offered:
             return "unsupported", f"the back end does not offer {case.api}"
         return (
@@ -123,10 +123,10 @@ class ModuleTarget(ValueTarget):
             if key not in SIGNATURES:
                 self._note_unknown(key)
 
-    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+    def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
         if key := self._misspelt.get(case.api):
             return "unsupported", f"the back end has the key {key!r}; did you mean {case.api!r}?"
-        return super().obstacle(case, call)
+        return super().skip_reason(case, call)
 
     def _note_unknown(self, key: str) -> None:
         """Warn of the key. It may be for an operator that opsim lacks, unless only its spelling differs."""

@@ -58,7 +58,7 @@ class LibraryTarget(Target):
             Path(path).name: short_digest(path) for path in dict.fromkeys(self.providers.values())
         }
 
-    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+    def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
         if call.signature.is_kernel:
             return "unsupported", "the public API cannot launch a kernel by name"
         if call.soc.name != self.settings.soc:

@@ -70,15 +70,15 @@ class Backend(abc.ABC):
         """
 
     def check_health(self) -> str | None:
-        """What is wrong with the device, if anything."""
+        """Say what is wrong with the device, if anything."""
         return None
 
     def close(self) -> None:
         return None
 
 
-class Recording(Backend):
-    """A back end that can only say what has already happened."""
+class FixedOutcomeBackend(Backend):
+    """Returns a given outcome, to judge outputs that were computed elsewhere."""
 
     def __init__(self, outcome: Outcome) -> None:
         self._outcome = outcome
@@ -103,8 +103,8 @@ class Target(abc.ABC):
         self.meant_to_offer: dict[str, list[str]] = {}  # entry points whose cases the gate must see verified
 
     @abc.abstractmethod
-    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
-        """The reason and the message for skipping a case that cannot run here."""
+    def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
+        """Return the reason and the message for skipping a case that cannot run here."""
 
     @abc.abstractmethod
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend: ...

@@ -66,7 +66,7 @@ class SimulatorTarget(Target):
         self.versions = {"simulator": source_digest(opsim)}
         self.versions |= {Path(path).name: short_digest(path) for path in settings.binaries}
 
-    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+    def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
         return None if case.api in PUBLIC else ("unsupported", f"{case.api} has no simulated kernel")
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:

@@ -29,7 +29,7 @@ class _Finished(Target):
         super().__init__(settings)
         self.is_simulated = settings.backend == "sim"
 
-    def obstacle(self, case: Case, call: Call) -> tuple[str, str] | None:
+    def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
         return "unsupported", "a merge runs nothing"
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:

@@ -43,7 +43,7 @@ class Shrunk(NamedTuple):
         return case_line(self.case)
 
     def describe(self, folder: Path) -> str:
-        call = f"{self.case.api} {describe_arguments(self.case.args)}"
+        call = f"{self.case.api} {describe_arguments(self.case.api, self.case.args)}"
         return f"Shrunk to {call}: {self.result.message.splitlines()[0]}\nSaved as {folder / self.file_name}"
 
 

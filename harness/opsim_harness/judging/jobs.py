@@ -62,8 +62,8 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
     broken = violation(record, call)
     if broken and case.may_be_invalid and _is_mistaken(record, case, broken):
         return _result(selected, settings, "error", None, f"No SoC takes this call of {case.api}: {broken}.")
-    if obstacle := target.obstacle(case, call):
-        return _result(selected, settings, "skip", *obstacle)
+    if skip := target.skip_reason(case, call):
+        return _result(selected, settings, "skip", *skip)
     if isinstance(broken, Unsupported) and not case.expect.status:
         return _result(selected, settings, "skip", "unsupported", str(broken))
     if broken and case.may_be_invalid:

@@ -46,7 +46,7 @@ def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bo
             settings.max_elements if has_size_limit else _LARGEST_CHOSEN if is_chosen else _LARGEST_FROM_SUITE
         )
         why_not = (
-            _obstacle(job, settings, largest) if isinstance(job, Job) else f"are {job.reason or 'broken'}"
+            _why_left_out(job, settings, largest) if isinstance(job, Job) else f"are {job.reason or 'broken'}"
         )
         left_out[why_not] += 1
         jobs += [job] if isinstance(job, Job) and not why_not else []
@@ -66,7 +66,7 @@ def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bo
     ]
 
 
-def _obstacle(job: Job, settings: Settings, largest: int) -> str:
+def _why_left_out(job: Job, settings: Settings, largest: int) -> str:
     case = job.case
     obstacles = {
         "launch a kernel by name": job.call.signature.is_kernel,

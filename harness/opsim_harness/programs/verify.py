@@ -14,7 +14,7 @@ from opsim.runtime.machine import Machine
 from opsim.runtime.streams import Task
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
-from opsim_harness.backends.protocol import Outcome, Recording, Target
+from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome, Target
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
@@ -38,7 +38,9 @@ class Verifier:
         signature = plan.signature
         args = arguments_of(plan)
         case = Case(
-            f"launch-{self._launches:04}/{signature.name}/{describe_arguments(args)}", signature.name, args
+            f"launch-{self._launches:04}/{signature.name}/{describe_arguments(signature.name, args)}",
+            signature.name,
+            args,
         )
         job = prepare(Selected(case, self._source), self._target)
         written = flatten(plan.outputs)
@@ -78,7 +80,7 @@ class Verifier:
             with contextlib.suppress(AclError):
                 outcome.outputs = snapshot(written)
                 if operands:
-                    result = Judge(self._settings, Recording(outcome)).try_job(job, operands).result
+                    result = Judge(self._settings, FixedOutcomeBackend(outcome)).try_job(job, operands).result
                     result.seconds = seconds_since(began)
                     self.results.append(result)
                     return
