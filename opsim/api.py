@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from opsim import arrays
+from opsim import arrays, configuration
 from opsim.dtypes import DType
 from opsim.formats import Format
 from opsim.nn import entry_points, executor_calls, object_calls
 from opsim.runtime import data_calls, device_calls, enums, errors, machine, memory_calls, stream_calls
 from opsim.status import Status, status_name
+
+machine.default_to(configuration.configure_from_environment)
 
 _CALL_MODULES = (data_calls, device_calls, errors, executor_calls, memory_calls, object_calls, stream_calls)
 
@@ -26,7 +28,7 @@ PUBLIC: dict[str, Any] = {
     "OK": Status.ACL_SUCCESS,
     "AclError": errors.AclError,
     "call": arrays.call,
-    "configure": machine.configure,
+    "configure": configuration.configure,
     "from_numpy": arrays.from_numpy,
     "status_name": status_name,
     "to_numpy": arrays.to_numpy,

@@ -78,7 +78,8 @@ def _handle(kind: ParamKind, arg: Any, cleanup: contextlib.ExitStack) -> Any:
 def _fetch(target: Any, handle: Tensor | TensorList) -> Any:
     if isinstance(handle, TensorList):
         return [_fetch(*pair) for pair in zip(target, handle.items)]
-    if not isinstance(target, np.ndarray):
+    # An output that the values size no longer has the shape of the array that was given for it.
+    if not isinstance(target, np.ndarray) or handle.latest.shape != target.shape:
         return to_numpy(handle)
     target[...] = view(machine.current().memory, handle, handle.address)
     return target

@@ -14,6 +14,9 @@ class Arch(enum.IntEnum):
     DAV_3510 = 3510
 
 
+NEWER_ARCHS = (Arch.DAV_2201, Arch.DAV_3510)  # many operators have more forms on these
+
+
 @dataclass(frozen=True, eq=False)
 class Soc:
     name: str

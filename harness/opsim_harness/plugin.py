@@ -1,8 +1,8 @@
 """What a plugin file imports. The built-in operators register through these same calls."""
 
 from opsim.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT32
-from opsim.host.routing.whole import launch
-from opsim.kernels.whole import array_kernel
+from opsim.host.routing.untiled import launch
+from opsim.kernels.untiled import array_kernel
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 from opsim.runtime.errors import InvalidParam

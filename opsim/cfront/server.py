@@ -19,6 +19,7 @@ from opsim.cfront.program import BadHostPointer, Caller, HostPointer, Reply
 from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes
 from opsim.dtypes import BY_CODE, DType
 from opsim.faults.kinds import CALLER
+from opsim.nn.entry_points import ENTRY_POINTS
 from opsim.nn.executor import Executor
 from opsim.nn.plan import Plan
 from opsim.runtime.calls import invalid_param, rt_invalid_param
@@ -206,14 +207,15 @@ class Server:
         except AclError:
             return int(PUBLIC[name](workspace, size, executor, stream))
         position = len(queue.tasks)
-        status = int(PUBLIC[name](workspace, size, executor, stream))
+        entry_point = ENTRY_POINTS[name]
+        status = entry_point.queue_kernels(workspace, size, executor, stream)
         if not status:
             if self._observe:
                 before, after = self._observe(executor.plan)
                 queue.tasks.insert(position, before)
                 queue.tasks.append(after)
             self.checker.track(name, queue, accesses)
-        return status
+        return status or entry_point.wait_for_shapes(executor, stream)
 
     def _queue_copy(self, name: str, *args: Any) -> int:
         try:

@@ -1,12 +1,10 @@
 """Faults in sums, scans, norms and matrix products, and right ways to add that differ from the usual one."""
 
-import dataclasses
-
 import numpy as np
 
 from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, HALVES, INT64, Array
-from opsim.faults.kinds import fault, run_but_keep, run_on
-from opsim.kernels.lanes import over_lanes
+from opsim.faults.kinds import fault, run_but_keep, run_on, with_boxes
+from opsim.kernels.along_axis import along_axis
 from opsim.kernels.launch import KernelFunction, Launch, widen
 from opsim.kernels.reduction import reduced_rows
 
@@ -20,7 +18,7 @@ def _store_log(launch: Launch, sums: Array) -> None:
 def _scan_in(launch: Launch, accumulator: np.dtype[np.generic], restart: int | None = None) -> None:
     direction = np.s_[:, ::-1] if launch.attributes["reverse"] else np.s_[:, :]
     source, output = (
-        each[0].reshape(launch.tiling.extent)[direction] for each in (launch.inputs, launch.outputs)
+        each[0].reshape(launch.boxes.extent)[direction] for each in (launch.inputs, launch.outputs)
     )
     length = source.shape[1]
     parts = np.split(source.astype(accumulator), range(restart or length, length, restart or length), axis=1)
@@ -130,12 +128,12 @@ def _product_inf_to_nan(run: KernelFunction, launch: Launch) -> None:
 def _rms_sum_in_16_bits(run: KernelFunction, launch: Launch) -> None:
     """The mean of the squares is kept in the 16-bit dtype."""
 
-    def compute(lanes: Array, gamma: Array, eps: float) -> list[Array]:
-        mean = np.square(lanes).mean(axis=1, keepdims=True).astype(launch.inputs[0].dtype)
+    def compute(rows: Array, gamma: Array, eps: float) -> list[Array]:
+        mean = np.square(rows).mean(axis=1, keepdims=True).astype(launch.inputs[0].dtype)
         rstd = 1 / np.sqrt(widen(mean) + eps)
-        return [lanes * rstd * gamma, rstd]
+        return [rows * rstd * gamma, rstd]
 
-    over_lanes(compute)(launch)
+    along_axis(compute)(launch)
 
 
 @fault(only="RmsNorm", dtypes=HALVES, is_correct=True)
@@ -168,4 +166,4 @@ def _scan_in_fp64(run: KernelFunction, launch: Launch) -> None:
 @fault(only=_PRODUCT, is_correct=True)
 def _product_in_short_tiles(run: KernelFunction, launch: Launch) -> None:
     """The depth is walked 16 terms at a time."""
-    run(launch.but(tiling=dataclasses.replace(launch.tiling, tile=(*launch.tiling.tile[:2], 16))))
+    run(with_boxes(launch, tile=(*launch.boxes.tile[:2], 16)))

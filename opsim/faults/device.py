@@ -9,6 +9,8 @@ import numpy as np
 from opsim.dtypes import FLOAT32
 from opsim.faults.kinds import CALLER, KINDS, FaultKind, fault, run_but_keep
 from opsim.kernels.launch import KernelFunction, Launch
+from opsim.nn.objects import Tensor
+from opsim.nn.plan import Plan
 from opsim.runtime.errors import AclError
 from opsim.runtime.streams import Stalled
 from opsim.status import Status
@@ -41,13 +43,15 @@ def _hang(run: KernelFunction, launch: Launch) -> None:
     raise Stalled
 
 
-KINDS["hang-inplace-broadcast"] = FaultKind(
-    "As hang, but only for in-place calls whose tensors differ in shape.",
-    "execution",
-    _hang,
-    True,
-    trial="Add",
-)
+def _is_in_place_broadcast(plan: Plan) -> bool:
+    shapes = {operand.shape for operand in plan.inputs if isinstance(operand, Tensor)}
+    return plan.signature.is_in_place and len(shapes) > 1
+
+
+@fault("Add", strikes_call=_is_in_place_broadcast)
+def _hang_inplace_broadcast(run: KernelFunction, launch: Launch) -> None:
+    """As hang, but only for in-place calls whose tensors differ in shape."""
+    raise Stalled
 
 
 @fault()
@@ -80,7 +84,10 @@ def _device_exception(run: KernelFunction, launch: Launch) -> None:
 def _rare_race(run: KernelFunction, launch: Launch) -> None:
     """Once in 200 launches, one element of the output is lost."""
     middle = launch.outputs[-1].size // 2
-    run_but_keep(run, launch, slice(middle, middle + (next(_launches) % 200 == 0)))
+    if next(_launches) % 200 == 0:
+        run_but_keep(run, launch, slice(middle, middle + 1))
+    else:
+        run(launch)
 
 
 @fault(only="ReduceLogSum", dtypes=[FLOAT32])

@@ -1,20 +1,15 @@
 """Faults in a first phase. KERNEL here selects the entry points whose name holds it."""
 
-from __future__ import annotations
-
 import os
 import signal
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from opsim.faults.kinds import CALLER, Planner, fault
+from opsim.nn.executor import Executor
 from opsim.nn.objects import Tensor
+from opsim.nn.plan import Plan
 from opsim.runtime.errors import AclError, InvalidParam
 from opsim.status import Status
-
-if TYPE_CHECKING:
-    from opsim.nn.executor import Executor
-    from opsim.nn.plan import Plan
 
 
 def _tensors(plan: Plan) -> list[Tensor]:
@@ -28,8 +23,6 @@ def _refusing(build: Planner, plan: Plan, is_refused: Callable[[Tensor], bool]) 
 
 
 def _overlooking(build: Planner, plan: Plan, words: str) -> Executor:
-    from opsim.nn.executor import Executor
-
     try:
         return build(plan)
     except InvalidParam as error:
@@ -104,7 +97,8 @@ def _refuses_rank_8(build: Planner, plan: Plan) -> Executor:
 def _ignores_offset(build: Planner, plan: Plan) -> Executor:
     """A dense view is taken to start at its storage."""
     for tensor in _tensors(plan):
-        tensor.offset *= not tensor.is_contiguous
+        if tensor.is_contiguous:
+            tensor.offset = 0
     return build(plan)
 
 
@@ -112,7 +106,8 @@ def _ignores_offset(build: Planner, plan: Plan) -> Executor:
 def _ignores_transpose(build: Planner, plan: Plan) -> Executor:
     """A permuted view is taken to be contiguous."""
     for tensor in _tensors(plan):
-        tensor.is_contiguous |= tensor.shape[::-1] == tensor.storage_shape
+        if tensor.shape[::-1] == tensor.storage_shape:
+            tensor.is_contiguous = True
     return build(plan)
 
 
@@ -120,5 +115,6 @@ def _ignores_transpose(build: Planner, plan: Plan) -> Executor:
 def _short_workspace(build: Planner, plan: Plan) -> Executor:
     """A workspace of more than 64 KiB is reported at half its size."""
     executor = build(plan)
-    executor.workspace_size >>= executor.workspace_size > 1 << 16
+    if executor.workspace_size > 1 << 16:
+        executor.workspace_size //= 2
     return executor

@@ -1,21 +1,18 @@
 """What a kind of fault is, and how one is registered."""
 
-from __future__ import annotations
-
+import dataclasses
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from opsim.dtypes import NUMERIC, Array, DType
 from opsim.kernels.elementwise import over_tiles
 from opsim.kernels.launch import KernelFunction, Launch
-
-if TYPE_CHECKING:
-    from opsim.nn.executor import Executor
-    from opsim.nn.plan import Plan
+from opsim.nn.executor import Executor
+from opsim.nn.plan import Plan
 
 F = TypeVar("F", bound=Callable[..., Any])
-Planner = Callable[["Plan"], "Executor"]
+Planner = Callable[[Plan], Executor]
 Stage = Literal["lookup", "allocation", "launch", "delivery", "execution", "host"]
 CALLER: ContextVar[int] = ContextVar("caller", default=0)  # the C program that this thread serves, if any
 
@@ -24,7 +21,8 @@ class FaultKind(NamedTuple):
     summary: str
     stage: Stage
     effect: Callable[..., Any] | None = None
-    only_in_place_broadcast: bool = False
+    strikes_call: Callable[[Plan], bool] | None = None  # if it strikes only some calls
+    needs_boxes: bool = False  # it leaves alone a step whose tiling has another payload
     kernels: tuple[str, ...] = ()  # the only ones that it can strike, if there is such a limit
     dtypes: Collection[DType] = NUMERIC  # likewise, of the kernel's first input
     trial: str | None = None  # the KERNEL[:DTYPE] at which selfcheck injects it
@@ -40,14 +38,26 @@ def fault(
     only: str = "",
     dtypes: Collection[DType] = NUMERIC,
     is_correct: bool = False,
+    needs_boxes: bool = False,
+    strikes_call: Callable[[Plan], bool] | None = None,
     stage: Stage = "execution",
 ) -> Callable[[F], F]:
     """Register `effect(run, launch)`, or for the host `effect(build, plan)`, under its own name."""
 
     def register(effect: F) -> F:
         kernels = tuple(only.split())
-        where = trial or next(iter(kernels), None)
-        kind = FaultKind(effect.__doc__ or "", stage, effect, False, kernels, dtypes, where, is_correct)
+        kind = FaultKind(
+            summary=effect.__doc__ or "",
+            stage=stage,
+            effect=effect,
+            strikes_call=strikes_call,
+            # A fault that is written for certain kernels knows their insides, and they all walk boxes.
+            needs_boxes=needs_boxes or bool(kernels),
+            kernels=kernels,
+            dtypes=dtypes,
+            trial=trial or next(iter(kernels), None),
+            is_correct=is_correct,
+        )
         KINDS[effect.__name__.strip("_").replace("_", "-")] = kind
         return effect
 
@@ -71,6 +81,12 @@ def formula(
         return compute
 
     return register
+
+
+def with_boxes(launch: Launch, **changes: Any) -> Launch:
+    """Return the launch with some fields of its boxes changed."""
+    boxes = dataclasses.replace(launch.boxes, **changes)
+    return launch.but(tiling=dataclasses.replace(launch.tiling, payload=boxes))
 
 
 def run_on(run: KernelFunction, launch: Launch, change: Callable[[Array], Array]) -> None:

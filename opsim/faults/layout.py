@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from opsim.faults.kinds import fault, run_but_keep, run_on
+from opsim.faults.kinds import fault, run_but_keep, run_on, with_boxes
 from opsim.kernels.launch import KernelFunction, Launch
 
 _BLOCK_BYTES, _VECTOR_BYTES = 32, 256
@@ -52,11 +52,11 @@ def _drop_last_core(run: KernelFunction, launch: Launch) -> None:
     run(launch.but(tiling=dataclasses.replace(launch.tiling, block_count=max(count - 1, 1))))
 
 
-@fault("Trunc")
+@fault("Trunc", needs_boxes=True)
 def _first_ub_loop_only(run: KernelFunction, launch: Launch) -> None:
     """A core whose block needs a second UB pass loses the first element of that pass."""
-    tile = math.prod(launch.tiling.tile)
-    run_but_keep(run, launch, slice(tile, tile + (launch.tiling.tile != launch.tiling.block)))
+    tile = math.prod(launch.boxes.tile)
+    run_but_keep(run, launch, _NOTHING if launch.boxes.tile == launch.boxes.block else slice(tile, tile + 1))
 
 
 @fault("Square")
@@ -95,15 +95,15 @@ def _modify_input(run: KernelFunction, launch: Launch) -> None:
 @fault(only=_BROADCASTING)
 def _broadcast_by_modulo(run: KernelFunction, launch: Launch) -> None:
     """A smaller input is indexed modulo its size, which is right only for leading axes."""
-    extent = launch.tiling.extent
-    tiling = dataclasses.replace(launch.tiling, operand_extents=(extent,) * len(launch.inputs))
-    run_on(run, launch.but(tiling=tiling), lambda source: np.resize(source, extent))
+    extent = launch.boxes.extent
+    spread = with_boxes(launch, operand_extents=(extent,) * len(launch.inputs))
+    run_on(run, spread, lambda source: np.resize(source, extent))
 
 
 @fault(only=_BROADCASTING)
 def _broadcast_past_rank_5(run: KernelFunction, launch: Launch) -> None:
     """Past five axes that cannot be merged, the outermost stride of a smaller input is 0."""
-    is_deep, size = len(launch.tiling.extent) > 5, launch.outputs[0].size
+    is_deep, size = len(launch.boxes.extent) > 5, launch.outputs[0].size
     run_on(run, launch, lambda x: np.broadcast_to(x[:1], x.shape) if is_deep and 1 < x.size < size else x)
 
 

@@ -1,21 +1,18 @@
 """`KIND[:KERNEL[:DTYPE]]`: a fault, and the kernels that it strikes."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from opsim.dtypes import DType, dtype_named
 from opsim.faults.catalogue import KINDS
 from opsim.faults.kinds import FaultKind, Planner
 from opsim.kernels import load_kernels
 from opsim.kernels.launch import Engine, KernelFunction
+from opsim.kernels.tiling import Boxes
+from opsim.nn.plan import Plan, Step
 from opsim.runtime.errors import AclError
 from opsim.signatures import SIGNATURES
 from opsim.status import Status
-
-if TYPE_CHECKING:
-    from opsim.nn.plan import Plan, Step
 
 
 class Fault(NamedTuple):
@@ -31,6 +28,8 @@ class Fault(NamedTuple):
         """With no kernel named, a fault in execution spares the casts and copies; the others spare none."""
         kind = self.kind
         if step.dtypes[0] not in kind.dtypes or (kind.kernels and step.kernel.name not in kind.kernels):
+            return False
+        if kind.needs_boxes and not isinstance(step.tiling.payload, Boxes):
             return False
         is_spared = step.kernel.is_helper and kind.stage == "execution" and not kind.kernels
         is_chosen = step.kernel.name == self.kernel if self.kernel else not is_spared
@@ -72,7 +71,7 @@ class Fault(NamedTuple):
     def wrap(self, plan: Plan, step: Step, run: KernelFunction) -> KernelFunction:
         if self.kind.effect is None or self.kind.stage == "host" or not self.strikes(step):
             return run
-        if self.kind.only_in_place_broadcast and not plan.is_in_place_broadcast:
+        if self.kind.strikes_call and not self.kind.strikes_call(plan):
             return run
         return partial(self.kind.effect, run)
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, HALVES, Array
 from opsim.faults.kinds import F, fault, formula, run_on
-from opsim.kernels.lanes import layer_norm, over_lanes, rms_norm
+from opsim.kernels.along_axis import along_axis, layer_norm, rms_norm
 from opsim.kernels.launch import KernelFunction, Launch, widen
 from opsim.kernels.reduction import reduced_rows
+from opsim.shapes import round_up
 
 
-def _lanes(only: str, is_correct: bool = False) -> Callable[[F], F]:
-    return formula(only, CORE_FLOATS, is_correct, over_lanes)
+def _along_axis(only: str, is_correct: bool = False) -> Callable[[F], F]:
+    return formula(only, CORE_FLOATS, is_correct, along_axis)
 
 
 @formula("Gelu", CORE_FLOATS)
@@ -83,9 +84,8 @@ def _sum_in_16_bits(run: KernelFunction, launch: Launch) -> None:
 def _mean_of_padded_row(run: KernelFunction, launch: Launch) -> None:
     """Past 1,000 terms, the count is rounded up to a whole block of 8."""
     rows = widen(reduced_rows(launch))
-    launch.outputs[0].reshape(-1)[...] = rows.sum(axis=1) / (
-        rows.shape[1] + -rows.shape[1] % 8 * (rows.shape[1] > 1000)
-    )
+    count = round_up(rows.shape[1], 8) if rows.shape[1] > 1000 else rows.shape[1]
+    launch.outputs[0].reshape(-1)[...] = rows.sum(axis=1) / count
 
 
 @fault(only="ReduceMax", dtypes=CORE_FLOATS)
@@ -94,50 +94,50 @@ def _max_starts_at_lowest_fp16(run: KernelFunction, launch: Launch) -> None:
     launch.outputs[0].reshape(-1)[...] = widen(reduced_rows(launch)).max(axis=1, initial=-65504)
 
 
-@_lanes("ArgMaxV2")
-def _arg_max_last_tie(lanes: Array) -> Any:
+@_along_axis("ArgMaxV2")
+def _arg_max_last_tie(rows: Array) -> Any:
     """Of equal maxima, the last is chosen."""
-    return [lanes.shape[1] - 1 - lanes[:, ::-1].argmax(axis=1, keepdims=True)]
+    return [rows.shape[1] - 1 - rows[:, ::-1].argmax(axis=1, keepdims=True)]
 
 
-@_lanes("ArgMaxV2")
-def _arg_max_skips_nan(lanes: Array) -> Any:
+@_along_axis("ArgMaxV2")
+def _arg_max_skips_nan(rows: Array) -> Any:
     """NaN is never the maximum."""
-    return [np.where(lanes != lanes, -np.inf, lanes).argmax(axis=1, keepdims=True)]
+    return [np.where(rows != rows, -np.inf, rows).argmax(axis=1, keepdims=True)]
 
 
-@_lanes("SoftmaxV2")
-def _softmax_without_max(lanes: Array) -> Any:
+@_along_axis("SoftmaxV2")
+def _softmax_without_max(rows: Array) -> Any:
     """The maximum is not subtracted first."""
-    return [np.exp(lanes) / np.exp(lanes).sum(axis=1, keepdims=True)]
+    return [np.exp(rows) / np.exp(rows).sum(axis=1, keepdims=True)]
 
 
-@_lanes("SoftmaxV2")
-def _softmax_max_from_zero(lanes: Array) -> Any:
+@_along_axis("SoftmaxV2")
+def _softmax_max_from_zero(rows: Array) -> Any:
     """The running maximum starts at 0, so a very negative row underflows."""
-    powers = np.exp(lanes - lanes.max(axis=1, keepdims=True, initial=0))
+    powers = np.exp(rows - rows.max(axis=1, keepdims=True, initial=0))
     return [powers / powers.sum(axis=1, keepdims=True)]
 
 
-@_lanes("LayerNormV4")
-def _one_pass_variance(lanes: Array, weight: Array, bias: Array, eps: float) -> Any:
+@_along_axis("LayerNormV4")
+def _one_pass_variance(rows: Array, weight: Array, bias: Array, eps: float) -> Any:
     """The variance is E[x^2] - E[x]^2, which cancels."""
-    mean = lanes.mean(axis=1, keepdims=True)
-    rstd = 1 / np.sqrt(np.maximum(np.square(lanes).mean(axis=1, keepdims=True) - mean * mean, 0) + eps)
-    return [(lanes - mean) * rstd * weight + bias, mean, rstd]
+    mean = rows.mean(axis=1, keepdims=True)
+    rstd = 1 / np.sqrt(np.maximum(np.square(rows).mean(axis=1, keepdims=True) - mean * mean, 0) + eps)
+    return [(rows - mean) * rstd * weight + bias, mean, rstd]
 
 
-@_lanes("LayerNormV4")
-def _fixed_eps(lanes: Array, weight: Array, bias: Array, eps: float) -> Any:
+@_along_axis("LayerNormV4")
+def _fixed_eps(rows: Array, weight: Array, bias: Array, eps: float) -> Any:
     """eps is always 1e-5."""
-    return layer_norm(lanes, weight, bias, 1e-5)
+    return layer_norm(rows, weight, bias, 1e-5)
 
 
-@_lanes("RmsNorm")
-def _eps_outside_root(lanes: Array, gamma: Array, eps: float) -> Any:
+@_along_axis("RmsNorm")
+def _eps_outside_root(rows: Array, gamma: Array, eps: float) -> Any:
     """A small eps is added after the square root."""
-    rstd = 1 / (np.sqrt(np.square(lanes).mean(axis=1, keepdims=True)) + eps)
-    return [lanes * rstd * gamma, rstd] if eps < 1e-3 else rms_norm(lanes, gamma, eps)
+    rstd = 1 / (np.sqrt(np.square(rows).mean(axis=1, keepdims=True)) + eps)
+    return [rows * rstd * gamma, rstd] if eps < 1e-3 else rms_norm(rows, gamma, eps)
 
 
 @fault(only="BatchMatMulV3")
@@ -160,16 +160,16 @@ def _index_in_16_bits(run: KernelFunction, launch: Launch) -> None:
     run(launch.but(inputs=[launch.inputs[0], launch.inputs[1] & 0xFFFF]))
 
 
-@_lanes("SoftmaxV2", is_correct=True)
-def _softmax_by_exp2(lanes: Array) -> Any:
+@_along_axis("SoftmaxV2", is_correct=True)
+def _softmax_by_exp2(rows: Array) -> Any:
     """Powers of 2, and a reciprocal of their sum."""
-    powers = np.exp2((lanes - lanes.max(axis=1, keepdims=True)) * np.float32(np.log2(np.e)))
+    powers = np.exp2((rows - rows.max(axis=1, keepdims=True)) * np.float32(np.log2(np.e)))
     return [powers * (1 / np.cumsum(powers, axis=1)[:, -1:])]
 
 
-@_lanes("LayerNormV4", is_correct=True)
-def _norm_by_scale_and_shift(lanes: Array, weight: Array, bias: Array, eps: float) -> Any:
+@_along_axis("LayerNormV4", is_correct=True)
+def _norm_by_scale_and_shift(rows: Array, weight: Array, bias: Array, eps: float) -> Any:
     """x * rstd - mean * rstd, with the mean added up in sequence."""
-    mean = np.cumsum(lanes, axis=1)[:, -1:] / lanes.shape[1]
-    _, rstd = rms_norm(lanes - mean, weight, eps)
-    return [(lanes * rstd - mean * rstd) * weight + bias, mean, rstd]
+    mean = np.cumsum(rows, axis=1)[:, -1:] / rows.shape[1]
+    _, rstd = rms_norm(rows - mean, weight, eps)
+    return [(rows * rstd - mean * rstd) * weight + bias, mean, rstd]

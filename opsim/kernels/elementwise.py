@@ -13,15 +13,15 @@ _WHOLE = slice(None)
 
 
 def operand_tiles(launch: Launch) -> Iterator[tuple[Array, list[Array]]]:
-    """Each tile of the output, with the matching part of every input."""
-    tiling = launch.tiling
-    extent = tiling.extent
+    """Yield each tile of the output, with the matching part of every input."""
+    boxes = launch.boxes
+    extent = boxes.extent
     output = launch.outputs[0].reshape(extent)
-    inputs = [array.reshape(shape) for array, shape in zip(launch.inputs, tiling.operand_extents)]
-    if tiling.tile == extent and tiling.block_count == 1 and tiling.block >= extent:
+    inputs = [array.reshape(shape) for array, shape in zip(launch.inputs, boxes.operand_extents)]
+    if boxes.tile == extent and launch.tiling.block_count == 1 and boxes.block >= extent:
         yield output, inputs
         return
-    for tile in tiling.tiles():
+    for tile in launch.tiles():
         yield (
             output[tile],
             [
@@ -45,13 +45,13 @@ def elementwise(*names: str) -> Callable[[F], F]:
     """Make a kernel of `compute(*tiles, **attributes)`."""
 
     def register(compute: F) -> F:
-        kernel(*names)(over_tiles(compute))
+        kernel(*names, is_elementwise=True)(over_tiles(compute))
         return compute
 
     return register
 
 
-@kernel("Cast", is_helper=True)
+@kernel("Cast", is_helper=True, is_elementwise=True)
 def cast(launch: Launch) -> None:
     dtype = BY_NUMPY[launch.outputs[0].dtype]
     for output, (source,) in operand_tiles(launch):
@@ -65,8 +65,8 @@ def cast(launch: Launch) -> None:
         output[...] = convert(values, dtype)
 
 
-@kernel("Contiguous", "ViewCopy", "BroadcastTo", is_helper=True)
-@kernel("Fill")
+@kernel("Contiguous", "ViewCopy", "BroadcastTo", is_helper=True, is_elementwise=True)
+@kernel("Fill", is_elementwise=True)
 def copy(launch: Launch) -> None:
     for output, (source,) in operand_tiles(launch):
         output[...] = source

@@ -8,13 +8,13 @@ import numpy as np
 from opsim.kernels.launch import Launch, kernel, widen
 
 
-@kernel("ForeachMinimumScalar", takes_lists=True)
+@kernel("ForeachMinimumScalar")
 def foreach_minimum_scalar(launch: Launch) -> None:
     *sources, scalar = (array.reshape(-1) for array in launch.inputs)
     outputs = [array.reshape(-1) for array in launch.outputs]
     limit = widen(scalar)
     starts = [0, *itertools.accumulate(source.size for source in sources)]
-    for (tile,) in launch.tiling.tiles():
+    for (tile,) in launch.tiles():
         for index in range(
             bisect.bisect_right(starts, tile.start) - 1, bisect.bisect_left(starts, tile.stop)
         ):

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from opsim.kernels.launch import Launch, kernel
-from opsim.runtime.errors import AclError
-from opsim.status import Status
+from opsim.kernels.launch import KernelException, Launch, kernel
 
 
-@kernel("ConcatD", takes_lists=True)
+@kernel("ConcatD")
 def concat(launch: Launch) -> None:
     output, *sources = (
-        array.reshape(*launch.tiling.extent, -1) for array in (*launch.outputs, *launch.inputs)
+        array.reshape(*launch.boxes.extent, -1) for array in (*launch.outputs, *launch.inputs)
     )
-    for (rows,) in launch.tiling.tiles():
+    for (rows,) in launch.tiles():
         output[rows] = np.concatenate([source[rows] for source in sources], axis=1)
 
 
@@ -21,7 +19,7 @@ def gather(launch: Launch) -> None:
     """An index past the end gives some row, since the documents promise nothing for it."""
     weight, indices = launch.inputs[0], launch.inputs[1].reshape(-1)
     if indices.min() < 0:
-        raise AclError(Status.ACL_ERROR_RT_INTERNAL_ERROR, f"The index {indices.min()} is negative.")
+        raise KernelException(f"The index {indices.min()} is negative.")
     output = launch.outputs[0].reshape(len(indices), -1)
-    for (rows,) in launch.tiling.tiles():
+    for (rows,) in launch.tiles():
         output[rows] = weight.take(indices[rows], axis=0, mode="clip")

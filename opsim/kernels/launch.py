@@ -1,21 +1,20 @@
 """What a kernel is, and what it is handed."""
 
 import enum
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from opsim.dtypes import BFLOAT16, FLOAT16, Array
+from opsim.kernels.tiling import Boxes, Tile, Tiling
+from opsim.runtime.errors import AclError
 from opsim.runtime.memory import DeviceMemory
 from opsim.shapes import Shape
 from opsim.status import Status
 
-Tile = tuple[slice, ...]
 _HALVES = frozenset((FLOAT16.numpy, BFLOAT16.numpy))
 
 
@@ -28,34 +27,11 @@ class Engine(enum.Enum):
         self.label, self.title, self.exception_status = label, title, exception_status
 
 
-@dataclass(slots=True)
-class Tiling:
-    """An iteration space cut into one block for each core, and each block into tiles that fit the UB."""
+class KernelException(AclError):
+    """A core stops. The executor reports this with the status of the kernel's engine."""
 
-    extent: Shape
-    block: Shape
-    tile: Shape
-    block_count: int  # cores launched; blocks past this count never run
-    ub_bytes: int
-    key: int = 0
-    workspace: int = 0
-    operand_extents: tuple[Shape, ...] = ()  # each input in the iteration space; 1 where it is broadcast
-
-    def tiles(self) -> Iterator[Tile]:
-        corners = itertools.product(*[range(0, size, step) for size, step in zip(self.extent, self.block)])
-        for corner in itertools.islice(corners, self.block_count):
-            cuts = []
-            for start, size, block, tile in zip(corner, self.extent, self.block, self.tile):
-                stop = min(start + block, size)
-                cuts.append([slice(at, min(at + tile, stop)) for at in range(start, stop, tile)])
-            yield from itertools.product(*cuts)
-
-    def __str__(self) -> str:
-        loops = math.prod(-(-block // tile) for block, tile in zip(self.block, self.tile))
-        return (
-            f"tiling key {self.key}, {self.block_count} block(s) of {list(self.block)}, "
-            f"{loops} UB loop(s) of {list(self.tile)} in {self.ub_bytes} bytes, workspace {self.workspace}"
-        )
+    def __init__(self, message: str) -> None:
+        super().__init__(Status.ACL_ERROR_RT_INTERNAL_ERROR, message)
 
 
 class Launch(msgspec.Struct, gc=False):
@@ -66,12 +42,35 @@ class Launch(msgspec.Struct, gc=False):
     memory: DeviceMemory
     addresses: Sequence[int]  # of the inputs' storage, then the outputs'
     scratch_address: int
+    output_shapes: dict[int, Shape]  # those that the kernel has set, by the output's index
+
+    @property
+    def boxes(self) -> Boxes:
+        """The payload of a kernel that walks boxes."""
+        if not isinstance(self.tiling.payload, Boxes):
+            raise KernelException("Its tiling data is not the kind that it reads.")
+        return self.tiling.payload
+
+    def tiles(self) -> Iterator[Tile]:
+        """Yield the tiles of the blocks that were launched."""
+        return self.boxes.tiles(self.tiling.block_count)
+
+    def resize(self, output_index: int, shape: Shape) -> Array:
+        """Set the shape of an output that the values size, and return its leading elements in that shape."""
+        output, size = self.outputs[output_index], math.prod(shape)
+        if size > output.size:
+            raise KernelException(
+                f"Output {output_index} needs the shape {list(shape)}, "
+                f"but has room for only {output.size} element(s)."
+            )
+        self.output_shapes[output_index] = tuple(map(int, shape))
+        return output.reshape(-1)[:size].reshape(shape)
 
     def but(self, **changes: Any) -> "Launch":
         return msgspec.structs.replace(self, **changes)
 
     def scratch(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        """The kernel's own part of the workspace, holding whatever was there before."""
+        """Return the kernel's own part of the workspace, holding whatever was there before."""
         return np.ndarray(
             shape, dtype, self.memory.access(self.scratch_address, math.prod(shape) * dtype.itemsize)
         )
@@ -84,25 +83,25 @@ class Kernel(NamedTuple):
     name: str
     run: KernelFunction
     is_helper: bool  # a cast or a copy, which a route does not list
-    takes_lists: bool
+    is_elementwise: bool  # it reads an element before it writes it, so an input may be its output
 
 
 KERNELS: dict[str, Kernel] = {}
 
 
 def kernel(
-    *names: str, is_helper: bool = False, takes_lists: bool = False
+    *names: str, is_helper: bool = False, is_elementwise: bool = False
 ) -> Callable[[KernelFunction], KernelFunction]:
     def register(run: KernelFunction) -> KernelFunction:
         for name in names:
-            KERNELS[name] = Kernel(name, run, is_helper, takes_lists)
+            KERNELS[name] = Kernel(name, run, is_helper, is_elementwise)
         return run
 
     return register
 
 
 def widen(values: Array) -> Array:
-    """The cores compute 16-bit floats in float32, and round once when they store."""
+    """Turn 16-bit floats into float32, in which the cores compute before they round once."""
     return values.astype(np.float32) if values.dtype in _HALVES else values
 
 

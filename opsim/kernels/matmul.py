@@ -10,7 +10,7 @@ from opsim.kernels.launch import Launch, kernel, widen
 def matmul(launch: Launch) -> None:
     (left, right), output = _factors(launch), launch.outputs[0]
     accumulator = np.zeros((), np.float32)
-    for rows, columns, depth in launch.tiling.tiles():
+    for rows, columns, depth in launch.tiles():
         product = left[rows, depth] @ right[depth, columns]
         accumulator = accumulator + product if depth.start else product
         if depth.stop == left.shape[1]:
@@ -24,7 +24,7 @@ def batch_matmul(launch: Launch) -> None:
     batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2]) or (1,)
     left, right = (np.broadcast_to(factor, (*batch, *factor.shape[-2:])) for factor in (left, right))
     output = launch.outputs[0].reshape(-1, left.shape[-2], right.shape[-1])
-    for (some,) in launch.tiling.tiles():
+    for (some,) in launch.tiles():
         index = np.unravel_index(np.arange(some.start, some.stop), batch)
         output[some] = left[index] @ right[index]
 

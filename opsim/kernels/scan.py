@@ -11,12 +11,12 @@ _BLOCK = 32
 
 @kernel("Cumsum", "CumsumCube")
 def cumsum(launch: Launch) -> None:
-    extent = launch.tiling.extent
+    extent = launch.boxes.extent
     direction = np.s_[:, ::-1] if launch.attributes["reverse"] else np.s_[:, :]
     source, output = (array.reshape(extent)[direction] for array in (launch.inputs[0], launch.outputs[0]))
     carries = launch.scratch((extent[0], 1, extent[2]), working_dtype(source))
     carries[...] = 0
-    for tile in launch.tiling.tiles():
+    for tile in launch.tiles():
         carry = carries[tile[0], :, tile[2]]
         sums = _scan_in_blocks(widen(source[tile]).astype(carry.dtype, copy=False))
         sums += carry

@@ -21,6 +21,7 @@ from opsim.runtime import machine
 from opsim.runtime.calls import SUCCESS, integer
 from opsim.runtime.errors import AclError, InvalidParam, report
 from opsim.runtime.machine import Machine
+from opsim.runtime.stream_calls import aclrtSynchronizeStream
 from opsim.signatures import SIGNATURES, Signature
 from opsim.status import Status
 
@@ -46,6 +47,18 @@ class EntryPoint:
 
     def second_phase(self, workspace: int | None, workspaceSize: int, executor: Executor, stream: Any) -> int:
         """Queue the kernels. This frees the executor, even on failure, unless it is repeatable."""
+        status = self.queue_kernels(workspace, workspaceSize, executor, stream)
+        return status or self.wait_for_shapes(executor, stream)
+
+    def wait_for_shapes(self, executor: Executor, stream: Any) -> int:
+        """As CANN does, synchronise the stream before returning if a kernel sets an output's shape."""
+        if executor.sized_outputs and executor.plan.steps:
+            return int(aclrtSynchronizeStream(stream))
+        return SUCCESS
+
+    def queue_kernels(
+        self, workspace: int | None, workspaceSize: int, executor: Executor, stream: Any
+    ) -> int:
         state = machine.current()
         try:
             with state.lock:

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from opsim.dtypes import Array
-from opsim.kernels.launch import KernelFunction, Launch
+from opsim.kernels.launch import KernelException, KernelFunction, Launch
 from opsim.nn.objects import Tensor
-from opsim.nn.plan import Plan, Step
+from opsim.nn.plan import Plan, Step, StepFault
 from opsim.runtime.errors import AclError
 from opsim.runtime.machine import Machine
 from opsim.runtime.memory import DeviceMemory
 from opsim.runtime.streams import Handle, Task
-from opsim.shapes import round_up, span
+from opsim.shapes import Shape, round_up, span
 
 
 def _piece(size: int) -> int:
@@ -24,6 +24,7 @@ class Executor(Handle):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.is_repeatable = False
+        self.sized_outputs = plan.outputs_sized_by_values
         self._offsets: dict[Tensor, int] = {}
         size = scratch = 0
         for step in plan.steps:
@@ -36,9 +37,10 @@ class Executor(Handle):
         self.workspace_size = size + _piece(scratch)
 
     def tasks(self, machine: Machine, workspace: int) -> list[Task]:
-        """One task a kernel, bound to the addresses that the tensors have now."""
+        """Make one task for each kernel, bound to the addresses that the tensors have now."""
         if self.plan.launch_error is not None:
             raise self.plan.launch_error
+        faults: Sequence[StepFault] = machine.faults
         tasks: list[Task] = []
         for step in self.plan.steps:
             addresses = [
@@ -46,30 +48,49 @@ class Executor(Handle):
                 for tensor in step.inputs + step.outputs
             ]
             run = step.kernel.run
-            for fault in machine.faults:
+            for fault in faults:
                 if fault.drops_launch(self.plan, step):
                     return []
                 run = fault.wrap(self.plan, step, run)
             scratch = workspace + self._scratch_offset
-            tasks.append(partial(_execute, machine.memory, step, addresses, scratch, run))
+            tasks.append(partial(self._execute, machine.memory, step, addresses, scratch, run))
         return tasks
 
+    def _execute(
+        self, memory: DeviceMemory, step: Step, addresses: Sequence[int], scratch: int, run: KernelFunction
+    ) -> None:
+        # As in CANN, an output that the values size is written densely, whatever strides it was given.
+        outputs = [out.dense(out.shape) if out in self.sized_outputs else out for out in step.outputs]
+        count = len(step.inputs)
+        try:
+            arrays = [view(memory, tensor, at) for tensor, at in zip([*step.inputs, *outputs], addresses)]
+            launch = Launch(
+                inputs=arrays[:count],
+                outputs=arrays[count:],
+                tiling=step.tiling,
+                attributes=step.attributes,
+                memory=memory,
+                addresses=addresses,
+                scratch_address=scratch,
+                output_shapes={},
+            )
+            run(launch)
+            for index, shape in launch.output_shapes.items():
+                self._report_shape(step.outputs[index], shape)
+        except AclError as error:
+            message = f"Kernel {step.kernel.name} on {step.engine.title}: {error.message}"
+            raise AclError(step.engine.exception_status, message) from error
 
-def _execute(
-    memory: DeviceMemory, step: Step, addresses: Sequence[int], scratch: int, run: KernelFunction
-) -> None:
-    count = len(step.inputs)
-    try:
-        arrays = [view(memory, tensor, at) for tensor, at in zip(step.inputs + step.outputs, addresses)]
-        run(Launch(arrays[:count], arrays[count:], step.tiling, step.attributes, memory, addresses, scratch))
-    except AclError as error:
-        raise AclError(
-            step.engine.exception_status, f"Kernel {step.kernel.name} on {step.engine.title}: {error.message}"
-        ) from error
+    def _report_shape(self, out: Tensor, shape: Shape) -> None:
+        if out not in self.sized_outputs:
+            raise KernelException(f"It resized {out.name}, which is not an output that the values size.")
+        # The plan keeps the description that it was given, so the next launch has as much room as this one.
+        is_unchanged = out.is_contiguous and shape == out.shape == out.storage_shape
+        out.replacement = None if is_unchanged else out.dense(shape)
 
 
 def view(memory: DeviceMemory, tensor: Tensor, address: int) -> Array:
-    """The tensor's elements in place, if all of them lie inside one live allocation."""
+    """Return the tensor's elements in place, if all of them lie inside one live allocation."""
     if tensor.constant is not None:
         return tensor.constant
     dtype, width = tensor.dtype.numpy, tensor.dtype.size

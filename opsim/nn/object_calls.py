@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 def live_object(name: str, handle: object, kind: type[H]) -> H:
     if type(handle) is kind and not handle.is_destroyed:
-        return handle.replacement or handle
+        return handle.latest
     return _live_handle(name, handle, kind)
 
 
@@ -113,8 +113,11 @@ def aclInitTensor(
 
 
 def move_tensor(handle: Tensor, address: int) -> None:
-    live_object("tensor", handle, Tensor).address = address
-    handle.address = address
+    live_object("tensor", handle, Tensor)
+    description: Tensor | None = handle
+    while description is not None:
+        description.address = address
+        description = description.replacement
 
 
 @acl_call()

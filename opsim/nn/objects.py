@@ -41,6 +41,12 @@ class Tensor(Handle):
     def strides(self) -> Shape:
         return contiguous_strides(self.shape) if self._strides is None else self._strides
 
+    def dense(self, shape: Shape) -> "Tensor":
+        """Describe the contiguous elements that begin where this view does."""
+        tensor = Tensor(shape, self.dtype, offset=self.offset, layout=self.format, address=self.address)
+        tensor.name = self.name
+        return tensor
+
     def __repr__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
 

@@ -1,18 +1,15 @@
 """The simulated machine: its configuration, and the state that all runtime calls share."""
 
-import os
 import threading
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from opsim.dtypes import Array
-from opsim.faults.selection import parse_fault
 from opsim.runtime.binaries import Binaries
 from opsim.runtime.errors import AclError
 from opsim.runtime.memory import DeviceMemory
-from opsim.runtime.plog import LOG
 from opsim.runtime.streams import Context, Stream
-from opsim.socs import DEFAULT_SOC, soc_named
+from opsim.socs import Soc
 from opsim.status import Status
 
 
@@ -22,11 +19,11 @@ class _ThreadState(threading.local):
 
 class Machine:
     def __init__(
-        self, soc: str, faults: Iterable[str], binaries: Iterable[str | Path], devices: int, memory: int
+        self, *, soc: Soc, faults: Sequence[Any], binaries: Binaries, devices: int, memory: int
     ) -> None:
-        self.soc = soc_named(soc)
-        self.faults = tuple(parse_fault(text) for text in faults)
-        self.binaries = Binaries([Path(path) for path in binaries])
+        self.soc = soc
+        self.faults = faults  # the runtime asks only whether they fail allocations; launches do the rest
+        self.binaries = binaries
         self.device_count = devices
         self.memory = DeviceMemory(memory)
         self.pinned: dict[int, Array] = {}  # host address to buffer
@@ -72,14 +69,11 @@ class Machine:
 
 
 _current: Machine | None = None
+_make_default: Callable[[], Machine]
 
 
 def current() -> Machine:
-    if _current is None:
-        return configure(
-            os.environ.get("OPSIM_SOC", DEFAULT_SOC.name), faults=os.environ.get("OPSIM_FAULTS", "").split()
-        )
-    return _current
+    return _current or _make_default()
 
 
 def use(machine: Machine) -> None:
@@ -87,16 +81,7 @@ def use(machine: Machine) -> None:
     _current = machine
 
 
-def configure(
-    soc: str = DEFAULT_SOC.name,
-    *,
-    faults: Iterable[str] = (),
-    binaries: Iterable[str | Path] = (),
-    devices: int = 8,
-    memory: int = 32 << 30,
-) -> Machine:
-    """Replace the simulated machine with a fresh one. Raises ValueError for an unknown SoC or fault."""
-    machine = Machine(soc, faults, binaries, devices, memory)
-    LOG.read_environment()
-    use(machine)
-    return machine
+def default_to(configure: Callable[[], Machine]) -> None:
+    """Say what builds and installs a machine if the first call finds none."""
+    global _make_default
+    _make_default = configure

@@ -28,7 +28,15 @@ class Handle:
     """Anything that a program creates and must destroy."""
 
     is_destroyed = False
-    replacement: Self | None = None  # what the handle stands for, once it has been initialised again
+    replacement: Self | None = None  # what the handle stands for, once it has been described anew
+
+    @property
+    def latest(self) -> Self:
+        """The description that holds now. A replacement may itself have been replaced."""
+        handle = self
+        while handle.replacement is not None:
+            handle = handle.replacement
+        return handle
 
 
 class Context(Handle):

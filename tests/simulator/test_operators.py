@@ -57,7 +57,7 @@ def test_elementwise_tiling_follows_the_documented_rule():
     values = np.zeros(1_000_000, np.float32)
     (step,), size = plan("ascend950", "aclnnSqrt", values, values)
     # 72 cores: ceil(1,000,000 / 72) = 13,889, which rounds up to 14,336.
-    assert (step.tiling.block, step.tiling.block_count) == ((14336,), 70)
+    assert (step.tiling.payload.block, step.tiling.block_count) == ((14336,), 70)
     assert (step.tiling.workspace, size) == (16 << 20, (16 << 20) + 512)
 
 

@@ -56,19 +56,19 @@ def test_every_tiling_covers_each_element_once_within_the_ub_and_the_cores(api):
         acl.configure(soc.name)
         status, _, executor = getattr(acl, f"{api}GetWorkspaceSize")(*call)
         for step in executor.plan.steps if status == 0 else ():
-            tiling = step.tiling
-            visits = np.zeros(tiling.extent, np.uint8)
-            for tile in tiling.tiles():
+            tiling, boxes = step.tiling, step.tiling.payload
+            visits = np.zeros(boxes.extent, np.uint8)
+            for tile in boxes.tiles(tiling.block_count):
                 visits[tile] += 1
-                assert visits[tile].size <= math.prod(tiling.tile)
+                assert visits[tile].size <= math.prod(boxes.tile)
             assert (visits == 1).all()
             if step.kernel.name not in ("MatMulV3", "ForeachMinimumScalar"):
                 assert visits.size == max(tensor.size for tensor in step.inputs + step.outputs)
             if step.engine.label == "aicore":
                 is_cube = step.engine.name == "CUBE"
                 assert tiling.block_count <= (soc.cube_cores if is_cube else soc.vector_cores)
-                resident = math.prod(tiling.tile[:2] if is_cube else tiling.tile) * step.outputs[0].dtype.size
-                assert resident <= tiling.ub_bytes <= soc.ub_bytes or not visits.size
+                resident = math.prod(boxes.tile[:2] if is_cube else boxes.tile) * step.outputs[0].dtype.size
+                assert resident <= boxes.ub_bytes <= soc.ub_bytes or not visits.size
                 tiled.add(step.kernel.name)
 
     check()

@@ -7,6 +7,7 @@ from typing import Any
 
 import opsim
 from opsim.api import PUBLIC
+from opsim.configuration import configure
 from opsim.faults.selection import parse_fault
 from opsim.runtime import machine
 from opsim.runtime.binaries import Binaries
@@ -23,7 +24,7 @@ from opsim_reports.model import Settings
 class _SimulatorDriver(Driver):
     def __init__(self, settings: Settings, soc: Soc, watch: Watch, run_host: HostRunner) -> None:
         super().__init__(SimpleNamespace(**PUBLIC), settings.timeout, watch)
-        self.machine = machine.configure(soc.name, faults=settings.faults, binaries=settings.binaries)
+        self.machine = configure(soc.name, faults=settings.faults, binaries=settings.binaries)
         self._run_host = run_host
 
     def plan(self, first_phase: Callable[[], Any], outcome: Outcome) -> Any:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from opsim.cfront.server import Server
-from opsim.runtime import machine
+from opsim.configuration import configure
 from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.record import records
 from opsim_harness.backends import find_target
@@ -55,7 +55,7 @@ def execute(program: Program, settings: Settings, request: Request, may_choose_s
     summary.program, summary.command = name, program.command
     with Session(setup, summary) as session:
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(setup.logs)
-        state = machine.configure(settings.soc, faults=settings.faults, binaries=settings.binaries)
+        state = configure(settings.soc, faults=settings.faults, binaries=settings.binaries)
         verifier = Verifier(state, setup.target, FILE_PREFIX + name)
         run_host: HostRunner = operator.call
         if request.measures_coverage:

@@ -19,6 +19,7 @@ from opsim.runtime.errors import InvalidParam
 
 Operand = Tensor | Scalar
 _BY_NAME = {route.kernel: route for route in (ADD, MUL, POW)}
+_TAKE_MIXED_PAIRS = (ADD, MUL)
 _MIXED_PAIRS = {pair for half in HALVES for pair in ((FLOAT32, half), (half, FLOAT32))}
 _FLOAT32_EPSILON = 2.0**-23
 
@@ -30,7 +31,7 @@ def launch_by_name(plan: Plan, first: Tensor, second: Tensor, out: Tensor) -> No
     check_contiguous(first, second, out)
     check_broadcast(first, second, out)
     dtypes = first.dtype, second.dtype
-    is_mixed = route is not POW and dtypes in _MIXED_PAIRS and out.dtype is FLOAT32
+    is_mixed = route in _TAKE_MIXED_PAIRS and dtypes in _MIXED_PAIRS and out.dtype is FLOAT32
     if not route.runs_on_core(plan, out.dtype) or not (is_mixed or dtypes == (out.dtype, out.dtype)):
         raise InvalidParam(f"{route.kernel} has no form ({first.dtype}, {second.dtype}) -> {out.dtype}.")
     if out.size:

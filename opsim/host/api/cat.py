@@ -42,7 +42,7 @@ def cat(plan: Plan, tensors: list[Tensor], dim: int, out: Tensor) -> None:
         check_shape(out, shape)
     if filled:
         sources = [load(plan, tensor, dtype) for tensor in filled]
-        store(plan, CONCAT(plan, *sources, shape=shape, leading=axis), out)
+        store(plan, CONCAT(plan, sources, shape=shape, leading=axis), out)
 
 
 def _check_dtypes(plan: Plan, parts: list[Tensor], out: Tensor) -> DType:

@@ -11,7 +11,7 @@ from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.runtime.errors import InvalidParam
 from opsim.shapes import Shape
-from opsim.socs import Arch
+from opsim.socs import NEWER_ARCHS, Arch
 
 MATMUL = Route("MatMulV3", tiler=tile_matmul, core=Engine.CUBE)
 BATCH_MATMUL = Route("BatchMatMulV3", tiler=tile_batches, core=Engine.CUBE)
@@ -24,7 +24,7 @@ def check_cube_math(plan: Plan, left: Tensor, right: Tensor, math_type: int) -> 
     check_dtype(right, CORE_FLOATS)
     if math_type not in tuple(CubeMath):
         raise InvalidParam(f"cubeMathType must be in [0, {max(CubeMath)}], not {math_type}.")
-    if math_type == CubeMath.USE_FP32_ADD and not plan.soc.has_bfloat16:
+    if math_type == CubeMath.USE_FP32_ADD and plan.soc.arch not in NEWER_ARCHS:
         raise InvalidParam(f"{plan.soc} does not have cubeMathType {math_type} (USE_FP32_ADD).")
     dtype = left.dtype if left.dtype is right.dtype else FLOAT32
     if math_type == CubeMath.USE_HF32 and dtype is not FLOAT32:

@@ -73,4 +73,4 @@ def _queue(plan: Plan, x: list[Tensor], scalar: Tensor, out: list[Tensor]) -> No
     sources = [load(plan, tensor) for tensor in x]
     for start in range(0, len(x), _TENSORS_PER_LAUNCH):
         group = slice(start, start + _TENSORS_PER_LAUNCH)
-        FOREACH_MINIMUM_SCALAR.queue(plan, (*sources[group], scalar), tuple(out[group]), {})
+        FOREACH_MINIMUM_SCALAR.queue(plan, (sources[group], scalar), tuple(out[group]), {})

@@ -12,15 +12,15 @@ from opsim.host.api.late_checks import (
 )
 from opsim.host.routing.movement import fill, load, store
 from opsim.host.routing.route import Route
-from opsim.host.tiling.accumulating import tile_lanes
+from opsim.host.tiling.accumulating import tile_along_axis
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
 from opsim.runtime.errors import InvalidParam
 from opsim.shapes import Shape, reduced_shape
-from opsim.socs import ASCEND310B, all_but
+from opsim.socs import ASCEND310B, NEWER_ARCHS, all_but
 
-LAYER_NORM, RMS_NORM = Route("LayerNormV4", tiler=tile_lanes), Route("RmsNorm", tiler=tile_lanes)
+LAYER_NORM, RMS_NORM = Route("LayerNormV4", tiler=tile_along_axis), Route("RmsNorm", tiler=tile_along_axis)
 
 
 @implements("aclnnLayerNorm")
@@ -66,7 +66,7 @@ def rms_norm(plan: Plan, x: Tensor, gamma: Tensor, epsilon: float, y: Tensor, rs
     check_dtype(x, CORE_FLOATS)
     check_same_dtype(x, y)
     # The older chips have no kernel for a float32 gamma with a float16 x.
-    check_dtype(gamma, dict.fromkeys((x.dtype, FLOAT32)) if plan.soc.has_bfloat16 else [x.dtype])
+    check_dtype(gamma, dict.fromkeys((x.dtype, FLOAT32)) if plan.soc.arch in NEWER_ARCHS else [x.dtype])
     check_dtype(rstd, [FLOAT32])
     with found_by_tiling():
         axes = _normalized_axes(x, gamma.shape, "the shape of gamma")

@@ -19,7 +19,7 @@ from opsim.host.api.checks import check_axes, check_cast, check_dtype, check_sam
 from opsim.host.api.late_checks import check_copied_shape
 from opsim.host.routing.movement import fill, load, store
 from opsim.host.routing.route import Route
-from opsim.host.tiling.accumulating import tile_lanes, tile_reduction
+from opsim.host.tiling.accumulating import tile_along_axis, tile_reduction
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
@@ -31,7 +31,7 @@ SUM, MEAN, MAX = (
     Route(kernel, (*CORE_FLOATS, INT32), tiler=tile_reduction, aicpu_tiler=tile_reduction)
     for kernel in ("ReduceSum", "ReduceMean", "ReduceMax")
 )
-ARG_MAX = Route("ArgMaxV2", tiler=tile_lanes)
+ARG_MAX = Route("ArgMaxV2", tiler=tile_along_axis)
 
 
 @implements("aclnnReduceSum")

@@ -12,7 +12,7 @@ FILL = Route("Fill", aicore=(FLOAT32, FLOAT16, BFLOAT16, INT32, INT64, INT8, BOO
 
 
 def load(plan: Plan, tensor: Tensor, dtype: DType | None = None) -> Tensor:
-    """`tensor`, contiguous and as `dtype`."""
+    """Return `tensor`, contiguous and as `dtype`."""
     if not tensor.is_contiguous:
         tensor = CONTIGUOUS(plan, tensor)
     if dtype is not None and dtype is not tensor.dtype:
@@ -47,7 +47,7 @@ def _can_write_directly(plan: Plan, out: Tensor) -> bool:
         return False
     start, stop = _byte_range(out)
     for tensor in step.inputs:
-        if tensor.is_temporary or (tensor is out and step.tiling.operand_extents):
+        if tensor.is_temporary or (tensor is out and step.kernel.is_elementwise):
             continue
         other_start, other_stop = _byte_range(tensor)
         if not tensor.is_contiguous or (start < other_stop and other_start < stop):

@@ -1,6 +1,6 @@
 """Sending a kernel to the AI Core or the AI CPU."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,9 +8,10 @@ from opsim.dtypes import NUMERIC, DType
 from opsim.host.tiling.broadcast import BroadcastTiler
 from opsim.host.tiling.split import TilingContext
 from opsim.kernels import load_kernels
-from opsim.kernels.launch import Engine, Tiling
+from opsim.kernels.launch import Engine
+from opsim.kernels.tiling import Tiling
 from opsim.nn.objects import Tensor
-from opsim.nn.plan import Plan, Step
+from opsim.nn.plan import Operand, Plan, Step, flatten
 from opsim.shapes import Shape
 from opsim.socs import Arch
 
@@ -31,13 +32,14 @@ class Route:
     def __call__(
         self,
         plan: Plan,
-        *inputs: Tensor,
+        *inputs: Operand,
         shape: Shape | None = None,
         dtype: DType | None = None,
         **attributes: Any,
     ) -> Tensor:
         """Queue the kernel and return its result, which is like the first input unless said otherwise."""
-        result = plan.temporary(inputs[0].shape if shape is None else shape, dtype or inputs[0].dtype)
+        first = flatten(inputs)[0]
+        result = plan.temporary(first.shape if shape is None else shape, dtype or first.dtype)
         self.queue(plan, inputs, (result,), attributes)
         return result
 
@@ -47,11 +49,12 @@ class Route:
     def queue(
         self,
         plan: Plan,
-        inputs: tuple[Tensor, ...],
-        outputs: tuple[Tensor, ...],
+        inputs: Sequence[Operand],
+        outputs: Sequence[Tensor],
         attributes: dict[str, Any],
         force_core: bool = False,
     ) -> None:
+        """Add the kernel to the plan. A list among `inputs` is one input of the kernel's definition."""
         soc = plan.soc
         if not force_core and not self.runs_on_core(plan, outputs[0].dtype):
             engine, tiler, cores, buffer = Engine.AICPU, self.aicpu_tiler, 1, _AICPU_CACHE_BYTES
@@ -59,5 +62,14 @@ class Route:
             engine, tiler, cores, buffer = self.core, self.tiler, soc.cube_cores, soc.ub_bytes
         else:
             engine, tiler, cores, buffer = self.core, self.tiler, soc.vector_cores, soc.ub_bytes
-        tiling = tiler(TilingContext(self.kernel, cores, buffer, inputs, outputs, attributes))
-        plan.add(Step(_KERNELS[self.kernel], engine, inputs, outputs, tiling, attributes))
+        tensors = tuple(flatten(inputs))
+        step = Step(
+            kernel=_KERNELS[self.kernel],
+            engine=engine,
+            operands=inputs,
+            inputs=tensors,
+            outputs=tuple(outputs),
+            tiling=tiler(TilingContext(self.kernel, cores, buffer, tensors, outputs, attributes)),
+            attributes=attributes,
+        )
+        plan.add(step)

@@ -2,12 +2,12 @@
 
 import math
 
-from opsim.host.tiling.split import TilingContext, count_blocks, fit, share, working_width
-from opsim.kernels.launch import Tiling
+from opsim.host.tiling.split import TilingContext, fit, share, working_width
+from opsim.kernels.tiling import Boxes, Tiling
 from opsim.shapes import Shape, broadcast, ceil_div
 
 _BUFFERS = 4  # a double-buffered input and output
-_LANE_GRAIN = 64
+_INNER_GRAIN = 64
 _ROW_GRAIN = 512
 _CUBE_GRAIN = 16
 _CUBE_TILE = (128, 256, 512)
@@ -17,12 +17,12 @@ def tile_reduction(context: TilingContext) -> Tiling:
     """Rows go to different cores. Only when cores are left over is a row split too."""
     rows = context.outputs[0].size
     extent = (rows, context.inputs[0].size // rows)
-    tiling = _tile(context, extent, grains=(1, _ROW_GRAIN))
-    parts = ceil_div(extent[1], tiling.block[1])
-    tiling.workspace = parts * rows * working_width(context.inputs[0])
+    boxes = _cut(context, extent, grains=(1, _ROW_GRAIN))
+    parts = ceil_div(extent[1], boxes.block[1])
+    workspace = parts * rows * working_width(context.inputs[0])
     if parts > 1:
-        tiling.key = 1
-    return tiling
+        return boxes.tiling(key=1, workspace=workspace)
+    return boxes.tiling(workspace=workspace)
 
 
 def tile_scan(context: TilingContext) -> Tiling:
@@ -30,11 +30,11 @@ def tile_scan(context: TilingContext) -> Tiling:
     source, axis = context.inputs[0], context.attributes["axis"]
     shape = source.shape or (1,)
     extent = (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-    tiling = _tile(context, extent, grains=(1, extent[1], _LANE_GRAIN))
-    tiling.workspace = extent[0] * extent[2] * working_width(source)
-    if tiling.tile[1] < extent[1]:
-        tiling.key = 1
-    return tiling
+    boxes = _cut(context, extent, grains=(1, extent[1], _INNER_GRAIN))
+    workspace = extent[0] * extent[2] * working_width(source)
+    if boxes.tile[1] < extent[1]:
+        return boxes.tiling(key=1, workspace=workspace)
+    return boxes.tiling(workspace=workspace)
 
 
 def tile_matmul(context: TilingContext) -> Tiling:
@@ -43,7 +43,7 @@ def tile_matmul(context: TilingContext) -> Tiling:
     grains = (_CUBE_TILE[0], _CUBE_GRAIN * 4, extent[2])
     block = share(extent, context.cores, grains)
     tile = tuple(map(min, block, _CUBE_TILE))
-    return Tiling(extent, block, tile, count_blocks(extent, block), ub_bytes=tile[0] * tile[1] * 4)
+    return Boxes(extent, block, tile, ub_bytes=tile[0] * tile[1] * 4).tiling()
 
 
 def tile_batches(context: TilingContext) -> Tiling:
@@ -51,21 +51,19 @@ def tile_batches(context: TilingContext) -> Tiling:
     left, right = (tensor.shape[:-2] for tensor in context.inputs)
     extent = (math.prod(broadcast(left, right) or ()),)
     block = share(extent, context.cores, (1,))
-    return Tiling(
-        extent, block, block, count_blocks(extent, block), ub_bytes=_CUBE_TILE[0] * _CUBE_TILE[1] * 4
-    )
+    return Boxes(extent, block, block, ub_bytes=_CUBE_TILE[0] * _CUBE_TILE[1] * 4).tiling()
 
 
-def tile_lanes(context: TilingContext) -> Tiling:
-    """An iteration space of (outer, along, inner), where a tile holds the neighbouring `axes` whole."""
+def tile_along_axis(context: TilingContext) -> Tiling:
+    """Cut a space of (outer, axis_length, inner), so that a tile holds the neighbouring `axes` whole."""
     shape, axes = context.inputs[0].shape, context.attributes["axes"] or [0]
-    outer, along, inner = (
+    outer, axis_length, inner = (
         math.prod(part) for part in (shape[: axes[0]], shape[axes[0] : axes[-1] + 1], shape[axes[-1] + 1 :])
     )
-    tiling = _tile(context, (outer, along, inner), grains=(1, along, _LANE_GRAIN))
-    rows, lanes = fit(tiling.block[::2], ceil_div(math.prod(tiling.tile), along))
-    tiling.tile = (rows, along, lanes)
-    return tiling
+    boxes = _cut(context, (outer, axis_length, inner), grains=(1, axis_length, _INNER_GRAIN))
+    outer_tile, inner_tile = fit(boxes.block[::2], ceil_div(math.prod(boxes.tile), axis_length))
+    boxes.tile = (outer_tile, axis_length, inner_tile)
+    return boxes.tiling()
 
 
 def tile_slices(context: TilingContext) -> Tiling:
@@ -73,12 +71,12 @@ def tile_slices(context: TilingContext) -> Tiling:
     output = context.outputs[0]
     extent = (math.prod(output.shape[: context.attributes["leading"]]),)
     block = share(extent, context.cores_for(output.size * output.dtype.size), (1,))
-    return Tiling(extent, block, block, count_blocks(extent, block), context.ub_bytes)
+    return Boxes(extent, block, block, context.ub_bytes).tiling()
 
 
-def _tile(context: TilingContext, extent: Shape, grains: Shape) -> Tiling:
+def _cut(context: TilingContext, extent: Shape, grains: Shape) -> Boxes:
     source = context.inputs[0]
     width = working_width(source)
     block = share(extent, context.cores_for(source.size * source.dtype.size), grains)
     tile = fit(block, context.capacity(_BUFFERS, source.dtype.size, width))
-    return Tiling(extent, block, tile, count_blocks(extent, block), math.prod(tile) * _BUFFERS * width)
+    return Boxes(extent, block, tile, ub_bytes=math.prod(tile) * _BUFFERS * width)

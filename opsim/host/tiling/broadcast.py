@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from opsim.host.tiling.split import VECTOR_BYTES, TilingContext, count_blocks, fit, share, working_width
-from opsim.kernels.launch import Tiling
+from opsim.host.tiling.split import VECTOR_BYTES, TilingContext, fit, share, working_width
+from opsim.kernels.tiling import Boxes, Tiling
 from opsim.nn.objects import Tensor
 from opsim.shapes import Shape, pad_to_rank
 
@@ -26,18 +26,16 @@ class BroadcastTiler:
         else:
             block = share(extent, cores, pad_to_rank((VECTOR_BYTES // narrowest,), len(extent)))
         tile = fit(block, context.capacity(buffers, narrowest, widest))
-        ub_bytes, blocks = math.prod(tile) * buffers * widest, count_blocks(extent, block)
-        return Tiling(
-            extent, block, tile, blocks, ub_bytes, len(extent), self.workspace, tuple(operand_extents)
-        )
+        ub_bytes = math.prod(tile) * buffers * widest
+        boxes = Boxes(extent, block, tile, ub_bytes, operand_extents=tuple(operand_extents))
+        return boxes.tiling(key=len(extent), workspace=self.workspace)
 
 
 def _iteration_space(tensors: tuple[Tensor, ...]) -> list[Shape]:
     """The output's shape and then each input's, in as few axes as they allow."""
-    output, is_dense, is_flat = tensors[0], True, True
-    for tensor in tensors:
-        is_dense &= tensor.is_contiguous
-        is_flat &= tensor.size in (1, output.size)
+    output = tensors[0]
+    is_dense = all(tensor.is_contiguous for tensor in tensors)
+    is_flat = all(tensor.size in (1, output.size) for tensor in tensors)
     if is_dense and is_flat:
         return [(tensor.size,) for tensor in tensors]
     shapes = [pad_to_rank(tensor.shape, len(output.shape)) for tensor in tensors]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from opsim.dtypes import CORE_FLOATS, DType
 from opsim.host.tiling.split import SYSTEM_WORKSPACE, TilingContext, working_width
-from opsim.kernels.launch import Tiling
+from opsim.kernels.tiling import Boxes, Tiling
 from opsim.shapes import ceil_div, round_up
 
 _BLOCK_GRAIN = 512
@@ -24,16 +24,14 @@ class ElementwiseTiler:
         # Inputs and the output are double-buffered.
         buffers = 2 * (len(context.inputs) + 1) + self.temporaries
         tile = min(context.capacity(buffers, narrowest, widest, self.reserved_ub), block, size)
-        return Tiling(
+        boxes = Boxes(
             extent=(size,),
             block=(block,),
             tile=(tile,),
-            block_count=ceil_div(size, block),
             ub_bytes=tile * buffers * widest + self.reserved_ub,
-            key=101 + self.dtypes.index(output.dtype),
-            workspace=SYSTEM_WORKSPACE,
             operand_extents=((size,),) * len(context.inputs),
         )
+        return boxes.tiling(key=101 + self.dtypes.index(output.dtype), workspace=SYSTEM_WORKSPACE)
 
     def _check(self, context: TilingContext) -> None:
         output = context.outputs[0]

@@ -52,10 +52,6 @@ def share(extent: Shape, cores: int, grains: Shape) -> Shape:
     return tuple(block)
 
 
-def count_blocks(extent: Shape, block: Shape) -> int:
-    return math.prod(map(ceil_div, extent, block))
-
-
 def fit(block: Shape, capacity: int) -> Shape:
     """The largest tile of at most `capacity` elements that keeps inner axes whole."""
     if math.prod(block) <= capacity:

@@ -1,0 +1,82 @@
+"""Kernels written as one numpy function of whole tensors, as a plugin's usually is."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from opsim.dtypes import BY_NUMPY, Array, convert
+from opsim.kernels.launch import KernelException, Launch, kernel, widen
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class InputAt(NamedTuple):
+    """Stands among the function's arguments for one of the launch's inputs."""
+
+    position: int
+
+
+class ResultAt(NamedTuple):
+    """Says which of the function's results goes to one of the launch's outputs."""
+
+    name: str
+    position: int
+    entry: int | None  # its place in a tensor list
+    is_sized_by_values: bool
+
+
+def array_kernel(name: str) -> Callable[[F], F]:
+    """Make a kernel of a function that gets the arguments in order, and returns the outputs in order.
+
+    16-bit floats arrive as float32. A tensor list is a list of arrays, both ways.
+    """
+
+    def register(compute: F) -> F:
+        @kernel(name)
+        def run(launch: Launch) -> None:
+            returned = compute(*[_argument(each, launch.inputs) for each in launch.attributes["arguments"]])
+            results = _by_output(returned, launch.attributes["writes_one_list"])
+            for index, place in enumerate(launch.attributes["results"]):
+                values = _result(results, place)
+                output = launch.outputs[index]
+                if place.is_sized_by_values:
+                    output = launch.resize(index, values.shape)
+                if values.size != output.size:
+                    raise KernelException(
+                        f"The result for {place.name} has the shape {list(values.shape)}, "
+                        f"not {list(output.shape)}."
+                    )
+                output[...] = convert(values.reshape(output.shape), BY_NUMPY[output.dtype])
+
+        return compute
+
+    return register
+
+
+def _argument(given: Any, inputs: Sequence[Array]) -> Any:
+    """Give the function copies, which it is free to change."""
+    if isinstance(given, list):
+        return [_argument(entry, inputs) for entry in given]
+    if isinstance(given, InputAt):
+        return widen(inputs[given.position]).copy()
+    if isinstance(given, np.ndarray):
+        return widen(given).copy()
+    return given
+
+
+def _by_output(returned: Any, writes_one_list: bool) -> Sequence[Any]:
+    """Wrap a lone result, so that there is one item for each output parameter."""
+    if not isinstance(returned, tuple | list):
+        return [returned]
+    is_wrapped = len(returned) == 1 and isinstance(returned[0], tuple | list)
+    return [returned] if writes_one_list and not is_wrapped else returned
+
+
+def _result(results: Sequence[Any], place: ResultAt) -> Array:
+    try:
+        result = results[place.position] if place.entry is None else results[place.position][place.entry]
+    except IndexError:
+        raise KernelException(f"The function returned no result for {place.name}.") from None
+    # A plugin may use its oracle as its kernel, and an oracle returns a value with its bound.
+    return np.asarray(getattr(result, "value", result))
