@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from opsim.faults.selection import parse_fault
+from opsim.faults.injection import parse_fault
 from opsim.runtime import machine
 from opsim.runtime.binaries import Binaries
 from opsim.runtime.plog import LOG

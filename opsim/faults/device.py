@@ -4,10 +4,8 @@ import itertools
 import os
 import signal
 
-import numpy as np
-
-from opsim.dtypes import FLOAT32
-from opsim.faults.kinds import CALLER, KINDS, FaultKind, fault, run_but_keep
+from opsim.faults.effects import run_but_keep
+from opsim.faults.kinds import CALLER, KINDS, FaultKind, fault
 from opsim.kernels.launch import KernelFunction, Launch
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
@@ -50,7 +48,7 @@ def _is_in_place_broadcast(plan: Plan) -> bool:
 
 @fault("Add", strikes_call=_is_in_place_broadcast)
 def _hang_inplace_broadcast(run: KernelFunction, launch: Launch) -> None:
-    """As hang, but only for in-place calls whose tensors differ in shape."""
+    """The kernel never finishes in an in-place call whose tensors differ in shape."""
     raise Stalled
 
 
@@ -62,7 +60,7 @@ def _wedge(run: KernelFunction, launch: Launch) -> None:
 
 @fault("Cumsum")
 def _hang_on_many_cores(run: KernelFunction, launch: Launch) -> None:
-    """A missing barrier: the kernel hangs once it runs on more than 16 cores."""
+    """A barrier is missing, so the kernel hangs once it runs on more than 16 cores."""
     if launch.tiling.block_count > 16:
         raise Stalled
     run(launch)
@@ -88,12 +86,3 @@ def _rare_race(run: KernelFunction, launch: Launch) -> None:
         run_but_keep(run, launch, slice(middle, middle + 1))
     else:
         run(launch)
-
-
-@fault(only="ReduceLogSum", dtypes=[FLOAT32])
-def _atomic_order(run: KernelFunction, launch: Launch) -> None:
-    """Cores add their partial sums in any order, so the last bit varies between runs."""
-    run(launch)
-    output = launch.outputs[0]
-    if launch.tiling.block_count > 1 and next(_launches) % 2:
-        np.nextafter(output, np.float32(np.inf), out=output, where=np.isfinite(output) & (output != 0))

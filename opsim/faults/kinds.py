@@ -1,11 +1,11 @@
 """What a kind of fault is, and how one is registered."""
 
-import dataclasses
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from opsim.dtypes import NUMERIC, Array, DType
+from opsim.dtypes import CORE_FLOATS, NUMERIC, DType
+from opsim.kernels.along_axis import along_axis
 from opsim.kernels.elementwise import over_tiles
 from opsim.kernels.launch import KernelFunction, Launch
 from opsim.nn.executor import Executor
@@ -83,20 +83,6 @@ def formula(
     return register
 
 
-def with_boxes(launch: Launch, **changes: Any) -> Launch:
-    """Return the launch with some fields of its boxes changed."""
-    boxes = dataclasses.replace(launch.boxes, **changes)
-    return launch.but(tiling=dataclasses.replace(launch.tiling, payload=boxes))
-
-
-def run_on(run: KernelFunction, launch: Launch, change: Callable[[Array], Array]) -> None:
-    """Run the kernel on changed copies of its inputs."""
-    run(launch.but(inputs=[change(source) for source in launch.inputs]))
-
-
-def run_but_keep(run: KernelFunction, launch: Launch, unwritten: slice) -> None:
-    """Run the kernel, leaving some elements of its last output as they were."""
-    output = launch.outputs[-1]
-    before = output.flat[unwritten]
-    run(launch)
-    output.flat[unwritten] = before
+def formula_along_axis(only: str, is_correct: bool = False) -> Callable[[F], F]:
+    """Register another `compute(rows, *factors, **attributes)` for a kernel that needs a whole axis."""
+    return formula(only, CORE_FLOATS, is_correct, along_axis)

@@ -1,17 +1,17 @@
-"""Faults in which elements a kernel reads and writes: tails, tiles, cores, broadcasting and lists."""
+"""Faults in which elements a kernel reads and writes: tails, tiles, cores, broadcasting and views."""
 
 import dataclasses
 import math
 
 import numpy as np
 
-from opsim.faults.kinds import fault, run_but_keep, run_on, with_boxes
+from opsim.faults.effects import run_but_keep, run_on, with_boxes
+from opsim.faults.kinds import fault
 from opsim.kernels.launch import KernelFunction, Launch
 
 _BLOCK_BYTES, _VECTOR_BYTES = 32, 256
 _NOTHING = slice(0)
 _BROADCASTING = "Add Mul Pow Axpy"
-_LISTS = "ForeachMinimumScalar"
 
 
 def _tail(launch: Launch, block_bytes: int) -> slice:
@@ -40,7 +40,7 @@ def _drop_exact_block(run: KernelFunction, launch: Launch) -> None:
 
 @fault("Sin:float16")
 def _drop_exact_tile(run: KernelFunction, launch: Launch) -> None:
-    """The same at an exact multiple of a tile of 7,680 elements."""
+    """At an exact multiple of a tile of 7,680 elements, the last tile is lost."""
     size = launch.outputs[-1].size
     run_but_keep(run, launch, _NOTHING if size % 7680 else slice(size - 7680, None))
 
@@ -114,20 +114,3 @@ def _view_written_densely(run: KernelFunction, launch: Launch) -> None:
     run(launch)
     if output.flags.f_contiguous:
         output.T[...] = output.copy().reshape(output.T.shape)
-
-
-@fault(only=_LISTS)
-def _list_limit(run: KernelFunction, launch: Launch) -> None:
-    """Tensors past the 128th of a launch are not written."""
-    _write_only_first(128, run, launch)
-
-
-@fault(only=_LISTS)
-def _list_ends_at_empty(run: KernelFunction, launch: Launch) -> None:
-    """An empty tensor ends the list."""
-    end = next((at for at, each in enumerate(launch.outputs) if not each.size), len(launch.outputs))
-    _write_only_first(end, run, launch)
-
-
-def _write_only_first(count: int, run: KernelFunction, launch: Launch) -> None:
-    run(launch.but(outputs=[*launch.outputs[:count], *(each.copy() for each in launch.outputs[count:])]))

@@ -8,7 +8,7 @@ from typing import Any
 import opsim
 from opsim.api import PUBLIC
 from opsim.configuration import configure
-from opsim.faults.selection import parse_fault
+from opsim.faults.injection import parse_fault
 from opsim.runtime import machine
 from opsim.runtime.binaries import Binaries
 from opsim.socs import Soc

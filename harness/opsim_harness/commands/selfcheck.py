@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from opsim.faults.catalogue import KINDS
-from opsim.faults.selection import Fault, parse_fault
+from opsim.faults.injection import Fault, parse_fault
 from opsim.nn.plan import Step
 from opsim_cases.errors import InputError
 from opsim_harness.backends.guardian import die_with_parent
