@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opsim.dtypes import BOOL, Array, DType, convert
+from opsim.dtypes import BOOL, FLOAT8_E8M0, PACKED, SMALL_FLOATS, Array, DType, convert
 from opsim_cases.model import Range, TensorSpec
 
 DATA_VERSION = 1  # raise this when the same case would draw other values
@@ -18,7 +18,7 @@ _generator = np.random.Generator(_bit_generator)
 
 
 def generator_for(key: str) -> np.random.Generator:
-    """One shared generator, restarted: making a new one costs more than a small case's draws."""
+    """Restart the one shared generator, since making a new one costs more than a small case's draws."""
     digest = hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=32).digest()
     state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
     _bit_generator.state = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}  # type: ignore[typeddict-item]
@@ -26,7 +26,7 @@ def generator_for(key: str) -> np.random.Generator:
 
 
 def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
-    """The view's elements. Elements that share memory have one value."""
+    """Draw the view's elements. Elements that share memory have one value."""
     dtype, size = spec.dtype, spec.size
     if spec.values is not None:
         exact = np.array(spec.values, dtype.numpy if dtype.is_integral else None)
@@ -36,13 +36,13 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
             else np.full(size, convert(exact, dtype))
         )
     elif spec.data is not None:
-        flat = np.frombuffer(spec.data, dtype.numpy).copy()
+        flat = _from_bits(np.frombuffer(spec.data, np.uint8).copy(), dtype)
     elif spec.bits == "all":
         (first, step), unsigned = spec.pattern or (0, 1), np.dtype(f"u{min(dtype.size, 8)}")
         patterns = np.arange(size, dtype=unsigned if dtype.size > 2 else np.uint32)
         patterns *= step
         patterns += first
-        flat = patterns.astype(unsigned, copy=False).view(dtype.numpy)
+        flat = _from_bits(patterns.astype(unsigned, copy=False), dtype)
     else:
         flat = _draw_random(spec, generator_for(key), size, default_range)
     if spec.extras and (extras := spec.extras[:size]):
@@ -56,7 +56,7 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
 
 
 def strided_view(buffer: Array, start: int, spec: TensorSpec) -> Array:
-    """The view that `spec` describes, of the storage that begins at byte `start` of `buffer`."""
+    """Make the view that `spec` describes, of the storage that begins at byte `start` of `buffer`."""
     width = spec.dtype.size
     strides = None if spec.strides is None else [stride * width for stride in spec.strides]
     if 0 in spec.shape:
@@ -64,11 +64,16 @@ def strided_view(buffer: Array, start: int, spec: TensorSpec) -> Array:
     return np.ndarray(spec.shape, spec.dtype.numpy, buffer, start + spec.offset * width, strides)
 
 
+def _from_bits(patterns: Array, dtype: DType) -> Array:
+    """Read bit patterns as elements. A 4-bit one has the low half of a byte to itself."""
+    return (patterns & 0x0F if dtype in PACKED else patterns).view(dtype.numpy)
+
+
 def _draw_random(spec: TensorSpec, generator: np.random.Generator, size: int, default_range: Range) -> Array:
     dtype = spec.dtype
     if spec.bits == "random" and dtype is not BOOL:
         words = _bit_generator.random_raw(-(-size * dtype.size // 8))
-        return words.view(np.uint8)[: size * dtype.size].view(dtype.numpy)
+        return _from_bits(words.view(np.uint8)[: size * dtype.size], dtype)
     sample = _sampler(spec, generator, default_range)
     if dtype.kind == "complex":
         return convert(sample(2 * size).view(np.complex128), dtype)
@@ -128,6 +133,9 @@ def _multiples(generator: np.random.Generator, first: int, last: int, step: floa
 
 
 def _within(values: Array, dtype: DType) -> Array:
+    if dtype in SMALL_FLOATS:
+        # Their ranges are so short that much of an ordinary draw would overflow.
+        return np.asarray(np.clip(np.abs(values) if dtype is FLOAT8_E8M0 else values, *dtype.bounds))
     if not dtype.is_integral:
         return values
     lowest, highest = dtype.bounds

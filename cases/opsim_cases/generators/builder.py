@@ -33,7 +33,7 @@ def scalar_for(dtype: DType, value: Number) -> ScalarSpec:
     """The scalar that a caller would pass with tensors of `dtype`."""
     if dtype.is_integral:
         return scalar(INT64, round(value.real))
-    return scalar(FLOAT32 if dtype.size == 2 else dtype, value)
+    return scalar(FLOAT32 if dtype.size <= 2 else dtype, value)
 
 
 class Suite:

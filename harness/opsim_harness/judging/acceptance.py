@@ -30,6 +30,8 @@ class Acceptance:
         limits, value = self.limits, like(reference.value, got)
         if value.dtype.kind in "biu":
             value = value.astype(np.float64)
+        if limits.small:
+            value = limits.small.answer_in_range(value, got)
         if reference.is_exact and limits.honours_exact:
             value = PRECISIONS[limits.dtype].round(value)
             floor = (
@@ -50,6 +52,9 @@ class Acceptance:
                 allowance = growth if type(allowance) is float and not allowance else growth + allowance
             if type(allowance) is not float or allowance:
                 bound += allowance
+        if limits.small and not limits.rounds_reference:
+            # The steps are shorter below a power of two, and a result down there is held to them.
+            bound += limits.small.spacing(np.fmin(size, np.abs(got))) / 2
         bound += limits.row.atol or NO_ERROR
         return Measured(value, size, np.abs(got - value), bound, allowance)
 
@@ -65,6 +70,8 @@ class Acceptance:
             )
         accepted |= np.isnan(got) & np.isnan(value)
         accepted |= np.isinf(got) & is_finite & (np.sign(got) * value + reach >= self.limits.overflow_point)
+        if self.limits.small and self.limits.small.overflows_to == "nan":
+            accepted |= np.isnan(got) & (size + reach >= self.limits.overflow_point)
         if self._signed_zero:
             accepted &= ~((value == 0) & (got == 0) & (np.signbit(value) != np.signbit(got)))
         return np.asarray(accepted)

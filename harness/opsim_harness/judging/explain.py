@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, Array, convert
+from opsim.dtypes import BY_NUMPY, Array, convert, decode
 from opsim_cases.naming import number_text
 from opsim_cases.record import Call, Record
 from opsim_harness.judging.compare import Comparison, Miss
@@ -22,19 +22,21 @@ def worst_elements(
     for miss in misses:
         got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
         inputs = zip(call.signature.inputs, record.operands_at(operands, miss.output, miss.position))
-        expected = np.asarray(miss.expected)
-        is_alike = (
-            _digits(expected, got.itemsize) == _digits(got, got.itemsize) and expected.item() != got.item()
-        )
+        dtype, number, expected = BY_NUMPY[got.dtype], decode(got), decode(np.asarray(miss.expected))
+        got_text = _digits(number, dtype.size)
+        is_alike = _digits(expected, dtype.size) == got_text and expected.item() != number.item()
         elements.append(
             Element(
-                f"{names[miss.output]}{list(miss.position)}",
-                _digits(got, got.itemsize),
-                _hexadecimal(got),
-                _digits(expected, 8 if is_alike else got.itemsize),
-                _hexadecimal(convert(expected, BY_NUMPY[got.dtype])),
-                miss.ratio,
-                {param.name: number_text(value.item(), BY_NUMPY[value.dtype]) for param, value in inputs},
+                position=f"{names[miss.output]}{list(miss.position)}",
+                got=got_text,
+                got_hex=_hexadecimal(got),
+                expected=_digits(expected, 8 if is_alike else dtype.size),
+                expected_hex=_hexadecimal(convert(expected, dtype)),
+                ratio=miss.ratio,
+                inputs={
+                    param.name: number_text(decode(np.asarray(value)).item(), BY_NUMPY[value.dtype])
+                    for param, value in inputs
+                },
             )
         )
     return tuple(elements)
@@ -74,7 +76,7 @@ def error_map(call: Call, outputs: Sequence[Array], comparison: Comparison) -> E
 
 
 def _digits(value: Array, width: int) -> str:
-    """Enough digits to tell a result of `width` bytes from the exact value."""
+    """Write enough digits to tell a result of `width` bytes from the exact value."""
     if value.dtype.kind in "biu":
         return str(value.view(np.uint8).item() if value.dtype.kind == "b" else value.item())
     return f"{value.item():.{17 if width > 4 else 9}g}"

@@ -9,18 +9,19 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from opsim.dtypes import FLOATS, HALVES, DType, dtype_named
+from opsim.dtypes import FLOATS, HALVES, SMALL_FLOATS, DType, dtype_named
 from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Close
 from opsim_cases.precisions import PRECISIONS, holds, working_unit
 from opsim_cases.readers.documents import read_toml
 from opsim_cases.readers.native import convert
 from opsim_cases.record import records, suites
-from opsim_oracles.precision import Precision
+from opsim_oracles.precision import Precision, SmallPrecision
 from opsim_reports.text import storable
 
 BUILT_IN = ("default", "report", "native", "torch", "mere-mare", "mixed")
 _FOLDER = Path(__file__).with_name("tolerances")
+_WITH_ROW = {PRECISIONS[dtype]: dtype for dtype in (*FLOATS, *SMALL_FLOATS)}
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
 
 
@@ -44,7 +45,7 @@ class _Entry(NamedTuple):
     is_override: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Limits:
     """What a table allows for one operator and pair of result and output dtypes."""
 
@@ -52,15 +53,16 @@ class Limits:
     row: Row
     dtype: DType  # whose row applies, and in whose ULPs errors are counted
     precision: Precision | None  # None for integers, which must be equal
-    overflow_point: float
-    unit: float  # of the working precision
-    oracle_terms: bool
-    honours_exact: bool
-    may_flush: bool
+    small: SmallPrecision | None = None  # a format of 8 or 4 bits, whose half step is added to the row
+    overflow_point: float = math.inf
+    unit: float = 0.0  # of the working precision
+    oracle_terms: bool = False
+    honours_exact: bool = True
+    may_flush: bool = False
     rounds_reference: bool = False
 
     def as_stated(self, close: Close) -> "Limits":
-        """TTK's `close`, with a case file's own numbers."""
+        """Apply TTK's `close`, with a case file's own numbers."""
         if self.precision is None:
             return self
         usual = 1e-3 if self.dtype in HALVES else 1e-4
@@ -81,39 +83,68 @@ class Table:
 
     @property
     def digest(self) -> str:
-        """Changes with the limits, not with how a file spells them."""
-        rows = sorted(f"{operator} {dtype} {entry.row}" for (operator, dtype), entry in self.entries.items())
+        """Digest the limits, however a file spells them.
+
+        Stored baselines hold this, so the built-in rows of small floats, which are younger, stay out of it.
+        """
+        rows = sorted(
+            f"{operator} {dtype} {entry.row}"
+            for (operator, dtype), entry in self.entries.items()
+            if dtype in FLOATS or entry.is_override
+        )
         return hashlib.sha256(repr((self.switches, rows)).encode()).hexdigest()[:12]
 
     @functools.cache  # noqa: B019 (tables live as long as the process)
     def limits(self, api: str, compute: DType, result: DType, out: DType) -> Limits:
         switches = self.switches
         if out.is_integral:
-            return Limits(f"{self.origin}, {out}: exact", Row(), out, None, math.inf, 0.0, False, True, False)
-        # A result that passes through a coarser dtype is held to that one's row; through two, to their sum.
-        stages = (
-            [out] if result.is_integral or holds(result, out) else [result] if holds(out, result) else HALVES
-        )
-        dtypes = [next(each for each in FLOATS if PRECISIONS[each] is PRECISIONS[stage]) for stage in stages]
-        entries = [self._entry(api, dtype) for dtype in dtypes]
+            return Limits(label=f"{self.origin}, {out}: exact", row=Row(), dtype=out, precision=None)
+        dtypes = _stages(result, out)
+        entries, precision = [self._entry(api, dtype) for dtype in dtypes], PRECISIONS[dtypes[-1]]
         atol, rtol = (sum(getattr(entry.row, name) for entry in entries) for name in ("atol", "rtol"))
+        for earlier in dtypes[:-1]:
+            if earlier in SMALL_FLOATS:
+                # Its row leaves its own rounding out.
+                atol, rtol = atol + PRECISIONS[earlier].underflow_error, rtol + PRECISIONS[earlier].unit
         if switches.flush_subnormals:
-            atol = max(atol, *(PRECISIONS[dtype].smallest_normal for dtype in dtypes))
+            # The subnormals of a small float are much of its range, and normal numbers in float32.
+            atol = max([atol, *(PRECISIONS[dtype].smallest_normal for dtype in dtypes if dtype in FLOATS)])
+        small = precision if isinstance(precision, SmallPrecision) else None
+        allowed = f"{'half a step, ' if small else ''}atol {atol:.3g}, rtol {rtol:.3g}"
         is_native = switches.works_in_16_bits and result in HALVES
         return Limits(
-            f"{entries[-1].origin}, {'+'.join(map(str, dtypes))}: atol {atol:.3g}, rtol {rtol:.3g}",
-            msgspec.structs.replace(entries[-1].row, atol=atol, rtol=rtol),
-            dtypes[-1],
-            PRECISIONS[dtypes[-1]],
-            min(PRECISIONS[dtype].overflow_point for dtype in dtypes),
-            PRECISIONS[result].unit if is_native else working_unit(compute),
-            switches.oracle_terms,
-            switches.oracle_terms and not entries[-1].is_override,
-            switches.flush_subnormals,
+            label=f"{entries[-1].origin}, {'+'.join(map(str, dtypes))}: {allowed}",
+            row=msgspec.structs.replace(entries[-1].row, atol=atol, rtol=rtol),
+            dtype=dtypes[-1],
+            precision=precision,
+            small=small,
+            overflow_point=min(PRECISIONS[dtype].overflow_point for dtype in dtypes),
+            unit=PRECISIONS[result].unit if is_native else working_unit(compute),
+            oracle_terms=switches.oracle_terms,
+            honours_exact=switches.oracle_terms and not entries[-1].is_override,
+            may_flush=switches.flush_subnormals,
         )
 
     def _entry(self, api: str, dtype: DType) -> _Entry:
         return _most_specific(self.entries, api, dtype)
+
+
+def _stages(result: DType, out: DType) -> list[DType]:
+    """List the real dtypes whose roundings a result meets on its way out, the one that matters most last."""
+    if result.is_integral:
+        stages = [out]
+    elif out in SMALL_FLOATS and result in HALVES:
+        # The rows of small floats leave no room for a rounding to 16 bits beside a tie.
+        stages = [result, out]
+    elif holds(result, out) or (out in SMALL_FLOATS and result not in SMALL_FLOATS):
+        stages = [out]
+    elif holds(out, result):
+        stages = [result]
+    elif out in SMALL_FLOATS:
+        stages = [result, out]
+    else:
+        stages = sorted((result, out), key=lambda dtype: PRECISIONS[dtype].unit)
+    return [_WITH_ROW[PRECISIONS[stage]] for stage in stages]
 
 
 def _most_specific(entries: dict[tuple[str, DType], _Entry], operator: str, dtype: DType) -> _Entry:
@@ -124,7 +155,7 @@ def _most_specific(entries: dict[tuple[str, DType], _Entry], operator: str, dtyp
 
 @functools.cache
 def load_table(name: str, text: str | None = None) -> Table:
-    """A built-in table by name, or a user's file from its name and text."""
+    """Load a built-in table by name, or a user's file from its name and text."""
     document = read_toml(_FOLDER / f"{name}.toml") if text is None else read_toml(Path(name), text)
     try:
         return _parse(name, document, is_built_in=text is None)
@@ -158,7 +189,7 @@ def _parse(name: str, document: dict[str, Any], is_built_in: bool) -> Table:
         for dtype_name, values in rows.items():
             place = f"[operators.{operator}.{dtype_name}]" if operator else f"[{dtype_name}]"
             dtype = dtype_named(dtype_name)
-            if dtype not in FLOATS:
+            if dtype not in _WITH_ROW.values():
                 raise ValueError(
                     f"{place}: integers must be equal, and a complex dtype uses the row of its parts"
                 )
