@@ -13,6 +13,7 @@ from opsim_cases.families.promoting import Promoting
 from opsim_cases.families.unary import Unary
 from opsim_cases.model import Case
 from opsim_cases.record import records, register
+from opsim_harness.golden_scripts import golden
 from opsim_harness.programs.verify import arguments_of
 from opsim_oracles.reference import Reference
 from opsim_oracles.tracking import bounded
@@ -31,6 +32,7 @@ __all__ = [
     "bounded",
     "check_contract",
     "declare",
+    "golden",
     "implements",
     "launch",
     "register",

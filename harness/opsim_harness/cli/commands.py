@@ -224,10 +224,15 @@ def diff(old: Path, new: Path, strict_baseline: bool) -> int:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Take the signature from here.",
 )
+@click.option(
+    "--golden",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Take the formula from this golden script, which is run.",
+)
 @click.option("-o", "--output", type=PATH, metavar="FILE.py", help="[default: NAME.py, in snake case]")
-def new(name: str, header: Path | None, output: Path | None) -> None:
+def new(name: str, header: Path | None, golden: Path | None, output: Path | None) -> None:
     """Write the plugin file for an operator of your own."""
     from opsim_harness.commands.scaffold import write_plugin
     from opsim_reports.terminal import Terminal
 
-    Terminal().say(write_plugin(name, header, output))
+    Terminal().say(write_plugin(name, header, golden, output))

@@ -1,117 +1,68 @@
 """`opsim-test new`: the plugin file for a user's own operator."""
 
-import keyword
+import os
 import re
+import shlex
 from pathlib import Path
 
 from opsim.params import ParamKind
-from opsim.signatures import SIGNATURES, Signature, declare
+from opsim.signatures import SIGNATURES
 from opsim_cases.errors import InputError
-
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-_USUAL = {ParamKind.INT_ARRAY: "[(0,)]", ParamKind.BOOL: "[False, True]", ParamKind.DTYPE: "[FLOAT32]"}
-_TEMPLATE = '''\
-"""{api}, for `opsim-test run {suite} --plugin {suite}.py`."""
-
-from opsim_harness.plugin import {imports}
-
-declare(
-    "{api}",
-    "{parameters}",
-    writes="{writes}",{header}
-)
+from opsim_harness.declaring import golden_calls
+from opsim_harness.declaring.directions import Directions, guess_directions
+from opsim_harness.declaring.draft import Draft
+from opsim_harness.declaring.headers import Declared, Header
+from opsim_harness.declaring.template import render
 
 
-def formula({arguments}):
-    """The mathematics in numpy, on float64 arrays. Replace this with your operator's."""
-    return {results}
-
-
-register(
-    Fused(
-        "{suite}",
-        "{api}",
-        formula,
-        takes=["float32", "float16", "bfloat16"],
-        shapes=[{shapes}],
-        attributes={attributes},
-    )
-)
-
-# The rest lets the operator run on the simulator too; --backend acl does not need it.
-array_kernel("{name}")(formula)
-
-
-@implements("{api}")
-def first_phase(plan, *arguments):
-    check_contract(plan)
-    launch(plan, "{name}")
-'''
-
-
-def write_plugin(given: str, header: Path | None, output: Path | None) -> str:
-    """Returns what to tell the user."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", given):
-        raise InputError(f"{given!r} is not a name such as aclnnAddRmsNorm or add_rms_norm")
-    words = given.removeprefix("aclnn").removesuffix("GetWorkspaceSize").split("_")
-    api = "aclnn" + "".join(word[:1].upper() + word[1:] for word in words)
-    api, parameters = _find(api, header) if header else (api, "const aclTensor* self, aclTensor* out")
-    if api in SIGNATURES:
-        raise InputError(f"{api} is built in; see `opsim-test list`")
-    try:
-        signature = declare(api, parameters, writes=" ".join(_outputs(parameters)))
-    except ValueError as error:
-        raise InputError(f"{header}: {error}") from None
-    suite = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", api.removeprefix("aclnn")).lower()
-    path = output or Path(f"{suite}.py")
+def write_plugin(given: str, header: Path | None, script: Path | None, output: Path | None) -> str:
+    """Write the file, and return what to tell the user."""
+    api = _entry_point(given)
+    draft = _from_header(api, header) if header else _one_input(api)
+    path = output or Path(f"{draft.suite}.py")
     if path.exists():
         raise InputError(f"{path} exists; move it away, or choose another name with -o")
-    path.write_text(_render(signature, suite, header), "utf-8")
-    return (
-        f"Wrote {path}. Put your formula, dtypes and shapes in it, "
-        f"then:\n  opsim-test run {suite} --plugin {path}"
-    )
+    if script:
+        function = golden_calls.find_function(script, draft.api, has_header=bool(header))
+        if not header:
+            draft = golden_calls.draft_from_function(api, function)
+        relative = os.path.relpath(script.resolve(), path.resolve().parent)
+        golden_calls.fit(draft, function, Path(relative).as_posix())
+    path.write_text(render(draft), "utf-8")
+    return _advice(draft, path)
 
 
-def _find(api: str, header: Path) -> tuple[str, str]:
-    # Comments may be in any encoding; a declaration is ASCII.
-    text = _COMMENT.sub(" ", header.read_text("latin-1"))
-    found = re.search(rf"\b({api})GetWorkspaceSize\s*\(([^()]*)\)", text, re.IGNORECASE)
-    if found is None:
-        declared = ", ".join(re.findall(r"(\w+)GetWorkspaceSize", text)) or "no first phase"
-        raise InputError(f"{header} does not declare {api}GetWorkspaceSize; it declares {declared}")
-    return found[1], ",".join(found[2].split(",")[:-2])
+def _entry_point(given: str) -> str:
+    stem = re.sub(r"^aclnn|^acl(?=[A-Z])", "", given).removesuffix("GetWorkspaceSize").strip("_")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", stem):
+        raise InputError(f"{given!r} is not a name such as aclnnAddRmsNorm or add_rms_norm")
+    return "aclnn" + "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
 
 
-def _outputs(parameters: str) -> list[str]:
-    """Tensors that are not const. A generated header makes all const, and ends its outputs' names in Out."""
-    tensors = re.findall(r"(const\s+)?aclTensor(?:List)?\s*\*\s*(\w+)", parameters)
-    mutable = [name for const, name in tensors if not const]
-    named = [name for _, name in tensors if re.search(r"(^out|Out)(Optional)?$", name)]
-    return named if named and len(named) >= len(mutable) else mutable or [name for _, name in tensors[-1:]]
+def _one_input(api: str) -> Draft:
+    parameters = [Declared("self", ParamKind.TENSOR, is_const=True), Declared("out", ParamKind.TENSOR)]
+    return Draft(api, parameters, Directions(writes=["out"]))
 
 
-def _render(signature: Signature, suite: str, header: Path | None) -> str:
-    names = [param.name + "_" * keyword.iskeyword(param.name) for param in signature.inputs]
-    first = next((name for name, param in zip(names, signature.inputs) if param.holds_tensors), "0")
-    attributes = [
-        f'"{param.name}": {_USUAL.get(param.kind, "[1]")}'
-        for param in signature.inputs
-        if not param.holds_tensors
-    ]
-    shapes = [f'"{param.name}": (5, 37)' for param in signature.inputs if param.holds_tensors]
-    has_dtype = any(param.kind is ParamKind.DTYPE for param in signature.inputs)
-    return _TEMPLATE.format(
-        api=signature.name,
-        name=signature.name.removeprefix("aclnn"),
-        suite=suite,
-        imports="FLOAT32, " * has_dtype
-        + "Fused, array_kernel, check_contract, declare, implements, launch, register",
-        parameters=", ".join(f"{param.c_type} {param.name}" for param in signature.params),
-        writes=" ".join(param.name for param in signature.outputs),
-        header=f"\n    header={header.stem.removeprefix('aclnn_')!r}," if header else "",
-        arguments=", ".join(names),
-        results=", ".join([f"2 * {first}"] * len(signature.outputs)),
-        shapes=f"{{{', '.join(shapes)}}}",
-        attributes=f"{{{', '.join(attributes)}}}",
-    )
+def _from_header(api: str, path: Path) -> Draft:
+    header = Header(path)
+    api = header.find(api)
+    parameters = header.parameters(api)
+    draft = Draft(api, parameters, guess_directions(api, parameters))
+    if not draft.outputs:
+        raise InputError(f"{path}: {api} has no tensor that it could write")
+    if re.fullmatch(r"\w+", path.stem, re.ASCII):
+        draft.header = path.stem.removeprefix("aclnn_")
+    return draft
+
+
+def _advice(draft: Draft, path: Path) -> str:
+    lines = []
+    if draft.api in SIGNATURES:
+        lines.append(f"{draft.api} is built in. This plugin replaces it in the runs that load it.")
+    doubts = [*draft.directions.doubts, *(draft.golden.doubts if draft.golden else [])]
+    lines += [f"Check: {doubt}" for doubt in doubts]
+    wanted = "dtypes and shapes" if draft.golden else "formula, dtypes and shapes"
+    lines.append(f"Wrote {path}. Put your {wanted} in it, then:")
+    lines.append(f"  opsim-test run {draft.suite} --plugin {shlex.quote(str(path))}")
+    return "\n".join(lines)
