@@ -155,7 +155,8 @@ def convert(values: Array, dtype: DType) -> Array:
     """
     if dtype.numpy in _LOW_PRECISION_BY_NUMPY:
         return values if values.dtype == dtype.numpy else _to_low_precision(decode(values), dtype)
-    values = decode(values)
+    if values.dtype in _LOW_PRECISION_BY_NUMPY:
+        values = decode(values)
     if dtype is BFLOAT16 and values.dtype.itemsize > 2 and values.dtype != np.float32:
         values = _before_bfloat16(values.astype(np.float64, copy=False))
     return values.astype(dtype.numpy, copy=False)

@@ -43,6 +43,11 @@ class Precision:
     def holds(self, other: "Precision") -> bool:
         return self.digits >= other.digits and self.max_exponent >= other.max_exponent
 
+    def spacing(self, sizes: Values) -> Values:
+        """Give the distance between the two numbers that enclose each size; for a number, to the next."""
+        exponents = _exponents(np.maximum(sizes, self.smallest_normal))
+        return np.asarray(np.ldexp(1.0, exponents + 1 - self.digits))
+
     def round(self, values: Values) -> Values:
         """Round to nearest, with ties to even."""
         if self is FLOAT64:
@@ -82,11 +87,6 @@ class SmallPrecision(Precision):
     def overflow_point(self) -> float:
         """Give the point halfway from the largest number to the one that would follow it."""
         return self.top + float(self.spacing(np.array(self.top))) / 2
-
-    def spacing(self, sizes: Values) -> Values:
-        """Give the distance between the two numbers that enclose each size; for a number, to the next."""
-        exponents = _exponents(np.maximum(sizes, self.smallest_normal))
-        return np.asarray(np.ldexp(1.0, exponents + 1 - self.digits))
 
     def round(self, values: Values) -> Values:
         """Round to nearest."""

@@ -207,7 +207,7 @@ class Digest:
 
 
 def _api_order(api: str) -> tuple[bool, str, bool]:
-    """An in-place form follows its plain one, and kernels launched by name come last."""
+    """Put an in-place form after its plain one, and kernels launched by name last."""
     return not api.startswith("aclnn"), api.replace("Inplace", ""), "Inplace" in api
 
 
@@ -225,7 +225,7 @@ def _split(results: list[Result]) -> list[list[Result]]:
 
 
 def _describe(results: Sequence[Result]) -> str:
-    """What they have in common, such as `All 28 use the Add kernel on AI Core; dtype float16`."""
+    """Say what they have in common, such as `All 28 use the Add kernel on AI Core; dtype float16`."""
     traits = []
     shared = [
         kernel
@@ -249,4 +249,10 @@ def _describe(results: Sequence[Result]) -> str:
     group = results[0].group
     if group and len(results) > 1 and all(each.group == group for each in results):
         traits.append(f"only `{group}` cases")
+    for severity, number in Counter(each.severity for each in results if each.severity).most_common():
+        traits.append(f"{number:,} {severity}")
+    for explanation, number in Counter(
+        each.explanation for each in results if each.explanation
+    ).most_common():
+        traits.append(f"{explanation} would explain {number:,}")
     return "; ".join(traits)

@@ -83,6 +83,8 @@ def _cases(digest: Digest, results: Sequence[Result]) -> Iterator[str]:
             )
             continue
         tag, kind, message = _tag(digest, result), result.reason or result.verdict, result.message
+        if diagnosis := ", ".join(filter(None, [result.severity, result.explanation])):
+            message = f"({diagnosis}) {message}"
         if result.is_intermittent:
             message = f"(intermittent) {message}"
         if result.id in digest.known:

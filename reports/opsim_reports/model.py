@@ -8,6 +8,8 @@ RESULT_FORMAT = 1
 FILE_PREFIX = "file:"  # of the source of a case that was read from a file
 Verdict = Literal["pass", "fail", "skip", "timeout", "crash", "error"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+Severity = Literal["wrong", "borderline", "imprecise"]
+Explanation = Literal["lost tail", "shifted index", "truncation", "narrow accumulator", "other Gelu"]
 FAILING = ("fail", "timeout", "crash", "error")
 SKIP_REASONS = ("unsupported", "missing-binary", "no-output", "probe-failed", "too-large", "disabled")
 ULP_EDGES = (0, 0.5, 1, 2, 4, 16, 256)  # a histogram counts errors up to each edge, then the rest
@@ -103,6 +105,9 @@ class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     worst: tuple[Element, ...] = ()
     error_map: ErrorMap | None = None
     passes_under: tuple[str, ...] = ()  # the tolerance tables that would pass this failure
+    # These two are plain text, so that a folder in which a later version has added a word still opens.
+    severity: str = ""  # of a failure of accuracy: a Severity
+    explanation: str = ""  # the Explanation that fits the failing elements, if one plainly does
     remarks: tuple[str, ...] = ()  # what is worth knowing, but does not change the verdict
     meta: Any = None
 

@@ -42,7 +42,7 @@ class Acceptance:
             value = PRECISIONS[limits.dtype].round(value)
         size = np.abs(value)
         allowance: Any = 0.0
-        bound = size * limits.row.rtol
+        bound = (np.maximum(size, _rms(size)) if limits.scales_with_rms else size) * limits.row.rtol
         if limits.oracle_terms:
             allowance = reference.slack
             if reference.slack_below is not None:
@@ -75,6 +75,11 @@ class Acceptance:
         if self._signed_zero:
             accepted &= ~((value == 0) & (got == 0) & (np.signbit(value) != np.signbit(got)))
         return np.asarray(accepted)
+
+
+def _rms(sizes: Array) -> float:
+    finite = sizes[np.isfinite(sizes)]
+    return math.sqrt(np.mean(np.square(finite))) if finite.size else 0.0
 
 
 def like(values: Array, got: Array) -> Array:

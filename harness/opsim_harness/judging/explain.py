@@ -9,7 +9,10 @@ from opsim.dtypes import BY_NUMPY, Array, convert, decode
 from opsim_cases.naming import number_text
 from opsim_cases.record import Call, Record
 from opsim_harness.judging.compare import Comparison, Miss
-from opsim_reports.model import UNBOUNDED, Element, ErrorMap
+from opsim_harness.judging.evidence import Evidence
+from opsim_harness.judging.severity import passing_tables, severity_of
+from opsim_harness.judging.symptoms import recognise
+from opsim_reports.model import UNBOUNDED, Element, ErrorMap, Result
 from opsim_reports.text import bound_used
 
 _MAP_ROWS, _MAP_COLUMNS = 16, 64
@@ -56,6 +59,19 @@ def describe_misses(comparison: Comparison, worst: Sequence[Element]) -> str:
         f"{statistics.failed:,} of {statistics.checked:,} elements fail."
         + (f"\nInputs: {inputs}." if inputs else "")
     )
+
+
+def diagnose(result: Result, evidence: Evidence, is_unwritten: bool) -> str:
+    """Record how bad a failure is and what would explain it, and return that as lines of its message."""
+    lines = []
+    if not is_unwritten:
+        result.passes_under = passing_tables(evidence)
+        result.severity, grade = severity_of(result.passes_under)
+        lines.append(grade)
+    if recognised := recognise(evidence, is_unwritten):
+        result.explanation, sign = recognised
+        lines.append(f"Likely cause: {result.explanation}. {sign}")
+    return "".join(f"\n{line}" for line in lines)
 
 
 def error_map(call: Call, outputs: Sequence[Array], comparison: Comparison) -> ErrorMap | None:

@@ -14,9 +14,10 @@ from opsim_cases.record import Call
 from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, Outcome
 from opsim_harness.judging import explain
 from opsim_harness.judging.compare import Comparison, Depth
+from opsim_harness.judging.evidence import Evidence, compare_outputs
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.missing_binary import GENERAL_STATUSES, Gap, find_missing_binary
-from opsim_harness.judging.tolerance import BUILT_IN, Table, load_table
+from opsim_harness.judging.tolerance import Table, load_table
 from opsim_reports.model import Result, Settings, Verdict
 
 SENTINEL = 0x7B  # large in every float format, and neither 0, 1 nor -1 in any integer
@@ -150,9 +151,17 @@ class Judge:
         if not comparison.passed:
             result.error_map = explain.error_map(job.call, outcome.outputs, comparison)
             message = explain.describe_misses(comparison, result.worst)
-            verdict, reason, cause = self._find_unwritten(job, trial, comparison) or self._blame_accuracy(
-                job, trial
-            )
+            inaccurate: Finding = "fail", "accuracy", f"Tolerance: {result.tolerance}."
+            verdict, reason, cause = self._find_unwritten(job, trial, comparison) or inaccurate
+            if reason in ("accuracy", "unwritten") and not job.is_probe:
+                evidence = Evidence(
+                    job=job,
+                    operands=operands,
+                    outputs=outcome.outputs,
+                    table=self._table,
+                    comparison=comparison,
+                )
+                cause += explain.diagnose(result, evidence, is_unwritten=reason == "unwritten")
             return verdict, reason, f"{message}\n{cause}"
         if job.call.signature.is_in_place and not result.is_weak:
             before = initial_outputs(job.call, operands, outcome.outputs, SENTINEL)
@@ -179,30 +188,9 @@ class Judge:
         stale: Finding = "fail", "unwritten", "Every failing element depends on workspace that nothing wrote."
         return self.check_statuses(job, again) or _check_same_bits(first, again) or stale
 
-    def _blame_accuracy(self, job: Job, trial: Trial) -> Finding:
-        result = trial.result
-        others = (
-            []
-            if job.is_probe
-            else [table for table in map(load_table, BUILT_IN) if table.name != self._table.name]
-        )
-        result.passes_under = tuple(table.name for table in others if compare_trial(job, trial, table).passed)
-        elsewhere = (
-            f"It would pass under: {', '.join(result.passes_under)}"
-            if result.passes_under
-            else "No built-in table passes it"
-        )
-        return "fail", "accuracy", f"Tolerance: {result.tolerance}. {elsewhere}."
-
 
 def compare_trial(job: Job, trial: Trial, table: Table, depth: Depth = Depth.VERDICT) -> Comparison:
-    numerics, call = job.numerics, job.call
-    assert numerics is not None
-    limits = job.limits(table)
-    signed_zero = job.case.expect.signed_zero
-    return Comparison(
-        job.record, call, numerics, trial.operands, trial.outcome.outputs, limits, signed_zero, depth
-    )
+    return compare_outputs(job, trial.operands, trial.outcome.outputs, table, depth)
 
 
 def _is_spelt_out(job: Job) -> bool:

@@ -19,7 +19,8 @@ from opsim_cases.record import records, suites
 from opsim_oracles.precision import Precision, SmallPrecision
 from opsim_reports.text import storable
 
-BUILT_IN = ("default", "report", "native", "torch", "mere-mare", "mixed")
+VENDORS = ("mere-mare", "mixed")
+BUILT_IN = ("default", "report", "native", "torch", *VENDORS)
 _FOLDER = Path(__file__).with_name("tolerances")
 _WITH_ROW = {PRECISIONS[dtype]: dtype for dtype in (*FLOATS, *SMALL_FLOATS)}
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
@@ -60,6 +61,7 @@ class Limits:
     honours_exact: bool = True
     may_flush: bool = False
     rounds_reference: bool = False
+    scales_with_rms: bool = False  # rtol applies to the answers' rms where an element is smaller
 
     def as_stated(self, close: Close) -> "Limits":
         """Apply TTK's `close`, with a case file's own numbers."""
@@ -70,7 +72,13 @@ class Limits:
         label = f"the case file's (TTK close): atol {close.atol:g}, rtol {rtol:g}, share {share:g}"
         row = Row(close.atol, rtol, share)
         return replace(
-            self, label=label, row=row, oracle_terms=False, honours_exact=False, rounds_reference=True
+            self,
+            label=label,
+            row=row,
+            oracle_terms=False,
+            honours_exact=False,
+            rounds_reference=True,
+            scales_with_rms=False,
         )
 
 
@@ -112,6 +120,10 @@ class Table:
         small = precision if isinstance(precision, SmallPrecision) else None
         allowed = f"{'half a step, ' if small else ''}atol {atol:.3g}, rtol {rtol:.3g}"
         is_native = switches.works_in_16_bits and result in HALVES
+        # Over a long sum, the worst case of 16-bit roundings is more than the sum itself.
+        has_few_steps = api in records() and records()[api].is_elementwise
+        if is_native and not has_few_steps:
+            allowed += " of the element or of the output's rms"
         return Limits(
             label=f"{entries[-1].origin}, {'+'.join(map(str, dtypes))}: {allowed}",
             row=msgspec.structs.replace(entries[-1].row, atol=atol, rtol=rtol),
@@ -119,7 +131,8 @@ class Table:
             precision=precision,
             small=small,
             overflow_point=min(PRECISIONS[dtype].overflow_point for dtype in dtypes),
-            unit=PRECISIONS[result].unit if is_native else working_unit(compute),
+            unit=PRECISIONS[result].unit if is_native and has_few_steps else working_unit(compute),
+            scales_with_rms=is_native and not has_few_steps,
             oracle_terms=switches.oracle_terms,
             honours_exact=switches.oracle_terms and not entries[-1].is_override,
             may_flush=switches.flush_subnormals,

@@ -32,6 +32,7 @@ class Compactor:
         row.kernels = self._names.setdefault(row.kernels, row.kernels)
         if row.reason:
             row.reason, row.message = intern(row.reason), intern(row.message)
+            row.severity, row.explanation = intern(row.severity), intern(row.explanation)
             row.passes_under = self._names.setdefault(row.passes_under, row.passes_under)
         if row.worst:
             self._detailed[kind := (row.api, row.dtype, row.reason)] += 1
