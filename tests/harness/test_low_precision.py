@@ -46,6 +46,10 @@ for dtype in SMALL_FLOATS:
 for dtype in (*SMALL_FLOATS, "int4"):
     right, wrong = (lambda x, scale: decode(x) * scale), (lambda x, scale: x.view(np.uint8) * scale)
     add(f"from_{getattr(dtype, 'short', dtype)}", right, wrong, np.multiply, {"x": dtype})
+
+declare("aclnnTurn", "const aclTensor *x, aclTensor *out")
+register(Fused("turn", "aclnnTurn", lambda x: x * 1j, ["complex32"], [{"x": (4, 32)}]))
+RIGHT["aclnnTurn"], WRONG["aclnnTurn"] = (lambda x: decode(x) * 1j), (lambda x: -decode(x).imag)
 """
 
 
@@ -79,7 +83,8 @@ def test_the_oracle_rounds_as_the_simulator_does(dtype):
 def test_a_step_off_fails_except_beside_a_tie(table, dtype):
     numbers = numbers_of(dtype)
     low, high = numbers[:-1], numbers[1:]
-    for share in (0, 0.1, 0.3 if table == "native" else 0.499):
+    allows_16_bits = table == "native" or dtype in dtypes.FLOAT4S
+    for share in (0, 0.1, 0.3 if allows_16_bits else 0.499):
         assert not accepted(table, dtype, low + share * (high - low), high).any()
         assert not accepted(table, dtype, high - share * (high - low), low).any()
     assert accepted(table, dtype, (low + high) / 2, low).all()
@@ -104,6 +109,14 @@ def test_what_a_format_cannot_express(dtype, exact, right, wrong):
     got = right + wrong
     verdicts = accepted("default", dtype, [exact] * len(got), got)
     assert verdicts.tolist() == [True] * len(right) + [False] * len(wrong)
+
+
+@pytest.mark.parametrize("dtype", dtypes.FLOAT4S, ids=str)
+def test_float4_may_be_reached_through_bfloat16(dtype):
+    exact = np.linspace(0, dtype.bounds[1], 10_001)
+    twice = decode(convert(convert(exact, DType.BFLOAT16), dtype))
+    assert (twice != decode(convert(exact, dtype))).any()
+    assert accepted("default", dtype, exact, twice).all()
 
 
 def test_which_dtypes_hold_which():
@@ -137,7 +150,7 @@ def test_drawn_values_suit_the_dtype(dtype):
 def test_quantizers_and_dequantizers_are_judged(cli, tmp_path):
     (tmp_path / "own.py").write_text(PLUGIN)
     suites = [f"{way}_{dtype.short}" for way in ("to", "from") for dtype in dtypes.SMALL_FLOATS]
-    run = ("run", *suites, "from_int4", "--plugin", "own.py", "-j", 1, "--backend")
+    run = ("run", *suites, "from_int4", "turn", "--plugin", "own.py", "-j", 1, "--backend")
     right = cli(*run, "own:RIGHT")
     assert (right.code, right.outcomes) == (0, {("pass", None), ("skip", "unsupported")})
     assert all("statuses" in row["message"] for row in right.rows.values() if row["verdict"] == "skip")
@@ -146,7 +159,7 @@ def test_quantizers_and_dequantizers_are_judged(cli, tmp_path):
     assert 0.49 < max(row["accuracy"].get("ulp", 0) for row in quantized) < 0.501
     wrong = cli(*run, "own:WRONG")
     caught = {row["source"] for row in wrong.rows.values() if row["reason"] == "accuracy"}
-    assert caught == {*suites, "from_int4"}
+    assert caught == {*suites, "from_int4", "turn"}
 
 
 def test_a_table_may_have_rows_for_small_floats_and_need_not():

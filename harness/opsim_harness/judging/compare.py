@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import astuple
 
-from opsim.dtypes import Array
+from opsim.dtypes import Array, decode
 from opsim.shapes import Shape
 from opsim_cases.expected import Oracle
 from opsim_cases.precisions import widen
@@ -99,6 +99,7 @@ class Comparison:
 
     def _compare_floats(self, piece: Piece, actual: Array) -> None:
         wide = self._oracle.wide(piece)
+        actual = decode(actual)
         got = widen(actual, np.complex128 if actual.dtype.kind == "c" else np.float64)
         if got.dtype.kind == "c" and wide.value.dtype.kind != "c":
             got = np.where(got.imag == 0, got.real, np.where(np.isnan(wide.value), 0, np.nan))
