@@ -1,7 +1,9 @@
 """The operator contest's report: its front matter and five sections, with the measured tables filled in."""
 
 import json
+import re
 from collections import Counter
+from collections.abc import Iterable
 
 from opsim_reports import markdown, text
 from opsim_reports.digest import Digest
@@ -9,6 +11,16 @@ from opsim_reports.html import environment
 from opsim_reports.markdown import table
 
 _MOST_SCENARIOS = 30
+
+
+def _operators(apis: Iterable[str]) -> list[str]:
+    """Name the operators, leaving out the in-place, scalar and later forms of one that is there."""
+    names = list(dict.fromkeys(api.removeprefix("aclnn").removeprefix("Inplace") for api in apis))
+
+    def is_form(name: str, operator: str) -> bool:
+        return name != operator and re.fullmatch(rf"{re.escape(operator)}s?(V\d+)?", name) is not None
+
+    return [name for name in names if not any(is_form(name, operator) for operator in names)]
 
 
 def render(digest: Digest) -> str:
@@ -28,15 +40,9 @@ def render(digest: Digest) -> str:
         ]
         for result in shown[:_MOST_SCENARIOS]
     ]
-    names = sorted(
-        dict.fromkeys(api.removeprefix("aclnn").removeprefix("Inplace") for api in digest.cells), key=len
-    )
-    operators = [
-        name for at, name in enumerate(names) if not any(name.startswith(short) for short in names[:at])
-    ]
     return environment.get_template("competition.md").render(
         digest=digest,
-        operator_name=json.dumps(", ".join(operators)),
+        operator_name=json.dumps(", ".join(_operators(digest.cells))),
         escape=markdown.escape,
         table=table,
         counts=markdown.count_rows(digest),

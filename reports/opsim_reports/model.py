@@ -211,9 +211,12 @@ ChangeKind = Literal[
     "newly failing",
     "newly skipped",
     "vanished",
+    "cases changed",
+    "no longer verified",
     "error grown",
     "coverage dropped",
     "fixed",
+    "rerouted",
     "changed",
     "new",
     "added by upgrade",
@@ -221,12 +224,12 @@ ChangeKind = Literal[
     "withdrawn by upgrade",
 ]
 CHANGE_KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
-REGRESSIONS, BY_UPGRADE = CHANGE_KINDS[:5], CHANGE_KINDS[-3:]
+REGRESSIONS, BY_UPGRADE = CHANGE_KINDS[: CHANGE_KINDS.index("fixed")], CHANGE_KINDS[-3:]
 
 
 class Change(msgspec.Struct, gc=False):
     kind: ChangeKind
-    subject: str  # a case id, or a host file
+    subject: str  # a case id, a group of a digest, or a host file
     detail: str = ""
 
 
@@ -241,6 +244,7 @@ class Comparison(msgspec.Struct):
     before: Tally
     cells_before: dict[str, dict[str, Tally]]  # by entry point, then dtype
     coverage_before: Coverage | None
+    is_digest: bool = False
 
 
 class Sweep(msgspec.Struct):

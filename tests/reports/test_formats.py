@@ -83,6 +83,12 @@ def test_reports_render_again_from_stored_results(cli, awkward_run):
     assert [(awkward_run.folder / name).read_bytes() for name in names] == first
 
 
+def test_the_competition_report_names_an_operator_that_begins_like_another(cli):
+    cli("run", "add", "addmm", "-k", "dtypes and float32")
+    content = (cli("report", "opsim-report", "--competition").folder / "competition.md").read_text()
+    assert 'operator_name: "Add, Addmm"' in content
+
+
 def test_the_competition_report_has_its_front_matter_and_sections(cli):
     cli("run", "add", "-k", "scenario")
     content = (cli("report", "opsim-report", "--competition").folder / "competition.md").read_text()

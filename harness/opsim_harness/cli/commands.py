@@ -167,13 +167,20 @@ def doctor(**options: Any) -> int:
 
 @cli.command()
 @click.argument("folder", type=PATH, metavar="DIR")
-@click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="The baseline to write.")
+@click.option("-o", "--output", type=PATH, required=True, metavar="PATH", help="The baseline to write.")
+@click.option("--digest", is_flag=True, help="Write a folder of small files that sum up the passing cases.")
 @click.option("--accept", is_flag=True, help="Update only the rows that -k selects in an existing baseline.")
 @takes("keyword")
 @click.option("--note", metavar="TEXT", help="Why these failures are known; reports show it.")
 @click.option("--intermittent", is_flag=True, help="With --accept: let these cases pass or fail.")
 def baseline(
-    folder: Path, output: Path, accept: bool, keyword: str | None, note: str | None, intermittent: bool
+    folder: Path,
+    output: Path,
+    digest: bool,
+    accept: bool,
+    keyword: str | None,
+    note: str | None,
+    intermittent: bool,
 ) -> None:
     """Record a run's verdicts, error levels and coverage."""
     from opsim_harness.commands import recording
@@ -181,10 +188,12 @@ def baseline(
 
     if accept != (keyword is not None):
         raise InputError("--accept and -k go together; without them the whole run is recorded")
+    if accept and (digest or output.is_dir()):
+        raise InputError("--accept is for a baseline file; record a digest from a whole run")
     if intermittent and not accept:
         raise InputError("--intermittent needs --accept and -k, which say which cases it is for")
     Terminal().say(
-        recording.record(folder, output, note)
+        recording.record(folder, output, note, as_digest=digest)
         if keyword is None
         else recording.accept(folder, output, keyword, note, intermittent)
     )
@@ -196,8 +205,8 @@ def baseline(
 @takes("strict-baseline")
 def diff(old: Path, new: Path, strict_baseline: bool) -> int:
     """Show what changed from OLD to NEW. Each is a baseline or an output folder. Exits 1 on a regression."""
-    from opsim_harness.runs.baseline import load_snapshot
     from opsim_harness.runs.gates import check_verdicts
+    from opsim_harness.runs.loading import load_snapshot
     from opsim_harness.runs.regression import compare_snapshots
     from opsim_reports.model import GateCheck
     from opsim_reports.terminal import Terminal

@@ -156,9 +156,10 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     ),
     "no-cov": _flag("--no-cov", "Do not measure the host files' coverage."),
     "baseline": _option(
-        "FILE", "Let its known failures through, and fail on regressions.", "--baseline", type=PATH
+        "PATH", "Let its known failures through, and fail on regressions.", "--baseline", type=PATH
     ),
-    "strict-baseline": _flag("--strict-baseline", "Also fail on baseline entries that are now fixed."),
+    "strict-baseline": _flag("--strict-baseline", "Also fail on what is now fixed, or runs other kernels."),
+    "count-upgrades": _flag("--count-upgrades", "Do not excuse what a change to opsim itself caused."),
     "allow-mismatch": _flag(
         "--allow-mismatch", "Use a baseline of another SoC, back end, seed or tolerance."
     ),
@@ -196,7 +197,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
 DEVICE = "plugin backend lib device soc fault binaries timeout"
 JUDGING = "seed tolerance max-elements no-precheck strict-padding"
 COVERAGE_GATES = "no-cov min-line min-branch min-taken"
-BASELINE = "baseline strict-baseline allow-mismatch"
+BASELINE = "baseline strict-baseline count-upgrades allow-mismatch"
 
 
 def takes(names: str) -> Callable[[F], F]:
@@ -215,10 +216,13 @@ def request_from(options: dict[str, Any]) -> Request:
     given = options.get
     file_gates = click.get_current_context().meta.get(FILE_GATES, {})
     gates = Gates(
-        CoverageFloor(given("min_line"), given("min_branch"), given("min_taken")),
-        {pattern: CoverageFloor(*limits) for pattern, limits in file_gates.items() if "min_line" in options},
-        dict(given("max_skips", ())),
-        given("strict_baseline", False),
+        total=CoverageFloor(given("min_line"), given("min_branch"), given("min_taken")),
+        files={
+            pattern: CoverageFloor(*limits) for pattern, limits in file_gates.items() if "min_line" in options
+        },
+        max_skips=dict(given("max_skips", ())),
+        strict_baseline=given("strict_baseline", False),
+        counts_upgrades=given("count_upgrades", False),
     )
     return Request(
         out=given("out") or DEFAULT_OUT,

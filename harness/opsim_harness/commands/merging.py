@@ -9,7 +9,8 @@ from opsim_cases.errors import InputError
 from opsim_cases.model import Case
 from opsim_cases.record import Call
 from opsim_harness.backends.protocol import Backend, HostRunner, Target, Watch
-from opsim_harness.runs.baseline import Snapshot, load_snapshot
+from opsim_harness.runs.baseline import Snapshot
+from opsim_harness.runs.loading import load_snapshot
 from opsim_harness.runs.parts import Part, differences, load_part
 from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
@@ -93,8 +94,10 @@ def _check_whole(parts: Sequence[Part]) -> None:
         if not part.summary.is_complete:
             raise InputError(f"the shard in {part.folder} did not finish; finish it with --resume")
         differing = differences(first.summary, part.summary)
-        differing += ["number of shards"] * ((first.summary.shard or (0, 0))[1] != part.summary.shard[1])
-        differing += ["set of cases"] * (first.summary.selection != part.summary.selection)
+        if (first.summary.shard or (0, 0))[1] != part.summary.shard[1]:
+            differing.append("number of shards")
+        if first.summary.selection != part.summary.selection:
+            differing.append("set of cases")
         if differing:
             raise InputError(f"{part.folder} and {first.folder} differ in: {', '.join(differing)}")
     seen = Counter(part.summary.shard for part in parts)

@@ -1,7 +1,7 @@
 """Baseline files: a header line, a line for each host file's coverage, and a sorted line for each case."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -11,21 +11,22 @@ from opsim_cases.errors import InputError
 from opsim_cases.readers.documents import read_text
 from opsim_harness.judging.tolerance import load_table
 from opsim_harness.keyword import Keyword
-from opsim_harness.runs.stored_runs import load_run
+from opsim_harness.runs.groups import Group, GroupKey, brief_accuracy
 from opsim_harness.selection import named_paths
 from opsim_harness.storage import decode_document, encode_document, write_atomically
-from opsim_reports.model import Accuracy, Coverage, FileCoverage, Row, Run, Summary
+from opsim_reports.model import Coverage, FileCoverage, Row, Run, Summary
 
 T = TypeVar("T")
 BASELINE_FORMAT = 1
 
 
-class Kind(msgspec.Struct):
+class Kind(msgspec.Struct, omit_defaults=True):
     kind: Literal["opsim-baseline"]
     format: int
+    part: str = ""  # which of a digest's files this is
 
 
-class Header(Kind):
+class Header(Kind, kw_only=True):
     backend: str
     soc: str
     seed: int
@@ -39,6 +40,8 @@ class Header(Kind):
     cases: int
     paths: list[str] = []  # the files and folders that the run named, relative to the baseline
     is_narrowed: bool = False  # it lacks some cases that its scope and keyword select
+    groups: int = 0  # those of a digest; a shard's copy of one holds them after its rows
+    counts_upgrades: bool = False  # set for a run under --count-upgrades, and so kept for `merge`
 
 
 class Entry(Row, omit_defaults=True, gc=False):
@@ -55,6 +58,11 @@ class Snapshot:
     coverage: Coverage
     paths: list[Path]  # those of the header, from here
     is_complete: bool = True
+    groups: dict[GroupKey, Group] = field(default_factory=dict)  # a digest's passes, which `rows` lacks
+
+    @property
+    def case_count(self) -> int:
+        return len(self.rows) + sum(group.cases for group in self.groups.values())
 
     def select(self, expression: str | None, ids: set[str]) -> list[Row]:
         keyword = Keyword(expression or "", ids)
@@ -94,50 +102,86 @@ def snapshot_of(run: Run) -> Snapshot:
     )
 
 
-def load_snapshot(path: Path) -> Snapshot:
-    """From a baseline file, or from a run's output folder."""
-    if path.is_dir():
-        return snapshot_of(load_run(path))
-    lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    if not lines:
-        raise InputError(f"{path} is empty, so it is not an opsim baseline")
+class BaselineLines:
+    """Reads the lines of one file in order, and names the line that is wrong."""
 
-    def decode(position: int, kind: type[T], problem: str = "the baseline is damaged or cut short") -> T:
-        number, line = lines[position]
+    def __init__(self, path: Path, expected_format: int) -> None:
+        self._path, self._position = path, 0
+        numbered = enumerate(read_text(path).split("\n"), 1)
+        self._lines = [(number, line) for number, line in numbered if line.strip()]
+        if not self._lines:
+            raise InputError(f"{path} is empty, so it is not an opsim baseline")
+        found = self._decode(self._lines[0], Kind, "not an opsim baseline, or one cut short")
+        if found.part and expected_format == BASELINE_FORMAT:
+            raise InputError(f"{path} is one file of a digest; name its folder, {path.parent}")
+        if found.format != expected_format:
+            raise InputError(
+                f"{path} has baseline format {found.format}, but this opsim reads format {expected_format}"
+            )
+
+    @property
+    def left(self) -> int:
+        return len(self._lines) - self._position
+
+    def take(self, kind: type[T], count: int) -> list[T]:
+        """Decode the next `count` lines, or as many as are left."""
+        lines = self._lines[self._position : self._position + max(count, 0)]
+        self._position += len(lines)
+        return [self._decode(line, kind, "the baseline is damaged or cut short") for line in lines]
+
+    def snapshot(self, header: Header, files: list[FileCoverage]) -> Snapshot:
+        """Start a snapshot, as yet without cases, from this file's header and coverage."""
+        if len(files) != header.host_files:
+            raise InputError(f"{self._path}: the baseline is cut short or was edited: it lacks host files")
+        return Snapshot(
+            name=str(self._path),
+            header=header,
+            rows={},
+            coverage=Coverage(files, header.backend == "sim"),
+            paths=[(self._path.resolve().parent / each).resolve() for each in header.paths],
+        )
+
+    def _decode(self, numbered: tuple[int, str], kind: type[T], problem: str) -> T:
+        number, line = numbered
         try:
             return msgspec.json.decode(line, type=kind) if kind is Entry else decode_document(line, kind)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}:{number}: {problem}: {error}") from None
+            raise InputError(f"{self._path}:{number}: {problem}: {error}") from None
 
-    version = decode(0, Kind, "not an opsim baseline, or one cut short").format
-    if version != BASELINE_FORMAT:
-        raise InputError(
-            f"{path} has baseline format {version}, but this opsim reads format {BASELINE_FORMAT}"
-        )
-    header = decode(0, Header)
-    first_case = min(1 + max(header.host_files, 0), len(lines))
-    files = [decode(position, FileCoverage) for position in range(1, first_case)]
-    entries = [decode(position, Entry) for position in range(first_case, len(lines))]
-    rows: dict[str, Row] = {entry.id: entry for entry in entries}
-    if (len(files), len(entries), len(rows)) != (header.host_files, header.cases, header.cases):
+
+def load_baseline_file(path: Path) -> Snapshot:
+    lines = BaselineLines(path, BASELINE_FORMAT)
+    header = lines.take(Header, 1)[0]
+    snapshot = lines.snapshot(header, lines.take(FileCoverage, header.host_files))
+    entries = lines.take(Entry, lines.left - header.groups)
+    snapshot.rows = {entry.id: entry for entry in entries}
+    snapshot.groups = {group.key: group for group in lines.take(Group, header.groups)}
+    if (len(entries), snapshot.case_count) != (len(snapshot.rows), header.cases):
         raise InputError(
             f"{path}: the baseline is cut short or was edited: its first line announces "
-            f"{header.cases:,} cases, but it holds {len(rows):,} in {len(entries):,} lines"
+            f"{header.cases:,} cases, but it holds {snapshot.case_count:,} in {len(entries):,} lines"
         )
-    paths = [(path.resolve().parent / each).resolve() for each in header.paths]
-    return Snapshot(str(path), header, rows, Coverage(files, header.backend == "sim"), paths)
+    return snapshot
+
+
+def stored_header(snapshot: Snapshot, folder: Path) -> Header:
+    """Give the header as a baseline that lies in `folder` holds it."""
+    return msgspec.structs.replace(
+        snapshot.header,
+        format=BASELINE_FORMAT,
+        part="",
+        host_files=len(snapshot.coverage.files),
+        cases=snapshot.case_count,
+        groups=len(snapshot.groups),
+        paths=[os.path.relpath(each, folder.resolve()) for each in snapshot.paths],
+    )
 
 
 def encode_baseline(snapshot: Snapshot, folder: Path) -> bytes:
     """Give the content of a baseline file that will lie in `folder`."""
-    header = msgspec.structs.replace(
-        snapshot.header,
-        host_files=len(snapshot.coverage.files),
-        cases=len(snapshot.rows),
-        paths=[os.path.relpath(each, folder.resolve()) for each in snapshot.paths],
-    )
-    head = b"".join(map(encode_document, [header, *snapshot.coverage.files]))
-    return head + msgspec.json.Encoder().encode_lines([row for _, row in sorted(snapshot.rows.items())])
+    head = b"".join(map(encode_document, [stored_header(snapshot, folder), *snapshot.coverage.files]))
+    rows = [row for _, row in sorted(snapshot.rows.items())]
+    return head + msgspec.json.Encoder().encode_lines([*rows, *snapshot.groups.values()])
 
 
 def save_baseline(snapshot: Snapshot, path: Path) -> None:
@@ -146,13 +190,8 @@ def save_baseline(snapshot: Snapshot, path: Path) -> None:
 
 
 def entry_for(row: Row, note: str) -> Entry:
-    """Two digits of each error are enough, and keep last-bit differences out of a diff."""
-    accuracy = row.accuracy
-    if accuracy is not None:
-        levels = {name: float(f"{getattr(accuracy, name):.2g}") for name in ("abs", "rel", "ulp", "bound")}
-        excess = float(f"{round(accuracy.excess, 2):.2g}")
-        brief = msgspec.structs.replace(Accuracy(excess=excess, failed=accuracy.failed), **levels)
-        accuracy = None if brief == Accuracy() else brief
+    """Make the line that a baseline keeps for a row."""
+    accuracy = row.accuracy and brief_accuracy(row.accuracy)
     fields = {name: getattr(row, name) for name in Row.__struct_fields__}
     return msgspec.structs.replace(Entry(**fields), accuracy=accuracy, note=note)
 

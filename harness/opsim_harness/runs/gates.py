@@ -1,5 +1,6 @@
 """Whether a run may ship, and why not."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from typing import NamedTuple
 from opsim_reports import text
 from opsim_reports.model import BY_UPGRADE, REGRESSIONS, Comparison, Coverage, FileCoverage, GateCheck, Row
 
+_MOST_NAMED = 3
+
 
 class CoverageFloor(NamedTuple):
     """Percentages, in the order of FileCoverage.figures."""
@@ -19,12 +22,13 @@ class CoverageFloor(NamedTuple):
     min_taken: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Gates:
     total: CoverageFloor = field(default_factory=CoverageFloor)
     files: Mapping[str, CoverageFloor] = field(default_factory=dict)  # by glob
     max_skips: Mapping[str, int] = field(default_factory=dict)  # by reason; "" is for all
     strict_baseline: bool = False
+    counts_upgrades: bool = False
 
     @property
     def needs_coverage(self) -> bool:
@@ -68,7 +72,8 @@ def check_verdicts(
             GateCheck(False, f"{comparison.name} holds none of these cases, so nothing was compared.")
         )
     elif regressions:
-        checks.append(GateCheck(False, f"Regressions from {comparison.name}: {regressions}."))
+        advice = _advice(comparison, REGRESSIONS)
+        checks.append(GateCheck(False, f"Regressions from {comparison.name}: {regressions}.{advice}"))
     else:
         checks.append(
             GateCheck(
@@ -78,9 +83,8 @@ def check_verdicts(
     if by_upgrade := sum(kinds[kind] for kind in BY_UPGRADE):
         excused = sum(change.kind in BY_UPGRADE and change.subject in known for change in comparison.changes)
         failures = f", of which {excused:,} FAIL" if excused else ""
-        upgrade = (
-            f"An upgrade of opsim added, changed or withdrew {text.count(by_upgrade, 'case')}{failures}."
-        )
+        unit = "row" if comparison.is_digest else "case"
+        upgrade = f"An upgrade of opsim added, changed or withdrew {text.count(by_upgrade, unit)}{failures}."
         checks.append(GateCheck(True, f"{upgrade} They count once the baseline is recorded again."))
     if is_strict:
         fixed = kinds["fixed"]
@@ -89,7 +93,22 @@ def check_verdicts(
                 not fixed, f"{fixed:,} of the baseline's entries are fixed; a strict baseline allows none."
             )
         )
+    if is_strict and kinds["rerouted"]:
+        rerouted = f"Other kernels ran in {text.count(kinds['rerouted'], 'group')}"
+        advice = _advice(comparison, ["rerouted"])
+        checks.append(GateCheck(False, f"{rerouted}; a strict baseline allows none.{advice}"))
     return checks
+
+
+def _advice(comparison: Comparison, kinds: Sequence[str]) -> str:
+    """Name the first changes from a digest, and say how to accept them."""
+    if not comparison.is_digest:
+        return ""
+    subjects = list(dict.fromkeys(each.subject for each in comparison.changes if each.kind in kinds))
+    return (
+        f" See {'; '.join(subjects[:_MOST_NAMED])}. If that is meant, record a whole run again with "
+        f"`opsim-test baseline DIR --digest -o {shlex.quote(comparison.name)}`."
+    )
 
 
 def check_coverage(gates: Gates, coverage: Coverage) -> list[GateCheck]:

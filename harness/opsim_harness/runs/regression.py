@@ -1,10 +1,13 @@
 """What changed between a baseline and a run."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
+from opsim_cases.errors import InputError
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_harness.runs.baseline import Header, Snapshot, note_of
 from opsim_harness.runs.environment import DATA_KEY
+from opsim_harness.runs.group_changes import GroupComparison, GroupFinder
+from opsim_harness.runs.groups import Group, GroupKey
 from opsim_harness.runs.upgrades import Upgrade
 from opsim_harness.selection import covers
 from opsim_reports import text
@@ -26,7 +29,7 @@ _NO_ERROR = Accuracy()
 
 
 def mismatches(old: Header, new: Header) -> list[str]:
-    """The settings that make two sets of verdicts mean different things."""
+    """List the settings that make two sets of verdicts mean different things."""
     pairs = {"back end": (old.backend, new.backend), "SoC": (old.soc, new.soc), "seed": (old.seed, new.seed)}
     found = [f"{name}: {before} -> {now}" for name, (before, now) in pairs.items() if before != now]
     if old.tolerance_digest != new.tolerance_digest:
@@ -48,15 +51,20 @@ def _differences(old: Header, new: Header) -> list[str]:
 class Expectations:
     """What a baseline says of each case of a later run."""
 
-    def __init__(self, old: Snapshot, new: Header) -> None:
+    def __init__(self, old: Snapshot, new: Header, intact: Container[GroupKey] = ()) -> None:
+        """`intact` holds the groups of a digest that are known to have the same cases still."""
         self.upgrade = Upgrade(old, new)
         self._rows = old.rows
-        self._has_same_data = old.header.seed == new.seed and (
+        self._groups, self._intact = GroupFinder(old, new), intact
+        self.has_same_data = old.header.seed == new.seed and (
             old.header.versions.get(DATA_KEY) == new.versions.get(DATA_KEY)
         )
 
     def change_in(self, row: Row) -> Change | None:
         before = self._rows.get(row.id)
+        group = self._groups.group_of(row)
+        if group and (self._groups.holds_all or group.key in self._intact):
+            return self._change_in_group(group, row)
         if before is None:
             if self.upgrade.added(row):
                 return Change("added by upgrade", row.id, _state(row))
@@ -84,6 +92,25 @@ class Expectations:
         change = self.change_in(row)
         return change is not None and change.kind in BY_UPGRADE
 
+    def _change_in_group(self, group: Group, row: Row) -> Change | None:
+        """Compare a case with the plain pass that it was, if the digest had it at all."""
+        kind: ChangeKind
+        if row.is_failing:
+            kind = "newly failing"
+        elif row.verdict == "skip":
+            kind = "newly skipped"
+        elif row.is_inconclusive:
+            kind = "no longer verified"
+        else:
+            return None
+        upgrade = self.upgrade
+        may_be_added = group.key not in self._intact and upgrade.may_have_changed(row)
+        is_judged_anew = kind == "no longer verified"
+        if self._is_by_upgrade(kind, row, row) or (upgrade.is_alone and (may_be_added or is_judged_anew)):
+            kind = "changed by upgrade"
+        now = "inconclusive" if row.is_inconclusive else _state(row)
+        return Change(kind, row.id, f"pass -> {now}" if group.key in self._intact else now)
+
     def _change_from(self, before: Row, row: Row) -> Change | None:
         was, now = _state(before), _state(row)
         detail = now if was == now else f"{was} -> {now}"
@@ -97,10 +124,10 @@ class Expectations:
             return Change("newly failing", row.id, detail)
         if was != now:
             return Change("fixed" if row.verdict == "pass" else "changed", row.id, detail)
-        growth = _growth(before.accuracy or _NO_ERROR, row.accuracy or _NO_ERROR)
+        growth = _growth(before.accuracy, row.accuracy)
         if growth is None:
             return None
-        if self._has_same_data:
+        if self.has_same_data:
             return Change("error grown", row.id, growth)
         return Change("changed", row.id, "other input values")
 
@@ -115,7 +142,11 @@ class Expectations:
 
 def compare_snapshots(old: Snapshot, new: Snapshot) -> Comparison:
     """Compare `new` with the part of `old` that it selected."""
-    expectations, selected = Expectations(old, new.header), selected_by(new, old)
+    if new.groups:
+        raise InputError(f"{new.name} is a digest, which can only be the older of the two")
+    inside = _roots_inside(new, old)
+    groups = GroupComparison(old, new, is_selected=lambda source: _reads(new, source, inside))
+    expectations, selected = Expectations(old, new.header, groups.intact), selected_by(new, old)
     shared = {name: row for name, row in old.rows.items() if name in new.rows}
     changes, known = [], {}
     for name, row in sorted(new.rows.items()):
@@ -128,11 +159,11 @@ def compare_snapshots(old: Snapshot, new: Snapshot) -> Comparison:
         # A run that was narrowed in other ways does not show which generated cases exist.
         absent = [row for row in absent if row.is_from_file or not new.header.is_narrowed]
         changes += _absences(absent, expectations.upgrade)
-    before = list((selected | shared).values())
-    differences = _differences(old.header, new.header)
-    is_comparable = (
-        new.is_complete and len(before) == len(old.rows) and old.header.backend == new.header.backend
-    )
+    changes += groups.changes(_growth, expectations.has_same_data)
+    before = [*(selected | shared).values(), *groups.rows_before()]
+    differences = _differences(old.header, new.header) + groups.limits()
+    has_all_cases = len(selected | shared) == len(old.rows) and len(groups.whole) == len(old.groups)
+    is_comparable = new.is_complete and has_all_cases and old.header.backend == new.header.backend
     coverage = old.coverage if is_comparable and old.coverage.files and new.coverage.files else None
     if coverage is None and old.coverage.files:
         differences.append("coverage is not compared, since the two did not measure the same cases")
@@ -146,30 +177,35 @@ def compare_snapshots(old: Snapshot, new: Snapshot) -> Comparison:
     return Comparison(
         name=old.name,
         differences=differences,
-        compared=len(shared),
+        compared=len(shared) + groups.compared,
         changes=changes,
         known_failures=known,
         before=tally(before),
         cells_before=tabulate(before),
         coverage_before=coverage,
+        is_digest=bool(old.groups),
     )
 
 
 def selected_by(run: Snapshot, old: Snapshot) -> dict[str, Row]:
-    """The rows of `old` that the run would hold too, if their cases still existed."""
+    """Find the rows of `old` that the run would hold too, if their cases still existed."""
     inside = _roots_inside(run, old)
     return {
         row.id: row
         for row in old.select(run.header.keyword, {*old.rows, *run.rows})
-        if covers(run.header.scope, row.source) or _root_of(row) in inside
+        if _reads(run, row.source, inside)
     }
 
 
+def _reads(run: Snapshot, source: str, roots_inside: set[str]) -> bool:
+    return covers(run.header.scope, source) or _root_of(source) in roots_inside
+
+
 def _roots_inside(run: Snapshot, old: Snapshot) -> set[str]:
-    """The files and folders that `old` named, of those that lie inside a folder that the run named."""
+    """Find the files and folders that `old` named, of those that lie inside a folder that the run named."""
     # A case that is found again one folder down shows this too, wherever the baseline has been moved.
     found_again = {
-        _root_of(before)
+        _root_of(before.source)
         for name, before in old.rows.items()
         if name in run.rows and run.rows[name].source.endswith(f"/{before.source.removeprefix(FILE_PREFIX)}")
     }
@@ -179,8 +215,8 @@ def _roots_inside(run: Snapshot, old: Snapshot) -> set[str]:
     return found_again | {FILE_PREFIX + text.storable(path.name) for path in inside}
 
 
-def _root_of(row: Row) -> str:
-    return row.source.partition("/")[0]
+def _root_of(source: str) -> str:
+    return source.partition("/")[0]
 
 
 def _absences(rows: list[Row], upgrade: Upgrade) -> Iterator[Change]:
@@ -199,7 +235,8 @@ def _state(row: Row) -> str:
     return f"{row.verdict} / {row.reason}{status}" if row.reason else row.verdict
 
 
-def _growth(before: Accuracy, now: Accuracy) -> str | None:
+def _growth(before: Accuracy | None, now: Accuracy | None) -> str | None:
+    before, now = before or _NO_ERROR, now or _NO_ERROR
     if now.excess > _GROWTH_FACTOR * before.excess + _GROWTH_MARGIN:
         return f"worst error {text.figure(before.ulp)} -> {text.figure(now.ulp)} ULP"
     if now.failed > _GROWTH_FACTOR * before.failed + 1:

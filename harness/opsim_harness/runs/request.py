@@ -12,7 +12,7 @@ from opsim_reports.model import Summary
 _MOST_WORKERS = 16
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Request:
     out: Path
     workers: int | None = None

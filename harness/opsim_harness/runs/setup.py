@@ -12,8 +12,9 @@ from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.tolerance import load_table
 from opsim_harness.measuring.gcov import Gcov
 from opsim_harness.measuring.source import CoverageSource
-from opsim_harness.runs.baseline import Snapshot, header_of, load_snapshot
+from opsim_harness.runs.baseline import Snapshot, header_of
 from opsim_harness.runs.environment import versions
+from opsim_harness.runs.loading import load_snapshot
 from opsim_harness.runs.parts import is_in_shard
 from opsim_harness.runs.regression import mismatches
 from opsim_harness.runs.request import Request
@@ -42,6 +43,10 @@ class RunSetup:
         self.baseline = self._load_baseline(request.baseline) if request.baseline else baseline
         if request.gates.strict_baseline and self.baseline is None:
             raise InputError("--strict-baseline needs --baseline")
+        if request.gates.counts_upgrades:
+            if self.baseline is None:
+                raise InputError("--count-upgrades needs --baseline")
+            self.baseline.header.counts_upgrades = True
 
     def new_summary(self, scope: list[str], asked_for: Mapping[str, list[str]]) -> Summary:
         """Give the summary of a run that has not finished."""

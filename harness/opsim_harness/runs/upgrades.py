@@ -20,8 +20,10 @@ class Upgrade:
         self._old, self._keyword = old.header, Keyword(old.header.keyword or "", old.rows)
         self._is_built_in = functools.cache(is_built_in)
         is_comparable = (old.header.backend, old.header.soc) == (new.backend, new.soc)
-        self._has_happened = is_comparable and any(before.get(key) != now.get(key) for key in OPSIM_KEYS)
-        self._has_new_simulator = before.get(SIMULATOR_KEY) != now.get(SIMULATOR_KEY)
+        self._excuses = not old.header.counts_upgrades
+        is_other_opsim = any(before.get(key) != now.get(key) for key in OPSIM_KEYS)
+        self._has_happened = self._excuses and is_comparable and is_other_opsim
+        self.has_new_simulator = self._excuses and before.get(SIMULATOR_KEY) != now.get(SIMULATOR_KEY)
         changed = [
             key for key in before if before[key] != now.get(key) and key not in OPSIM_KEYS + MACHINE_KEYS
         ]
@@ -45,7 +47,7 @@ class Upgrade:
 
     def withdrew(self, row: Row) -> bool:
         """Whether opsim took a case away. No user can delete one from a built-in suite."""
-        return self._is_built_in(row.source) or self.may_have_changed(row)
+        return (self._excuses and self._is_built_in(row.source)) or self.may_have_changed(row)
 
     def rewrote(self, host_file: str) -> bool:
-        return self._has_new_simulator and host_file.startswith(_SIMULATOR_FILES)
+        return self.has_new_simulator and host_file.startswith(_SIMULATOR_FILES)
