@@ -5,18 +5,46 @@ from typing import Any
 import numpy as np
 
 from opsim_oracles.precision import Values
-from opsim_oracles.reference import Arithmetic, Reference, Step
+from opsim_oracles.reference import Amount, Arithmetic, Reference, Step
+from opsim_oracles.summation import LONGEST_CHAIN, Terms, closer_roundings, first_roundings, is_long
 from opsim_oracles.tracking import evaluate
 
 _FUNCTION_ROUNDINGS = 64  # an exponential in the term and one in the sum, of 16 ULP each
+_RESCALING_ROUNDINGS = 2
 
 
 def softmax(arithmetic: Arithmetic, values: Values, axis: int) -> Reference:
     """Rounding x - max moves the exponential by as much, relatively."""
     shifted = values - np.max(values, axis, keepdims=True)
     value = np.exp(shifted - np.log(np.exp(shifted).sum(axis, keepdims=True)))
-    weight = values.shape[axis] + _FUNCTION_ROUNDINGS - 4 * shifted
-    return Reference(value, np.where(value > 0, value * weight, 0), 1)
+    length = values.shape[axis]
+
+    def answer(sum_roundings: Amount) -> Reference:
+        weight = sum_roundings + _FUNCTION_ROUNDINGS - 4 * shifted
+        return Reference(value, np.where(value > 0, value * weight, 0), 1)
+
+    def closer(misses: Values | None) -> Reference:
+        terms = np.exp(shifted)
+        total = terms.sum(axis, keepdims=True)
+        adding = closer_roundings(arithmetic, Terms.along(terms, [axis], may_be_scaled=True), first, total)
+        in_terms = np.where(value > 0, -4 * shifted * value, 0).sum(axis, keepdims=True)
+        # A kernel may subtract max + log(sum) in one step, and an online one rescales at each new maximum.
+        in_shift = np.abs(np.max(values, axis, keepdims=True)) + np.log(total)
+        rescalings = np.maximum(_new_maxima(values, axis), _new_maxima(np.flip(values, axis), axis))
+        roundings = adding + in_terms + in_shift + _RESCALING_ROUNDINGS * rescalings
+        return answer(np.fmin(roundings, min(length, LONGEST_CHAIN)))
+
+    first = first_roundings(arithmetic, length, np.ones(()), np.ones(()))
+    reference = answer(first)
+    if is_long(arithmetic, length):
+        reference.closer = closer
+    return reference
+
+
+def _new_maxima(values: Values, axis: int) -> Values:
+    """Count the elements of each row that are greater than all before them."""
+    rises = np.diff(np.maximum.accumulate(values, axis), axis=axis) > 0
+    return np.asarray(rises.sum(axis, keepdims=True))
 
 
 def layer_norm(
@@ -38,14 +66,21 @@ def rms_norm_rounded_early(
 ) -> list[Reference]:
     """Answer as a kernel does that rounds x * rstd, the step "normalized", before gamma multiplies it."""
     normalized, rstd = evaluate(rms_norm, arithmetic, values, 1, axes, eps)
-    stored = rounded(arithmetic, "normalized", normalized)
-    slack = np.where(np.isfinite(gamma), stored.slack * np.abs(gamma), 0)
-    return [Reference(stored.value * gamma, slack=slack, unjudged=stored.unjudged), rstd]
+
+    def scale(stored: Reference) -> Reference:
+        slack = np.where(np.isfinite(gamma), stored.slack * np.abs(gamma), 0)
+        return Reference(stored.value * gamma, slack=slack, unjudged=stored.unjudged)
+
+    return [rounded(arithmetic, "normalized", normalized).changed(scale), rstd]
 
 
 def rounded(arithmetic: Arithmetic, step: Step, reference: Reference) -> Reference:
     """Return the span of what the step may round a value to: one number, unless a tie is within reach."""
-    low = arithmetic.step(step, reference.value - reference.slack)
-    high = arithmetic.step(step, reference.value + reference.slack)
-    slack = np.nan_to_num((high - low) / 2, nan=0, posinf=0)
-    return Reference((low + high) / 2, slack=slack, unjudged=reference.unjudged)
+
+    def span(wide: Reference) -> Reference:
+        low = arithmetic.step(step, wide.value - wide.slack)
+        high = arithmetic.step(step, wide.value + wide.slack)
+        slack = np.nan_to_num((high - low) / 2, nan=0, posinf=0)
+        return Reference((low + high) / 2, slack=slack, unjudged=wide.unjudged)
+
+    return reference.changed(span)

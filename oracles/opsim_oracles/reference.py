@@ -3,7 +3,7 @@
 Operands arrive widened: float64, complex128, or int64 or uint64, whose arithmetic wraps.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -32,10 +32,25 @@ class Reference:
     alternative: Values | None = None  # a second right answer, where the contract leaves a choice
     is_exact: bool = False  # the value is only moved or chosen, so no error is allowed
     method: str = ""  # how the bound was estimated; empty for one that was derived
+    others: tuple["Reference", ...] = ()  # right answers with bounds of their own, as after an overflow
+    # This gives the costly, final bound of a long sum, for the elements that miss the first estimate above.
+    # It takes the multiple of its allowance that each one needs (0 if it passes), or None to bound them all.
+    closer: Callable[[Values | None], "Reference"] | None = None
+
+    def changed(self, change: Callable[["Reference"], "Reference"]) -> "Reference":
+        """Apply a further step to this answer, to the others, and to what a closer look gives."""
+        result, closer = change(self), self.closer
+        result.others = tuple(each.changed(change) for each in self.others)
+        result.closer = None if closer is None else lambda misses: closer(misses).changed(change)
+        return result
 
     def reshaped(self, shape: tuple[int, ...]) -> "Reference":
-        parts = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(self, **{name: part.reshape(shape) for name, part in parts.items() if np.ndim(part)})
+        def reshape(reference: Reference) -> Reference:
+            parts = {each.name: getattr(reference, each.name) for each in fields(reference)}
+            arrays = {name: part for name, part in parts.items() if getattr(part, "ndim", 0)}
+            return replace(reference, **{name: part.reshape(shape) for name, part in arrays.items()})
+
+        return self.changed(reshape)
 
 
 @dataclass(slots=True)
@@ -90,6 +105,11 @@ class Arithmetic:
     def may_overflow(self, magnitude: Values) -> Values:
         """Where the sizes of finite terms add up to so much that some order of adding them overflows."""
         return np.asarray(magnitude >= (FLOAT32.overflow_point if self.unit >= FLOAT32.unit else np.inf))
+
+
+def widened(values: Values) -> Values:
+    """Return the values in float64, or in complex128 if they are complex."""
+    return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64, copy=False)
 
 
 def is_integer(values: Values) -> bool:

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from opsim_oracles import arithmetic, precision, sums, unary
+from opsim_oracles import arithmetic, matmul, precision, reduction, scan, unary
 from opsim_oracles.reference import Arithmetic
 
 mpmath.mp.prec = 200
@@ -86,7 +86,7 @@ def test_integers_wrap_and_never_pass_through_a_float(a, b, c):
     assert answer(arithmetic.multiply, a, b) == wrapped(a * b)
     assert answer(unary.square, a) == wrapped(a * a)
     assert answer(arithmetic.power, a, abs(b) % 2**63) == wrapped(pow(a, abs(b) % 2**63, 2**64))
-    scanned = sums.cumsum(PLAIN, np.array([a, b, c]), 0, False, False).value
+    scanned = scan.cumsum(PLAIN, np.array([a, b, c]), 0, False, False).value
     assert scanned.tolist() == [a, wrapped(a + b), wrapped(a + b + c)]
 
 
@@ -128,7 +128,7 @@ def test_special_values_follow_ieee_754(oracle, operands, expected):
 
 @given(arrays(np.float64, (3, 5), elements=FINITE), st.booleans(), st.booleans())
 def test_cumsum(values, exclusive, reverse):
-    reference = sums.cumsum(PLAIN, values, 1, exclusive, reverse)
+    reference = scan.cumsum(PLAIN, values, 1, exclusive, reverse)
     for row, column in np.ndindex(3, 5):
         terms = values[row, column + exclusive :] if reverse else values[row, : column + 1 - exclusive]
         assert_close(reference.value[row, column], mpmath.fsum(terms), scale=abs(terms).sum())
@@ -138,23 +138,22 @@ def test_cumsum(values, exclusive, reverse):
 
 @given(arrays(np.float64, (2, 3, 4), elements=POSITIVE))
 def test_reduce_log_sum(values):
-    for index, value in enumerate(sums.reduce_log_sum(PLAIN, values, [0, 2], [3]).value):
+    for index, value in enumerate(reduction.reduce_log_sum(PLAIN, values, [0, 2], [3]).value):
         assert_close(value, mpmath.log(mpmath.fsum(values[:, index].flat)), scale=1)
 
 
 def test_special_values_in_sums():
     rows = np.array([[0.0, 0.0], [-1.0, -2.0], [INF, 1.0], [INF, -INF], [1.0, -1.0]])
-    reference = sums.reduce_log_sum(PLAIN, rows, [1], [5])
+    reference = reduction.reduce_log_sum(PLAIN, rows, [1], [5])
     assert list(map(repr, reference.value.tolist())) == ["-inf", "nan", "inf", "nan", "-inf"]
-    assert reference.unjudged.tolist() == [False] * 4 + [True]
-    assert repr(sums.cumsum(PLAIN, rows[3], 0, True, False).value.tolist()) == "[0.0, inf]"
-    assert answer(sums.addmm, [[NAN]], [[2.0]], [[3.0]], 0.0, 1.0) == 6
-    assert math.isnan(answer(sums.addmm, [[1.0]], [[INF]], [[0.0]], 1.0, 1.0))
+    assert repr(scan.cumsum(PLAIN, rows[3], 0, True, False).value.tolist()) == "[0.0, inf]"
+    assert answer(matmul.addmm, [[NAN]], [[2.0]], [[3.0]], 0.0, 1.0) == 6
+    assert math.isnan(answer(matmul.addmm, [[1.0]], [[INF]], [[0.0]], 1.0, 1.0))
 
 
 @given(*(arrays(np.float64, shape, elements=FINITE) for shape in (4, (3, 5), (5, 4))), FINITE, FINITE)
 def test_addmm(bias, left, right, beta, alpha):
-    value = sums.addmm(PLAIN, bias, left, right, np.array(beta), np.array(alpha)).value
+    value = matmul.addmm(PLAIN, bias, left, right, np.array(beta), np.array(alpha)).value
     for row, column in itertools.product(range(3), range(4)):
         terms = [Fraction(alpha) * Fraction(a) * Fraction(b) for a, b in zip(left[row], right[:, column])]
         terms.append(Fraction(beta) * Fraction(bias[column]))

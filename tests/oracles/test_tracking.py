@@ -52,6 +52,8 @@ def accepts(reference, got):
             accepted = accepted | (np.isfinite(value) & (np.abs(got - value) <= bound)) | (got == value)
             accepted |= np.isnan(got) & np.isnan(value)
             accepted |= np.isinf(got) & (np.sign(got) * value + reference.slack >= FLOAT32.overflow_point)
+    for other in reference.others:
+        accepted = accepted | accepts(other, got)
     return accepted
 
 

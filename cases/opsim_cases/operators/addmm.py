@@ -37,8 +37,8 @@ from opsim_cases.generators.builder import INVALID, Suite, scalar, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
 from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, ContractViolation, Numerics, Piece, Record, Unsupported, register
+from opsim_oracles.matmul import addmm
 from opsim_oracles.reference import Arithmetic, Reference
-from opsim_oracles.sums import addmm
 
 _API, _IN_PLACE = "aclnnAddmm", "aclnnInplaceAddmm"
 _REALS = [dtype for dtype in NUMERIC if dtype.kind != "complex"]

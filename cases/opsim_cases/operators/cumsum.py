@@ -28,7 +28,7 @@ from opsim_cases.model import Argument, Case, Outputs, TensorSpec
 from opsim_cases.precisions import DOMAINS, casts_to, widen
 from opsim_cases.record import Call, Numerics, Piece, Record, Unsupported, cut_into_pieces, register
 from opsim_oracles.reference import Arithmetic, Reference
-from opsim_oracles.sums import Carry, cumsum
+from opsim_oracles.scan import Carry, cumsum
 
 _V1, _V2 = "aclnnCumsum", "aclnnCumsumV2"
 _DTYPES = (*FLOATS, *INTEGERS, *COMPLEXES)

@@ -26,7 +26,7 @@ from opsim_cases.generators import values
 from opsim_cases.generators.builder import INNER_NULLPTR, Suite, tensor
 from opsim_cases.model import Argument, Case, Expectation, Outputs, TensorSpec
 from opsim_cases.record import Call, Numerics, Piece, register
-from opsim_oracles import sums
+from opsim_oracles.matmul import matmul
 from opsim_oracles.reference import Arithmetic, Reference
 
 _MATMUL, _MM, _BATCH = "aclnnMatmul", "aclnnMm", "aclnnBatchMatMul"
@@ -101,7 +101,7 @@ class Matmul(ByExample):
         return product_pieces(call, operands, right=1)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        product = sums.matmul(arithmetic, *operands[:2])
+        product = matmul(arithmetic, *operands[:2])
         return product.reshaped(call.out.shape) if self._is_reshaped(call) else product
 
     def _is_reshaped(self, call: Call) -> bool:

@@ -14,7 +14,7 @@ from opsim_cases.generators import common, values
 from opsim_cases.generators.builder import INVALID, Suite, tensor
 from opsim_cases.model import Argument, Case, Outputs, TensorSpec
 from opsim_cases.record import Call, ContractViolation, Numerics, Range, Record, Unsupported, register
-from opsim_oracles import sums, unary
+from opsim_oracles import reduction, unary
 from opsim_oracles.reference import Arithmetic, Reference
 
 _API = "aclnnReduceLogSum"
@@ -54,7 +54,9 @@ class ReduceLogSum(Record):
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
         if _is_copy(call):
             return unary.copy(arithmetic, operands[0])
-        return sums.reduce_log_sum(arithmetic, operands[0], require_axes(*call.inputs[:2]), call.out.shape)
+        return reduction.reduce_log_sum(
+            arithmetic, operands[0], require_axes(*call.inputs[:2]), call.out.shape
+        )
 
     def default_range(self, position: int, dtype: DType) -> Range:
         return 0.1, 5

@@ -32,7 +32,7 @@ from opsim_cases.generators.values import DEEP_SHAPE
 from opsim_cases.model import Case, Outputs, TensorSpec
 from opsim_cases.precisions import casts_to
 from opsim_cases.record import Call, Numerics, Range, Unsupported, register
-from opsim_oracles import sums
+from opsim_oracles import reduction
 from opsim_oracles.reference import Arithmetic, Reference
 
 
@@ -110,7 +110,7 @@ class ReduceSum(Reduction):
         return super().default_range(position, dtype) if dtype.is_integral else (-3, 5)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        return sums.reduce_sum(arithmetic, operands[0], self.axes(call)).reshaped(call.out.shape)
+        return reduction.reduce_sum(arithmetic, operands[0], self.axes(call)).reshaped(call.out.shape)
 
     def add_own_cases(self, suite: Suite, control: Case) -> None:
         super().add_own_cases(suite, control)
@@ -138,7 +138,7 @@ class Mean(ReduceSum):
         require_cast(result, call.out)
 
     def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        return sums.mean(
+        return reduction.mean(
             arithmetic, operands[0], self.axes(call), self.result_dtype(call).bounds[1]
         ).reshaped(call.out.shape)
 

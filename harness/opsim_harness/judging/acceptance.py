@@ -1,6 +1,8 @@
 """The rule by which one element is right: its bound, and the edge cases around it."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -27,6 +29,33 @@ class Acceptance:
         self.limits, self._arithmetic, self._signed_zero = limits, arithmetic, signed_zero
 
     def measure(self, got: Array, reference: Reference) -> Measured:
+        """Measure each element against the answer and the bound that decide it."""
+        measured = self.measure_plainly(got, reference)
+        if (reference.closer is None and not reference.others) or (measured.error < measured.bound).all():
+            return measured
+        is_missed = ~self.accepts(got, measured)
+        if reference.closer is not None and self.limits.oracle_terms:
+            excess = (measured.error - measured.bound) / measured.allowance
+            is_doubtful = is_missed & (measured.allowance > 0) & np.isfinite(measured.value)
+            if is_doubtful.any():
+                reference = reference.closer(np.where(is_doubtful & (excess > 0), 1 + excess, 0))
+                measured = _chosen(is_doubtful, self._measure_further(got, reference), measured)
+                is_missed = ~self.accepts(got, measured)
+        for other in further_answers(reference) if is_missed.any() else ():
+            candidate = self._measure_further(got, other)
+            is_better = is_missed & self.accepts(got, candidate)
+            measured, is_missed = _chosen(is_better, candidate, measured), is_missed & ~is_better
+        return measured
+
+    def _measure_further(self, got: Array, reference: Reference) -> Measured:
+        """Measure against an answer that the caller never sees, so what it leaves unjudged has no bound."""
+        measured = self.measure_plainly(got, reference)
+        if reference.unjudged is not None:
+            measured.bound = np.where(like(reference.unjudged, got), np.inf, measured.bound)
+        return measured
+
+    def measure_plainly(self, got: Array, reference: Reference) -> Measured:
+        """Measure against the reference's own value and bound, without its further answers."""
         limits, value = self.limits, like(reference.value, got)
         if value.dtype.kind in "biu":
             value = value.astype(np.float64)
@@ -80,6 +109,21 @@ class Acceptance:
 def _rms(sizes: Array) -> float:
     finite = sizes[np.isfinite(sizes)]
     return math.sqrt(np.mean(np.square(finite))) if finite.size else 0.0
+
+
+def further_answers(reference: Reference) -> Iterator[Reference]:
+    """Yield every answer that a reference holds beside its own value."""
+    if reference.alternative is not None:
+        yield replace(reference, value=reference.alternative, alternative=None, others=(), closer=None)
+    for other in reference.others:
+        yield other
+        yield from further_answers(other)
+
+
+def _chosen(condition: Array, first: Measured, second: Measured) -> Measured:
+    """Take the first measurement where the condition holds, and the second elsewhere."""
+    pairs = zip(msgspec.structs.astuple(first), msgspec.structs.astuple(second))
+    return Measured(*(np.where(condition, *pair) for pair in pairs))
 
 
 def like(values: Array, got: Array) -> Array:

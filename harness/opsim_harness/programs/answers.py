@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from opsim.dtypes import Array, DType
 from opsim_cases.expected import Oracle
 from opsim_cases.model import tensors_in
-from opsim_harness.judging.acceptance import Acceptance, like, unjudged_in
+from opsim_harness.judging.acceptance import Acceptance, further_answers, like, unjudged_in
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.tolerance import Table
 from opsim_oracles.reference import Reference
@@ -40,7 +40,8 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
             best, *rest = (
                 rows
                 for each in (oracle.wide(piece), *oracle.others(piece))
-                for rows in _rows(rule, each, where, dtype)
+                for final in _final_answers(each)
+                for rows in _rows(rule, final, where, dtype)
             )
             firsts[piece.output][where.reshape(-1)] = best
             for rows in rest:
@@ -53,6 +54,14 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
     return [Answers(first, np.concatenate(more)) for first, more in zip(firsts, others)]
 
 
+def _final_answers(reference: Reference) -> list[Reference]:
+    """List a reference's answers with the bounds of a closer look, which a program cannot take later."""
+    if reference.closer is None:
+        return [reference, *further_answers(reference)]
+    closer = reference.closer(None)
+    return [closer, *further_answers(closer), reference, *further_answers(reference)]
+
+
 def _rows(rule: Acceptance, reference: Reference, where: Array, dtype: DType) -> list[Array]:
     """The reference's own answer; then, for floats, the infinity that it may overflow to."""
     if dtype.is_integral:
@@ -62,7 +71,7 @@ def _rows(rule: Acceptance, reference: Reference, where: Array, dtype: DType) ->
         )
         return [np.column_stack([bits.reshape(-1), np.broadcast_to(bound, where.shape).reshape(-1)])]
     # Where the bound differs on the two sides, the one below is the wider.
-    measured = rule.measure(np.full(where.shape, -np.inf), reference)
+    measured = rule.measure_plainly(np.full(where.shape, -np.inf), reference)
     value = measured.value.astype(np.complex128 if dtype.kind == "complex" else np.float64)
     bound = np.where(
         unjudged_in(reference, measured, where), UNJUDGED, np.nan_to_num(measured.bound, posinf=0)

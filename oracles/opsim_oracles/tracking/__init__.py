@@ -9,7 +9,6 @@ import numpy as np
 
 from opsim_oracles.precision import FLOAT32
 from opsim_oracles.reference import Arithmetic, Reference
-from opsim_oracles.tracking.buffers import tracked_buffers
 from opsim_oracles.tracking.evaluation import Untracked
 from opsim_oracles.tracking.following import follow
 from opsim_oracles.tracking.formula import Formula, as_tuple, call_on_copies
@@ -38,8 +37,7 @@ def evaluate(formula: Formula, arithmetic: Arithmetic, *operands: Any) -> list[R
             return results
         if obstacle != _CALLS_TORCH:
             try:
-                with tracked_buffers():
-                    return follow(formula, arithmetic, operands)
+                return follow(formula, arithmetic, operands, makes_buffers=True)
             except Exception as error:
                 obstacle = _describe(error)
         return measure(formula, arithmetic, operands, results, obstacle)

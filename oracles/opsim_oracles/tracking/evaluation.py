@@ -25,10 +25,32 @@ class Choices(enum.Enum):
     FLIP = enum.auto()  # Take the other one.
 
 
+class Overflow(enum.Enum):
+    """What a run does with a step that may leave the working range."""
+
+    IGNORE = enum.auto()  # Go on with the true value.
+    CERTAIN = enum.auto()  # Overflow where the true value is out of range.
+    # These also overflow where only an error, or some order of adding, leads to +inf, to -inf or to NaN.
+    RISE = enum.auto()
+    FALL = enum.auto()
+    BOTH = enum.auto()
+
+
+@dataclass(slots=True)
+class Findings:
+    """What the runs of a formula have met that calls for further runs."""
+
+    long_sum: bool = False
+    overflow: bool = False
+
+
 @dataclass(slots=True)
 class Evaluation:
     arithmetic: Arithmetic
     choices: Choices
+    overflow: Overflow
+    looks_closely: bool  # Long sums get their final bound, not the first estimate.
+    findings: Findings
     choices_numbered: int = 0
     has_written: bool = False  # Some array has been changed in place.
     has_released: bool = False  # Some exact integers have left as plain ones.

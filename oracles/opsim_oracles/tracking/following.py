@@ -1,24 +1,89 @@
 """Runs a formula on tracked arrays, and makes References of its results."""
 
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from opsim_oracles.precision import Values
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.tracking import dispatch  # noqa: F401 (it registers the rules)
 from opsim_oracles.tracking.array import Tracked
-from opsim_oracles.tracking.evaluation import CURRENT, Choices, Evaluation, Undecided, Untracked
+from opsim_oracles.tracking.buffers import tracked_buffers
+from opsim_oracles.tracking.evaluation import (
+    CURRENT,
+    Choices,
+    Evaluation,
+    Findings,
+    Overflow,
+    Undecided,
+    Untracked,
+)
 from opsim_oracles.tracking.formula import Formula, flatten, map_arrays
 from opsim_oracles.tracking.steps import errors, read
 
 
-def follow(formula: Formula, arithmetic: Arithmetic, operands: Sequence[Any]) -> list[Reference]:
+def follow(
+    formula: Formula, arithmetic: Arithmetic, operands: Sequence[Any], *, makes_buffers: bool = False
+) -> list[Reference]:
     """Return the formula's results with their bounds, or raise if some step cannot be followed."""
+    findings = Findings()
 
-    def run(choices: Choices) -> list[Tracked]:
-        return _run(formula, Evaluation(arithmetic, choices), operands)
+    def answers(looks_closely: bool) -> list[Reference]:
+        def with_overflow(overflow: Overflow) -> list[Reference]:
+            def run(choices: Choices) -> list[Tracked]:
+                evaluation = Evaluation(arithmetic, choices, overflow, looks_closely, findings)
+                with tracked_buffers() if makes_buffers else contextlib.nullcontext():
+                    return _run(formula, evaluation, operands)
 
+            return _with_choices(run)
+
+        references = with_overflow(Overflow.IGNORE)
+        if findings.overflow:
+            runs = [with_overflow(each) for each in Overflow if each is not Overflow.IGNORE]
+            for reference, *overflowed in zip(references, *runs, strict=True):
+                _allow_overflow(arithmetic, reference, overflowed)
+        return references
+
+    @functools.cache
+    def closer_answers() -> list[Reference]:
+        with np.errstate(all="ignore"):
+            try:
+                return answers(looks_closely=True)
+            except Untracked:
+                # The wider errors leave a branch or an index in doubt, so the first estimate must do.
+                return references
+
+    def closer(position: int, misses: Values | None) -> Reference:
+        return closer_answers()[position]
+
+    references = answers(looks_closely=False)
+    if not findings.long_sum:
+        return references
+    if any(each.value.dtype.kind != "f" for each in references):
+        # Integers are compared without a second look.
+        return closer_answers()
+    return [replace(each, closer=functools.partial(closer, at)) for at, each in enumerate(references)]
+
+
+def _allow_overflow(arithmetic: Arithmetic, reference: Reference, overflowed: Sequence[Reference]) -> None:
+    """Let the answers of the runs that overflow pass too."""
+    if reference.value.dtype.kind == "f" and not arithmetic.saturates:
+        # Where infinities of both signs may meet, either may also come alone.
+        is_mixed = np.isnan(overflowed[-1].value) & ~np.isnan(reference.value)
+        infinities = (Reference(np.where(is_mixed, each, reference.value)) for each in (np.inf, -np.inf))
+        reference.others = (*overflowed, *infinities)
+        return
+    # No rule says what becomes of an infinity in an integer, or at which step a chip saturates.
+    for each in overflowed:
+        reference.unjudged = (each.value != reference.value) | each.unjudged | reference.unjudged
+
+
+def _with_choices(run: Callable[[Choices], list[Tracked]]) -> list[Reference]:
+    """Run the formula as often as its undecided choices need."""
     try:
         return [_reference(each.value, errors(each)) for each in run(Choices.STOP)]
     except Undecided:

@@ -1,14 +1,19 @@
-"""Steps that combine many elements: sums, products, contractions, extremes and sorts, in any order."""
+"""Steps that combine many elements: sums, products, contractions, extremes and sorts."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opsim_oracles.precision import Values
+from opsim_oracles.reference import Amount
+from opsim_oracles.scan import running_errors
+from opsim_oracles.summation import Terms, closer_roundings, first_roundings, is_long, roundings_of
 from opsim_oracles.tracking.array import Tracked, follows
 from opsim_oracles.tracking.choices import truth, truth_ends
+from opsim_oracles.tracking.contractions import TERMS_BY_FUNCTION, einsum_terms
 from opsim_oracles.tracking.evaluation import CURRENT, Untracked
 from opsim_oracles.tracking.steps import (
     add_errors,
@@ -36,6 +41,36 @@ def _length(source: Tracked, axis: Any) -> int:
     return math.prod(source.shape[each] for each in (axis if isinstance(axis, tuple) else (axis,)))
 
 
+def _looks_closely(length: Amount) -> bool:
+    """Say whether this run examines the terms of such a sum, and note if a later one should."""
+    evaluation = CURRENT.get()
+    if not is_long(evaluation.arithmetic, length):
+        return False
+    evaluation.findings.long_sum = True
+    return evaluation.looks_closely
+
+
+def _roundings(length: int, terms: Callable[[], Terms], total: Values, size: Values) -> Amount:
+    """Count the roundings of sums. The device's terms are only near ours, as if it had scaled them."""
+    arithmetic = CURRENT.get().arithmetic
+    first = first_roundings(arithmetic, length, total, size)
+    if not _looks_closely(length):
+        return first
+    return closer_roundings(arithmetic, replace(terms(), may_be_scaled=True), first, size)
+
+
+def _running_roundings(values: Values, axis: int | None, total: Values, size: Values) -> Amount:
+    arithmetic = CURRENT.get().arithmetic
+    if axis is None or not values.ndim:
+        values, axis = values.reshape(-1), 0
+    length = values.shape[axis]
+    first = first_roundings(arithmetic, length, total, size)
+    if not _looks_closely(length):
+        return first
+    lanes = running_errors(np.moveaxis(values, axis, -1), arithmetic.unit, may_be_scaled=True)
+    return np.maximum(first, roundings_of(arithmetic, np.moveaxis(lanes, -1, axis), length, size))
+
+
 @follows(np.sum, np.cumsum)
 def _sum(function: Any, operand: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Tracked:
     if options.keys() - {"keepdims"}:
@@ -47,7 +82,12 @@ def _sum(function: Any, operand: Any, axis: Any = None, dtype: Any = None, **opt
     if not source.is_float:
         return Tracked(value, error, mixed_choices(source))
     size = getattr(np.abs(source.value), method)(axis, **options)
-    result = rounded(value, error, _length(source, axis), size, source.dtype, is_sum=True)
+    if function is np.cumsum:
+        roundings = _running_roundings(source.value, axis, value, size)
+    else:
+        axes = range(source.ndim) if axis is None else np.atleast_1d(axis).tolist()
+        roundings = _roundings(_length(source, axis), lambda: Terms.along(source.value, axes), value, size)
+    result = rounded(value, error, roundings, size, source.dtype, may_cancel=source.least < 0)
     result.choice, result.least = mixed_choices(source), 0.0 if source.least >= 0 else -np.inf
     return result
 
@@ -81,8 +121,13 @@ def _product(function: Any, operand: Any, axis: Any = None, dtype: Any = None, *
     return result
 
 
-def contract(function: Callable[..., Any], operands: Sequence[Any], terms: Any = None) -> Tracked:
-    """Follow a function whose results are sums of products, with one factor from each operand."""
+def contract(
+    function: Callable[..., Any], operands: Sequence[Any], terms_of: Callable[..., Terms] | None = None
+) -> Tracked:
+    """Follow a function whose results are sums of products, with one factor from each operand.
+
+    `terms_of` takes the same arrays and describes those sums. Without it they get the worst case.
+    """
     sources = [read(each) for each in operands]
     is_float = any(each.is_float for each in sources)
     if is_float:
@@ -98,11 +143,16 @@ def contract(function: Callable[..., Any], operands: Sequence[Any], terms: Any =
             reaches[position] = sizes[position] + source.error
     if not is_float:
         return Tracked(value, error, mixed_choices(*sources))
-    if terms is None:
-        terms = np.asarray(function(*map(np.ones_like, sizes)))
     size, evaluation = function(*sizes), CURRENT.get()
+    length: Amount
+    roundings: Amount
+    if terms_of is None:
+        length = roundings = np.asarray(function(*map(np.ones_like, sizes)))
+    else:
+        terms = terms_of(*(each.value for each in sources))
+        length, roundings = terms.length, _roundings(terms.length, lambda: terms, value, size)
     # Each product may underflow. With three factors, the third enlarges that loss, or two overflow first.
-    partial = terms
+    partial = length
     if len(sources) > 2:
         partial = function(*(np.maximum(each, 1) for each in reaches))
         partial = np.where(evaluation.arithmetic.may_overflow(partial), np.inf, partial)
@@ -113,19 +163,24 @@ def contract(function: Callable[..., Any], operands: Sequence[Any], terms: Any =
         ones = [np.ones_like(each) for each in sizes]
         is_lost = sum(function(*ones[:at], mark, *ones[at + 1 :]) for at, mark in enumerate(marks)) > 0
         error = np.where(is_lost, np.inf, error)
-    result = rounded(value, error, terms + len(sources) - 2, size, float_dtype(operands), is_sum=True)
+    result = rounded(value, error, roundings + len(sources) - 2, size, float_dtype(operands), may_cancel=True)
     result.choice = mixed_choices(*sources)
     return result
 
 
 @follows(np.matmul, np.linalg.matmul)
 def _matmul(_: Any, left: Any, right: Any) -> Tracked:
-    return contract(np.matmul, (left, right), terms=np.shape(left)[-1])
+    return contract(np.matmul, (left, right), Terms.of_product)
 
 
 @follows(np.dot, np.vdot, np.vecdot, np.inner, np.outer, np.tensordot, np.kron, np.convolve, np.correlate)
 def _two_factors(function: Any, left: Any, right: Any, *args: Any, **options: Any) -> Tracked:
-    return contract(lambda *factors: function(*factors, *args, **options), (left, right))
+    describe = TERMS_BY_FUNCTION.get(function)
+    return contract(
+        lambda *factors: function(*factors, *args, **options),
+        (left, right),
+        None if describe is None else lambda *factors: describe(*factors, *args, **options),
+    )
 
 
 @follows(np.einsum)
@@ -138,7 +193,7 @@ def _einsum(_: Any, subscripts: Any, *operands: Any, optimize: Any = False) -> A
 
     if len(operands) == 1 and np.may_share_memory(einsum(operands[0].value), operands[0].value):
         return Tracked.of_layers([einsum(layer) for layer in operands[0].layers()], operands[0].dtype)
-    return contract(einsum, operands)
+    return contract(einsum, operands, lambda *factors: einsum_terms(subscripts, *factors))
 
 
 def select(function: Callable[..., Any], *operands: Any) -> Tracked:
@@ -184,7 +239,7 @@ def scatter(ufunc: np.ufunc, target: Tracked, index: Any, updates: Any) -> Track
     if before.is_float:
         counts = apply(np.zeros(before.shape), 1, np.add)
         size = apply(np.abs(before.value), np.abs(updates.value), np.add)
-        result = rounded(result.value, result.error, counts, size, before.dtype, is_sum=True)
+        result = rounded(result.value, result.error, counts, size, before.dtype, may_cancel=True)
         result.error = np.where(counts == 0, errors(before), result.error)
     result.choice = mixed_choices(before, updates)
     return result

@@ -8,8 +8,9 @@ import ml_dtypes
 import numpy as np
 
 from opsim_oracles.precision import FLOAT64, Precision, Values
+from opsim_oracles.summation import overflowed_sums
 from opsim_oracles.tracking.array import Tracked
-from opsim_oracles.tracking.evaluation import CURRENT, Untracked
+from opsim_oracles.tracking.evaluation import CURRENT, Overflow, Untracked
 from opsim_oracles.tracking.formula import flatten
 
 WIDE = np.dtype(np.float64)
@@ -31,7 +32,7 @@ def read(operand: Any) -> Tracked:
 
 
 def read_float(operand: Any) -> Tracked:
-    """Read an operand of floating-point arithmetic. A value past the working range is lost."""
+    """Read an operand of floating-point arithmetic. A value past the working range may overflow."""
     if type(operand) in PYTHON_NUMBERS:
         return _constant(float(operand))
     source = read(operand)
@@ -46,12 +47,29 @@ def read_float(operand: Any) -> Tracked:
     if is_in_range(size):
         source.is_in_range = True
         return source
-    overflows = CURRENT.get().arithmetic.may_overflow(size) & np.isfinite(size)
-    if not overflows.any():
+    value = _overflowed(source.value, 0.0)
+    if value is source.value:
         return source
-    return Tracked(
-        source.value, np.where(overflows, np.inf, errors(source)), source.choice, dtype=source.dtype
-    )
+    error = np.where(np.isinf(value) & np.isfinite(errors(source)), 0, errors(source))
+    return Tracked(value, error, source.choice, dtype=source.dtype, least=source.least)
+
+
+def _overflowed(value: Values, error: Any, sum_size: Values | None = None) -> Values:
+    """Return a step's values as this run takes them, and note whether any may leave the working range."""
+    evaluation = CURRENT.get()
+    arithmetic, size = evaluation.arithmetic, np.abs(value)
+    possible = arithmetic.may_overflow(size + np.where(np.isfinite(error), error, 0)) & np.isfinite(value)
+    sums = [] if sum_size is None else overflowed_sums(arithmetic, value, sum_size)
+    if arithmetic.is_float64 or not (sums or possible.any()):
+        return value
+    evaluation.findings.overflow = True
+    if evaluation.overflow is Overflow.IGNORE:
+        return value
+    if evaluation.overflow is Overflow.CERTAIN:
+        possible = arithmetic.may_overflow(size)
+    elif sums:
+        value = dict(zip((Overflow.RISE, Overflow.FALL, Overflow.BOTH), sums))[evaluation.overflow]
+    return np.where(possible, value * np.inf, value)
 
 
 def read_number(operand: Any) -> Tracked:
@@ -180,9 +198,12 @@ def _precision(dtype: Any) -> Precision:
 
 
 def rounded(
-    value: Values, error: Any, roundings: Any, size: Values, dtype: Any = WIDE, *, is_sum: bool = False
+    value: Values, error: Any, roundings: Any, size: Values, dtype: Any = WIDE, *, may_cancel: bool = False
 ) -> Tracked:
-    """Make a step's result, from the error that it inherits and its own roundings of the magnitude `size`."""
+    """Make a step's result, from the error that it inherits and its own roundings of the magnitude `size`.
+
+    A sum whose terms `may_cancel` can overflow on the way to a result that is in range.
+    """
     evaluation = CURRENT.get()
     total = error
     if isinstance(roundings, np.ndarray) or roundings:
@@ -203,8 +224,10 @@ def rounded(
     if is_in_range(size):
         return Tracked(value, total, dtype=dtype, is_in_range=True)
     total = 0.0 if total is None else total
-    if is_sum:
-        total = np.where(evaluation.arithmetic.may_overflow(size), np.inf, total)
+    # An infinity that was given settles its sum. One from an overflow may yet meet another.
+    sum_size = np.where(np.isfinite(size), size, 0) if evaluation.overflow is Overflow.IGNORE else size
+    value = _overflowed(value, total, sum_size if may_cancel else None)
     # An infinity or a NaN is certain, unless an error before it could have made it something else.
     is_lost = error is not None and np.isinf(error)
-    return Tracked(value, np.where(np.isfinite(size), total, np.where(is_lost, np.inf, 0)), dtype=dtype)
+    is_number = np.isfinite(size) & np.isfinite(value)
+    return Tracked(value, np.where(is_number, total, np.where(is_lost, np.inf, 0)), dtype=dtype)
