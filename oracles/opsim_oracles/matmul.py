@@ -46,7 +46,13 @@ def addmm(
     accumulated = abs(alpha) * sizes + finite_sizes(shifted)
     value, magnitude = shifted + scaled, np.abs(shifted) + np.abs(scaled)
     overflowed = [shifted + alpha * each for each in overflowed_sums(arithmetic, product, sizes)]
-    overflowed += overflowed_sums(arithmetic, value, accumulated)
+    if np.isfinite(alpha):
+        overflowed += overflowed_sums(arithmetic, value, accumulated)
+    else:
+        # A GEMM that scales each tile adds infinities of both signs, and rounding may turn a product's sign.
+        may_turn = np.abs(product) <= arithmetic.growth(depth) * sizes + arithmetic.slack(sizes, 1, 2)
+        overflowed += [np.where(may_turn, shifted + sign * alpha, value) for sign in (1, -1)]
+        overflowed.append(np.full(shape, np.nan))
 
     def terms() -> Terms:
         plain = Terms.of_product(left, right)
@@ -54,9 +60,6 @@ def addmm(
 
     def answer(roundings: Amount) -> Reference:
         reference = Reference(value, magnitude, 2, slack + arithmetic.growth(roundings) * accumulated)
-        if not np.isfinite(alpha):
-            reference.unjudged = np.ones(shape, bool)
-            return reference
         return allow_overflow(arithmetic, reference, overflowed)
 
     return bounded_sums(arithmetic, depth, terms, magnitude, accumulated, answer)

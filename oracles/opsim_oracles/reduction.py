@@ -20,13 +20,28 @@ def reduce_sum(arithmetic: Arithmetic, values: Values, axes: Sequence[int]) -> R
 
 
 def mean(arithmetic: Arithmetic, values: Values, axes: Sequence[int], largest_sum: float) -> Reference:
-    """A mean of integers truncates, and is judged only if it has terms and no sum can pass `largest_sum`."""
+    """A mean of integers truncates. Their sum may wrap past `largest_sum`, as in CANN's AI CPU kernel."""
     if not is_integer(values):
         return _sum(arithmetic, values, axes, is_mean=True)
-    total, length = values.sum(axis=tuple(axes)), _length(values, axes)
-    quotient = np.sign(total) * (np.abs(total) // max(length, 1))
-    _, magnitude = _totals(values, axes)
-    return Reference(np.asarray(quotient), unjudged=np.asarray((magnitude >= largest_sum) | (length == 0)))
+    axes, length = tuple(axes), _length(values, axes)
+    count, largest = max(length, 1), int(largest_sum)
+    # Dividing each term first keeps even int64 from wrapping.
+    wholes, parts = (each.sum(axes) for each in np.divmod(values, count))
+    true = _truncated_quotient(wholes, parts, count)
+    is_signed = largest.bit_length() % 8 != 0
+    total = np.asarray(values.sum(axes)).astype(
+        f"{'i' if is_signed else 'u'}{(largest.bit_length() + 1) // 8}"
+    )
+    wrapped = _truncated_quotient(0, total.astype(values.dtype), count)
+    # That kernel leaves to a library what becomes of a count that the dtype cannot hold.
+    is_open = (length == 0) | ((wrapped != true) & (length > largest))
+    return Reference(true, alternative=wrapped, unjudged=np.asarray(is_open))
+
+
+def _truncated_quotient(wholes: Values | int, parts: Values, count: int) -> Values:
+    """Return `wholes + parts / count`, rounded towards zero."""
+    floor = wholes + parts // count
+    return np.asarray(np.where((floor < 0) & (parts % count != 0), floor + 1, floor))
 
 
 def reduce_log_sum(
