@@ -29,12 +29,17 @@ def rounding_error(
     most = unit * (_reach(terms, strides) + np.abs(start))[:, None]
     most = np.maximum(most, np.finfo(np.float64).smallest_normal)
     spacing = np.ldexp(1.0, np.frexp(most)[1])
-    # An addition cannot lose more than its term.
-    limits = np.minimum(np.abs(terms), most)
-    if not may_be_scaled:
-        limits[np.rint(terms / spacing) * spacing == terms] = 0
+
+    def limits_of(values: Values) -> Values:
+        # An addition cannot lose more than its term, and loses nothing of a multiple of the spacing.
+        limits: Values = np.minimum(np.abs(values), most)
+        if not may_be_scaled:
+            limits[np.rint(values / spacing) * spacing == values] = 0
+        return limits
+
+    limits, ordered = limits_of(terms), np.sort(terms)
     drift = np.max([_drift(terms, spacing / 2**binade) for binade in range(_BINADES)], axis=0)
-    scatter = _scatter(terms / (2 * most), limits / most) * most[:, 0]
+    scatter = _scatter(ordered / (2 * most), limits_of(ordered) / most) * most[:, 0]
     worst = limits.sum(1)
     # The terms of a smooth curve can keep step with the spacing, so their errors need not cancel.
     is_smooth = 2 * (limits[:, 1:-1] * (np.abs(np.diff(terms, 2)) <= most)).sum(1) > worst
@@ -83,11 +88,9 @@ def _drift(terms: Values, spacing: Values) -> Values:
 def _scatter(positions: Values, limits: Values) -> Values:
     """Return the root of the summed squares of the limits, after adding up those of terms that round alike.
 
-    `positions` are the terms in units of the accumulator's spacing. Equal terms round alike. So do those that
-    crowd into one part of a spacing, which shows when each is turned by its place in it.
+    `positions` are the sorted terms, in units of the accumulator's spacing. Equal terms round alike. So do
+    those that crowd into one part of a spacing, which shows when each is turned by its place in it.
     """
-    order = np.argsort(positions, axis=1)
-    positions, limits = np.take_along_axis(positions, order, 1), np.take_along_axis(limits, order, 1)
     cells = np.floor(positions)
     angles = (2 * np.pi * (positions - cells)).astype(np.float32)
     crowded = sum(_squared_group_sums(cells, limits * turn(angles)) for turn in (np.cos, np.sin))

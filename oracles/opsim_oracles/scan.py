@@ -1,11 +1,13 @@
 """Running sums."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from opsim_oracles.precision import FLOAT32, Values
-from opsim_oracles.reference import Amount, Arithmetic, Reference, is_integer
+from opsim_oracles.reference import Amount, Arithmetic, Reference, is_integer, widened
 from opsim_oracles.summation import (
     LONGEST_SHORT_SUM,
     Terms,
@@ -18,20 +20,35 @@ from opsim_oracles.summation import (
 )
 
 
+@dataclass
+class _Part:
+    terms: Terms
+
+    @cached_property
+    def roundoffs(self) -> float:
+        """Bound what adding the terms loses, in units of the roundoff. Few results need this."""
+        return float(self.terms.errors(FLOAT32.unit, np.arange(1))[0]) / FLOAT32.unit
+
+
 class Carry(NamedTuple):
     """The terms of one lane that come before a part of it."""
 
     total: Any = 0
     magnitude: Any = 0
     terms: int = 0
-    error: float = 0.0  # This is the most that adding them in float32 loses.
+    parts: tuple[_Part, ...] = ()
 
     def plus(self, values: Values) -> "Carry":
-        total, terms = self.total + values.sum(), self.terms + values.size
+        """Add further terms. Floats may be of any dtype, and are kept as they are for a closer look."""
         if is_integer(values):
-            return Carry(total, terms=terms)
-        (error,) = Terms([values.reshape(-1)], start=self.total).errors(FLOAT32.unit, np.arange(1))
-        return Carry(total, self.magnitude + finite_sizes(values).sum(), terms, self.error + error)
+            return Carry(self.total + values.sum())
+        wide = widened(values)
+        return Carry(
+            total=self.total + wide.sum(),
+            magnitude=self.magnitude + finite_sizes(wide).sum(),
+            terms=self.terms + values.size,
+            parts=(*self.parts, _Part(Terms([values.reshape(-1)], start=self.total))),
+        )
 
 
 def cumsum(
@@ -67,7 +84,7 @@ def cumsum(
 
     def closer(misses: Values | None) -> Reference:
         errors = running_errors(lanes, arithmetic.unit, before.total, may_be_scaled=0 in arithmetic.narrow)
-        errors += before.error * arithmetic.unit / FLOAT32.unit
+        errors += arithmetic.unit * sum(part.roundoffs for part in before.parts)
         return answer(np.maximum(first, roundings_of(arithmetic, restored(errors), lengths, magnitude)))
 
     reference = answer(first)

@@ -130,15 +130,20 @@ def closer_roundings(
     shape, length = np.shape(magnitude), terms.length
     estimates, sizes = np.broadcast_to(first, shape).reshape(-1), np.reshape(magnitude, -1)
     most = max(_TERMS_EXAMINED // length, _FEWEST_SUMS_EXAMINED)
+    roundings = estimates.astype(np.float64)
     if misses is not None:
-        wanted = np.flatnonzero(misses)
-        chosen = wanted[np.argsort(-misses.reshape(-1)[wanted])[:most]]
+        needs = misses.reshape(-1)
+        if length > LONGEST_CHAIN:
+            # It would take seconds to examine a result that is far past even the worst case.
+            is_hopeless = needs * estimates > 2 * LONGEST_CHAIN
+            roundings[is_hopeless], needs = LONGEST_CHAIN, np.where(is_hopeless, 0, needs)
+        wanted = np.flatnonzero(needs)
+        chosen = wanted[np.argsort(-needs[wanted])[:most]]
     else:
         chosen = wanted = np.arange(sizes.size)
         if len(terms.factors) > 1 and sizes.size > most:
             chosen = np.random.default_rng(0).choice(sizes.size, most, replace=False)
     found = roundings_of(arithmetic, terms.errors(arithmetic.unit, chosen), length, sizes[chosen])
-    roundings = estimates.astype(np.float64)
     roundings[wanted] *= (found / estimates[chosen]).max(initial=1)
     roundings[chosen] = np.maximum(found, estimates[chosen])
     return np.asarray(np.minimum(roundings, min(length, LONGEST_CHAIN))).reshape(shape)

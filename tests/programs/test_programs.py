@@ -155,3 +155,11 @@ def test_ids_stay_text_in_an_export_and_other_files_are_kept(cli, case_file):
     assert cli("export", case_file(add_case(name)), "-o", "test.cpp").code == 0
     assert f"[PASS] {name}\n" in cli("exec", "test.cpp").output
     assert cli("export", "cases.jsonl", "-o", "cases.jsonl").code == 2
+
+
+def test_an_export_holds_a_long_sum_to_its_final_bound(cli, case_file):
+    terms = {"dtype": "fp32", "shape": [2, 4099], "range": [0.1, 0.1]}
+    args = {"data": terms, "axes": [1], "keepDims": False, "noopWithEmptyAxes": False}
+    assert cli("export", case_file({"api": "aclnnReduceLogSum", "args": args}), "-o", "test.cpp").code == 0
+    codes = [cli("exec", "test.cpp", "--fault", name).code for name in ("sum-one-by-one", "sum-drops-tail")]
+    assert codes == [0, 1]

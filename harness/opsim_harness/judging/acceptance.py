@@ -50,9 +50,10 @@ class Acceptance:
     def _measure_further(self, got: Array, reference: Reference) -> Measured:
         """Measure against an answer that the caller never sees, so what it leaves unjudged has no bound."""
         measured = self.measure_plainly(got, reference)
-        if reference.unjudged is not None:
-            measured.bound = np.where(like(reference.unjudged, got), np.inf, measured.bound)
-        return measured
+        if reference.unjudged is None:
+            return measured
+        anything = Measured(got, np.abs(got), np.abs(got - got), np.array(np.inf), 0.0)
+        return _chosen(like(reference.unjudged, got), anything, measured)
 
     def measure_plainly(self, got: Array, reference: Reference) -> Measured:
         """Measure against the reference's own value and bound, without its further answers."""
