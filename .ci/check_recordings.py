@@ -5,7 +5,9 @@ import math
 import sys
 from pathlib import Path
 
-MOST_SKIPPED = 0.08
+# The calls that CANN accepts and its documents rule out. The operators' rules decide what is skipped,
+# so the exact set is pinned: a wrong rule cannot hide among them.
+SKIPPED = Path(__file__).with_name("skipped_recordings.txt")
 
 
 def read(path):
@@ -23,11 +25,11 @@ def took_a_wrong_shortcut(case):
 def main(cases_folder, run_folder):
     cases = [case for path in sorted(cases_folder.glob("*.jsonl")) for case in read(path)]
     results = {row["id"]: row for row in read(run_folder / "results.jsonl")}
-    problems, skipped, matched, exempt = [], 0, 0, 0
+    problems, skipped, matched, exempt = [], set(), 0, 0
     for case in cases:
         result, recorded = results[case["id"]], case.get("meta", {}).get("kernels", [])
         if result["verdict"] == "skip" and case["expect"]["status"] == 0:
-            skipped += 1
+            skipped.add(case["id"])
         elif result["verdict"] != "pass":
             problems.append(f"{case['id']}: {result['verdict']}: {result['message']}")
         elif case["expect"]["status"] or "Addmm" in case["api"]:  # Addmm's routes were not recorded
@@ -38,11 +40,10 @@ def main(cases_folder, run_folder):
             exempt += 1
         else:
             problems.append(f"{case['id']}: took {result.get('kernels')}, recorded {recorded}")
-    if skipped > MOST_SKIPPED * len(cases):
-        problems.append("too many rows are skipped")
-    print(
-        f"{len(cases)} rows, {skipped / len(cases):.2%} skipped; {matched} routes match, {exempt} are exempt"
-    )
+    pinned = set(SKIPPED.read_text().splitlines())
+    problems += [f"{name}: skipped, but not in {SKIPPED.name}" for name in sorted(skipped - pinned)]
+    problems += [f"{name}: in {SKIPPED.name}, but not skipped" for name in sorted(pinned - skipped)]
+    print(f"{len(cases)} rows, {len(skipped):,} skipped; {matched} routes match, {exempt} are exempt")
     return "\n".join(problems[:50]) or None
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from opsim.dtypes import FLOAT32, dtype_named
-from opsim_cases.generators.builder import scalar, tensor
 from opsim_cases.model import Case
 from opsim_cases.operands import draw_operands
+from opsim_cases.samples.suite import scalar, tensor
 from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import prepare
@@ -28,7 +28,7 @@ side, dtype = sys.argv[1], dtype_named(sys.argv[2])
 operand = tensor(dtype, 1 << 24)
 case = Case("add", "aclnnAdd", {"self": operand, "other": operand, "alpha": scalar(FLOAT32, 1)})
 job = prepare(Selected(case, ""), SimulatorTarget(Settings()))
-first, second, _ = operands = draw_operands(job.record, job.call, case, 0)
+first, second, _ = operands = draw_operands(job.op, job.call, case, 0)
 got = first + second
 if side == "torch":
     import torch

@@ -16,11 +16,11 @@ from timing import HERE, ONE_CORE, OPSIM, PYTEST, measure, write_cases
 import opsim
 from opsim.dtypes import DType
 from opsim.socs import DEFAULT_SOC
-from opsim_cases.contract import bind
+from opsim_cases.binding import bind
 from opsim_cases.model import ScalarSpec, TensorSpec
+from opsim_cases.op import OPS
 from opsim_cases.operands import draw_operands
 from opsim_cases.readers.native import parse_case
-from opsim_cases.record import records
 from opsim_reports.markdown import table
 
 SIZES = {"small": (7, 45, 2000), "large": (2051, 4099, 3)}  # rows, columns and calls
@@ -96,8 +96,8 @@ def from_cpp(call, calls):
 def row(name, rows, columns, calls):
     cases = [case(name, number, rows, columns) for number in range(calls)]
     file, parsed = write_cases("cases.jsonl", cases), parse_case(cases[0])
-    call = bind(record := records()[parsed.api], parsed, DEFAULT_SOC)
-    operands = draw_operands(record, call, parsed, 0)
+    call = bind(parsed, DEFAULT_SOC)
+    operands = draw_operands(OPS[parsed.api], call, parsed, 0)
     judged = [(measure([*command, file])[0] - start_up(name)) / calls for name, command in JUDGED.items()]
     judging, computing = numpy_floors(FAMILIES[name], operands, calls)
     seconds = [*judged, judging, from_python(call, operands, calls), from_cpp(call, calls), computing]

@@ -4,6 +4,7 @@ The API loads on first use, so that importing a vocabulary module such as `opsim
 """
 
 import importlib
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -13,7 +14,9 @@ def __getattr__(name: str) -> Any:
         return list(public)
     if name not in public:
         raise AttributeError(f"module 'opsim' has no attribute {name!r}")
-    globals()[name] = public[name]
+    # A plugin may yet replace an entry point, so those are looked up each time.
+    if not name.startswith("aclnn"):
+        globals()[name] = public[name]
     return public[name]
 
 
@@ -21,6 +24,6 @@ def __dir__() -> list[str]:
     return sorted(_public())
 
 
-def _public() -> dict[str, Any]:
-    names: dict[str, Any] = importlib.import_module("opsim.api").PUBLIC
+def _public() -> Mapping[str, Any]:
+    names: Mapping[str, Any] = importlib.import_module("opsim.api").PUBLIC
     return names

@@ -73,3 +73,9 @@ def round_up(amount: int, unit: int) -> int:
 def reduced_shape(shape: Shape, axes: Sequence[int], keep_dims: bool) -> Shape:
     kept = [None if axis in axes else length for axis, length in enumerate(shape)]
     return tuple(1 if length is None else length for length in kept if keep_dims or length is not None)
+
+
+def chosen_axes(shape: Shape, given: Sequence[int]) -> list[int]:
+    """Put valid axes in order, counted from 0. Giving none means all."""
+    rank = len(shape)
+    return [axis for axis in range(rank) if not given or axis in given or axis - rank in given]

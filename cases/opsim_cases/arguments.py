@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, FLOAT32, INT64, Array, DType, Number, dtype_named, quantize
+from opsim.dtypes import BY_NUMPY, FLOAT32, INT64, Array, DType, Number, dtype_named, number_array, quantize
 from opsim.params import PLAIN_KINDS, Param, ParamKind
 from opsim_cases.model import Argument, ScalarSpec, TensorSpec
 
@@ -89,7 +89,7 @@ def _scalar(value: Any, make_scalar: _MakeScalar) -> ScalarSpec:
 
 
 def _scalar_operand(scalar: ScalarSpec) -> Array:
-    return np.array(scalar.value, scalar.dtype.numpy)
+    return number_array(scalar.value, scalar.dtype)
 
 
 def _dtype(value: Any, make_scalar: _MakeScalar) -> DType:

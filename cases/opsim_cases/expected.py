@@ -1,4 +1,4 @@
-"""From a record's numerics to the oracle's answers: the wide one first, then each permitted narrow one."""
+"""From a call's numerics to the oracle's answers: the exact one first, then each that is also allowed."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import BOOL, CORE_FLOATS, FLOAT32, HALVES, UINT64, Array, DType
 from opsim_cases.casts import unpromised
-from opsim_cases.model import TensorSpec, tensors_in
-from opsim_cases.precisions import DOMAINS, PRECISIONS, holds, widen
-from opsim_cases.record import Call, Numerics, Piece, Record
+from opsim_cases.model import ScalarSpec, TensorSpec, tensors_in
+from opsim_cases.op import Numerics, Op
+from opsim_cases.precisions import DOMAINS, PRECISIONS, holds, widen, widen_alone
+from opsim_cases.splits import Golden, Piece
 from opsim_oracles import precision
 from opsim_oracles.precision import Precision
 from opsim_oracles.reference import Arithmetic, Reference, Step
@@ -24,23 +26,22 @@ _PRECISION_BY_NUMPY = {dtype.numpy: found for dtype, found in PRECISIONS.items()
 class Oracle:
     """The right answers to one call."""
 
-    def __init__(
-        self, record: Record, call: Call, numerics: Numerics, unit: float, may_flush: bool = False
-    ) -> None:
-        self._record, self._call, self._numerics, self._may_flush = record, call, numerics, may_flush
+    def __init__(self, op: Op, call: Call, numerics: Numerics, unit: float, may_flush: bool = False) -> None:
+        self._op, self._call, self._numerics, self._may_flush = op, call, numerics, may_flush
         narrow = {
             step: PRECISIONS[to] if isinstance(to, DType) else to
-            for step, to in numerics.narrow.items()
+            for step, to in numerics.allowed_roundings.items()
             if not (isinstance(to, DType) and to.is_integral)
         }
-        self.arithmetic = Arithmetic(unit, narrow, (), numerics.quantum)
+        self.arithmetic = Arithmetic(unit, narrow, (), numerics.term_granularity)
         self._operands: Sequence[Any] | None = None
         self._answers: list[Reference] = []
 
     def wide(self, piece: Piece) -> Reference:
         if piece.operands is not self._operands:
             self._operands, self._answers = piece.operands, self._evaluate(piece.operands, self.arithmetic)
-        return self._answers[piece.result]
+        answer = self._answers[piece.result]
+        return answer if piece.golden is None else _with_golden(answer, piece.golden)
 
     def others(self, piece: Piece) -> Iterator[Reference]:
         """Yield what a device may answer instead: by rounding early, flushing, or saturating."""
@@ -58,21 +59,22 @@ class Oracle:
                         yield from _saturated(each, PRECISIONS[stage], PRECISIONS[out])
         if (limited := unpromised(wide.value, result, out, self._call.soc)) is not None:
             yield replace(wide, unjudged=limited)
-        if self._call.soc.saturates and not (self._record.is_elementwise or wide.is_exact):
+        if self._call.soc.saturates and not (self._op.split.is_elementwise or wide.is_exact):
             # A NaN becomes 0 at whichever step meets it first, and the later steps go on from there.
             yield replace(wide, unjudged=np.isnan(wide.value))
 
     def _evaluations(self, piece: Piece) -> Iterator[Reference]:
         """Yield the wide answer, then one for each choice of narrow steps and way to read the inputs."""
         yield self.wide(piece)
-        steps, modes = list(self._numerics.narrow), self._modes(piece)
+        steps, modes = list(self._numerics.allowed_roundings), self._modes(piece)
         for count in range(len(steps) + 1):
             for rounded in itertools.combinations(steps, count):
                 for reading, saturates in modes:
                     if rounded or reading or saturates:
                         floats = self.arithmetic.narrow.keys() & rounded
                         arithmetic = replace(self.arithmetic, rounded=floats, saturates=saturates)
-                        yield self._evaluate(piece.operands, arithmetic, rounded, reading)[piece.result]
+                        answer = self._evaluate(piece.operands, arithmetic, rounded, reading)[piece.result]
+                        yield answer if piece.golden is None else _with_golden(answer, piece.golden)
 
     def _modes(self, piece: Piece) -> list[tuple[Reading | None, bool]]:
         """List each way in which the chip may read its inputs, with whether its steps then saturate."""
@@ -80,7 +82,7 @@ class Oracle:
         modes: list[tuple[Reading | None, bool]] = [(None, False)]
         if self._may_flush:
             modes.append((Precision.flush, False))
-        elif soc.flushes_subnormals and self._record.may_flush and compute in CORE_FLOATS:
+        elif soc.flushes_subnormals and self._op.may_flush and compute in CORE_FLOATS:
             wide = self.wide(piece)
             if wide.value.dtype.kind == "f" and not wide.is_exact:
                 modes.append((_flush_in_float32, False))
@@ -98,23 +100,33 @@ class Oracle:
         rounded: Sequence[Step] = (),
         reading: Reading | None = None,
     ) -> list[Reference]:
-        compute, result, narrow = self._numerics.compute, self._numerics.result, self._numerics.narrow
+        compute, result, narrow = (
+            self._numerics.compute,
+            self._numerics.result,
+            self._numerics.allowed_roundings,
+        )
         domain = np.uint64 if compute is UINT64 else DOMAINS[compute.kind]
         widened = []
         for position, operand in enumerate(operands):
             if isinstance(operand, np.ndarray):
                 stored = _PRECISION_BY_NUMPY.get(operand.dtype)
-                if compute is BOOL or (position in rounded and compute.is_integral):
-                    operand = operand.astype(compute.numpy)
-                operand = widen(operand, domain)
+                is_scalar = not operand.ndim and self._is_scalar(position)
+                if not (self._numerics.promotes or (is_scalar and not compute.is_integral)):
+                    operand = widen_alone(operand)
+                elif compute is BOOL or (position in rounded and compute.is_integral):
+                    operand = widen(operand.astype(compute.numpy), domain)
+                else:
+                    operand = widen(operand, domain)
                 if reading and stored:
                     operand = reading(stored, operand)
                 if position in arithmetic.rounded:
                     if narrow[position] in HALVES and self._is_tensor(position):
                         operand = precision.FLOAT32.round(operand)
                     operand = arithmetic.step(position, operand)
+            elif type(operand) is list:
+                operand = widen_alone(operand)
             widened.append(operand)
-        answer = self._record.reference(self._call, arithmetic, *widened)
+        answer = self._op.oracle(self._call, arithmetic, *widened)
         answers = answer if isinstance(answer, list) else [answer]
         if result.is_integral and answers[0].value.dtype.kind in "biu":
             wrap = narrow["wrap"] if "wrap" in rounded else result
@@ -126,6 +138,19 @@ class Oracle:
         """Tell whether the device casts this operand, through float32; the host rounds a scalar."""
         inputs = self._call.inputs
         return position < len(inputs) and type(inputs[position]) is TensorSpec
+
+    def _is_scalar(self, position: int) -> bool:
+        """Tell whether this operand is an aclScalar, which an inexact computation reads as its own kind."""
+        inputs = self._call.inputs
+        return position < len(inputs) and type(inputs[position]) is ScalarSpec
+
+
+def _with_golden(own: Reference, golden: Golden) -> Reference:
+    """Take a case's own values. The oracle still supplies the bound, widened by their errors."""
+    value = widen_alone(golden.values)
+    value = value.reshape(own.value.shape) if value.size == own.value.size else value
+    slack = 2 * own.slack + (golden.unit * np.abs(value) if golden.unit else 0)
+    return Reference(value, own.magnitude, 2 * own.roundings, slack, is_exact=own.is_exact)
 
 
 def _with_alternative(reference: Reference) -> Iterator[Reference]:

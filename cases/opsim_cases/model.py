@@ -1,28 +1,24 @@
 """A case: one call of one entry point, and what is expected of it."""
 
 import hashlib
-import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
 
-from opsim.dtypes import DType, Number
-from opsim.formats import Format
-from opsim.shapes import Shape, contiguous_strides, span
+from opsim.contracts import operands
+from opsim.contracts.operands import Argument as Argument
+from opsim.contracts.operands import ScalarSpec as ScalarSpec
+from opsim.contracts.operands import TensorType
+from opsim.dtypes import Number
 
 CASE_FORMAT = 1
 Range = tuple[float, float]
 
 
-class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """A view, and at most one way to fill it. With none, the operator's record supplies a range."""
+class TensorSpec(TensorType, frozen=True, omit_defaults=True, gc=False):
+    """A view, and at most one way to fill it. With none, the operator supplies a range."""
 
-    dtype: DType
-    shape: Shape
-    strides: Shape | None = None
-    offset: int = 0
-    storage_shape: Shape | None = None
-    format: Format = Format.ND
     values: tuple[Number, ...] | None = None  # every element in row-major order, or one for all
     range: tuple[float, float] | None = None  # uniform, both ends included
     step: float | None = None  # draw only multiples of this from `range`
@@ -33,45 +29,13 @@ class TensorSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     data: bytes | None = None  # every element, from a file
     extras: tuple[Number, ...] = ()  # values that must appear among the drawn ones
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def view_strides(self) -> Shape:
-        return contiguous_strides(self.shape) if self.strides is None else self.strides
-
-    @property
-    def is_whole_storage(self) -> bool:
-        return self.strides is None and not self.offset and self.storage_shape is None
-
-    @property
-    def storage(self) -> Shape:
-        if self.storage_shape is not None:
-            return self.storage_shape
-        if self.strides is None and not self.offset:
-            return self.shape
-        return (span(self.shape, self.view_strides, self.offset)[1],)
-
-    def but(self, **changes: Any) -> "TensorSpec":
-        return msgspec.structs.replace(self, **changes)
-
-
-class ScalarSpec(msgspec.Struct, frozen=True, gc=False):
-    dtype: DType
-    value: Any  # a Python number, already rounded to `dtype`
-
-
-# None is a null pointer; a tuple is a tensor list or an integer array.
-Argument = Any
-Outputs = tuple[Argument, ...]
-
 
 class Expectation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     status: int = 0  # of the first phase
     launch_status: int = 0  # of the second
     signed_zero: bool = False  # -0 and +0 must not be confused
-    is_overlooked: bool = False  # the documents demand this refusal, but CANN's own code does not make it
+    # CANN's own code is not known to answer so, and may crash, so the call is not sent to a real library.
+    is_simulator_only: bool = msgspec.field(default=False, name="is_overlooked")
 
 
 class Close(msgspec.Struct, frozen=True, gc=False):
@@ -102,6 +66,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     is_for_kernel: bool = False  # its row names a kernel, which may take more than this entry point does
     tolerance: tuple[Close, ...] = ()  # by output; the last stands for the rest
     golden: dict[str, TensorSpec] | None = None  # by output name
+    choices: dict[str, Any] | None = None  # those of the operator's sample generator, if that made the case
 
     @property
     def compares_values(self) -> bool:
@@ -125,20 +90,6 @@ def _encode_complex(value: complex) -> tuple[float, float]:
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_complex)
 
 
-def tensors_in(*arguments: Argument) -> list[TensorSpec]:
-    tensors = []
-    for argument in arguments:
-        if type(argument) is TensorSpec:
-            tensors.append(argument)
-        elif type(argument) is tuple:
-            tensors += [item for item in argument if type(item) is TensorSpec]
-    return tensors
-
-
-def first_tensor(*arguments: Argument) -> TensorSpec | None:
-    for argument in arguments:
-        if type(argument) is TensorSpec:
-            return argument
-        if type(argument) is tuple and (tensor := first_tensor(*argument)):
-            return tensor
-    return None
+# In a case, every tensor is a TensorSpec.
+tensors_in: Callable[..., list[TensorSpec]] = operands.tensors_in
+first_tensor: Callable[..., TensorSpec | None] = operands.first_tensor

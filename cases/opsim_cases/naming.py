@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 from opsim.dtypes import FLOAT32, DType, Number, quantize
 from opsim.params import INTEGER_BOUNDS, ParamKind
+from opsim.registry import SIGNATURES
 from opsim.shapes import Shape
-from opsim.signatures import SIGNATURES, Signature
+from opsim.signatures import Signature
 from opsim_cases.model import Argument, ScalarSpec
 
 _LONGEST_LIST = 3

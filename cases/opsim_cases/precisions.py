@@ -1,11 +1,13 @@
 """What each dtype can hold, and how its values are widened for an oracle."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from opsim.dtypes import (
     BFLOAT16,
+    BY_NUMPY,
     COMPLEX32,
     COMPLEX64,
     COMPLEX128,
@@ -88,6 +90,15 @@ def widen(values: Array, domain: type) -> Array:
     if values.size > 256 and values.dtype == np.float16:
         values = _float16_table().take(values.view(np.uint16))
     return decode(values).astype(domain, copy=False)
+
+
+def widen_alone(operand: Any) -> Any:
+    """Widen an array, or each of a list, within its own kind: a mask stays bool, and an index an integer."""
+    if type(operand) is list:
+        return [widen_alone(entry) for entry in operand]
+    if not isinstance(operand, np.ndarray) or operand.dtype in (np.bool_, np.uint64):
+        return operand
+    return widen(operand, DOMAINS[BY_NUMPY[operand.dtype].kind])
 
 
 @cache

@@ -2,21 +2,21 @@
 
 from opsim.dtypes import CORE_FLOATS, dtype_named
 from opsim.params import ParamKind
+from opsim.registry import SIGNATURES
 from opsim.shapes import ceil_div
-from opsim.signatures import SIGNATURES
 from opsim.socs import Soc
 from opsim_cases.errors import InputError
-from opsim_cases.generators.builder import Suite
 from opsim_cases.model import Case, TensorSpec
+from opsim_cases.op import OPS
 from opsim_cases.readers.native import signature_named
-from opsim_cases.record import records
+from opsim_cases.samples.suite import Suite
 
 SWEEP_PREFIX = "sweep:"
 _LARGEST_SPAN, _FEWEST_SPANS = 1 << 20, 256
 
 
 def sweep_cases(source: str, soc: Soc) -> list[Case]:
-    """In the order of their bit patterns."""
+    """Return the cases in the order of their bit patterns."""
     try:
         _, name, dtype_name, step = source.split(":")
         public = f"aclnn{name[:1].upper()}{name[1:]}"
@@ -24,7 +24,7 @@ def sweep_cases(source: str, soc: Soc) -> list[Case]:
         dtype, every = dtype_named(dtype_name), max(int(step), 1)
     except ValueError as error:
         raise InputError(str(error)) from None
-    params, suite = SIGNATURES[api].inputs, Suite(records()[api], soc)
+    params, suite = SIGNATURES[api].inputs, Suite(OPS[api], soc)
     if [param.kind for param in params] != [ParamKind.TENSOR]:
         raise InputError(f"{api} is not a function of one tensor, so it cannot be swept")
     if dtype not in (offered := suite.dtypes(api, CORE_FLOATS)):

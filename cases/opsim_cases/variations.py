@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from opsim.signatures import SIGNATURES
-from opsim_cases.generators.layouts import LAYOUTS, Layout
+from opsim.registry import SIGNATURES
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
-from opsim_cases.record import records
+from opsim_cases.op import OPS
+from opsim_cases.samples.layouts import LAYOUTS, Layout, dense
 
 _MOST_REPEATED = 1 << 16
 
@@ -20,21 +20,18 @@ def with_tensors(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Case
 
 
 def lengths_in(case: Case) -> list[int]:
-    """The distinct lengths past 1, longest first."""
+    """List the distinct lengths past 1, longest first."""
     lengths = {length for tensor in tensors_in(*case.args.values()) for length in tensor.shape}
     return sorted(lengths - {0, 1}, reverse=True)
 
 
 def with_lengths(case: Case, lengths: Mapping[int, int]) -> Case:
-    named = (name for name in records()[case.api].shape_arrays if case.args[name])
+    op, params = OPS[case.api], enumerate(SIGNATURES[case.api].inputs)
+    named = [param.name for at, param in params if op.input(at).holds_lengths and case.args[param.name]]
     case = case.but(
         args=case.args | {name: tuple(lengths.get(old, old) for old in case.args[name]) for name in named}
     )
     return with_tensors(case, lambda each: reshaped(each, tuple(lengths.get(old, old) for old in each.shape)))
-
-
-def dense(spec: TensorSpec) -> TensorSpec:
-    return spec.but(strides=None, offset=0, storage_shape=None)
 
 
 def reshaped(spec: TensorSpec, shape: tuple[int, ...]) -> TensorSpec:
@@ -56,6 +53,6 @@ def reshaped(spec: TensorSpec, shape: tuple[int, ...]) -> TensorSpec:
 
 
 def without_outputs(case: Case) -> Case:
-    """Its outputs are then inferred."""
+    """Leave out the outputs, so that they are inferred."""
     inputs = {param.name for param in SIGNATURES[case.api].inputs}
     return case.but(args={name: argument for name, argument in case.args.items() if name in inputs})

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
+from opsim.registry import suites
 from opsim.socs import DEFAULT_SOC
 from opsim_cases.errors import InputError
-from opsim_cases.record import records, suites
+from opsim_cases.op import OPS, Op
+from opsim_cases.suites import op_cases
 
 ENTRY_POINT_GROUP = "opsim.plugins"
-_plugin_suites: set[str] = set()
 
 
 def load_plugins(paths: Sequence[str]) -> None:
@@ -34,7 +35,7 @@ def installed_plugin_files() -> dict[str, str]:
 
 
 def is_built_in(suite: str) -> bool:
-    return suite in suites() and suite not in _plugin_suites
+    return suite in suites() and OPS.overridden.isdisjoint(suites()[suite])
 
 
 @functools.cache
@@ -56,19 +57,19 @@ def _load_file(path: Path) -> None:
 
 
 def _load(run: Callable[[], object], name: str) -> None:
-    """Its suites are generated once here, so that a mistake in a formula is reported with its line."""
-    from opsim.api import adopt_new_operators
-
-    known = set(records().values())
+    """Run a plugin, and generate its suites once, so that a formula's mistake is reported with its line."""
+    known = _plugin_ops()
     try:
         run()
-        for record in set(records().values()) - known:
-            record.cases(DEFAULT_SOC)
-            _plugin_suites.add(record.suite)
-        adopt_new_operators()
+        for op in _plugin_ops() - known:
+            op_cases(op, DEFAULT_SOC)
     except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name
         ]
         line = error.lineno if isinstance(error, SyntaxError) else next(reversed(lines), None)
         raise InputError(f"{name}{f':{line}' if line else ''}: {type(error).__name__}: {error}") from None
+
+
+def _plugin_ops() -> set[Op]:
+    return {OPS[api] for api in OPS.overridden if api in OPS}

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import msgspec
 
+from opsim.registry import SIGNATURES, suites
 from opsim.socs import SOCS
 from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Case, first_tensor
 from opsim_cases.probes import PROBE_PREFIX
 from opsim_cases.readers import read_cases
 from opsim_cases.readers.folders import find_case_files, find_unread_files
-from opsim_cases.record import records, suites
+from opsim_cases.suites import suite_cases
 from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword
 from opsim_harness.plugin_loading import load_plugins
@@ -64,9 +65,8 @@ def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
     stems = Counter(path.stem for path in {path.resolve() for found in files.values() for path, _ in found})
     for name in names:
         if name in known:
-            for record in known[name]:
-                for case in record.cases(SOCS[settings.soc]):
-                    yield Selected(case, name), f"the suite {name}"
+            for case in suite_cases(name, SOCS[settings.soc]):
+                yield Selected(case, name), f"the suite {name}"
             continue
         if name.startswith(SWEEP_PREFIX):
             yield from ((Selected(case, name), name) for case in sweep_cases(name, SOCS[settings.soc]))
@@ -82,7 +82,7 @@ def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
 def _on_one_soc(case: Case, usual: str) -> Case:
     """As in the suites, a vendor's case for an operator that the run's SoC lacks moves to one that has it."""
     if case.may_be_invalid and not case.socs:
-        case = case.but(socs=tuple(soc.name for soc in records()[case.api].supported_socs(case.api)))
+        case = case.but(socs=tuple(soc.name for soc in SIGNATURES[case.api].contract.socs))
     return case.but(socs=None, soc=None if usual in case.socs else case.socs[0]) if case.socs else case
 
 
@@ -145,11 +145,7 @@ def named_paths(sources: Sequence[str], scope: list[str], base: Path) -> list[Pa
 def named_suites(sources: Sequence[str]) -> dict[str, list[str]]:
     """The entry points of each suite among the sources."""
     known = suites()
-    return {
-        f"the suite {name}": [api for record in known[name] for api in record.apis]
-        for name in sources
-        if name in known
-    }
+    return {f"the suite {name}": known[name] for name in sources if name in known}
 
 
 def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:

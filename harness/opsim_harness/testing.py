@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pytest
 
+import opsim.registry
 from opsim.dtypes import BY_NUMPY, Array, dtype_named
 from opsim.params import Param, ParamKind
-from opsim_cases.generators.builder import scalar, scalar_for
+from opsim_cases.arguments import scalar_for
 from opsim_cases.model import Argument, Case, TensorSpec, first_tensor
 from opsim_cases.naming import describe_arguments
 from opsim_cases.readers.native import signature_named
-from opsim_cases.record import Record, records
+from opsim_cases.samples.suite import scalar
 from opsim_cases.strategies import calls
 from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome, Target
 from opsim_harness.backends.simulator import SimulatorTarget
@@ -50,7 +51,7 @@ class Device:
         )
         self.soc = target.settings.soc
         self._scheduler: Scheduler | None = None
-        self._records: dict[str, Record] = {}
+        self._known_changes = 0
 
     def close(self) -> None:
         """End the worker. A later check starts another."""
@@ -73,9 +74,9 @@ class Device:
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _run(self, job: Job) -> Sequence[Event]:
-        if self._scheduler is None or self._records != records():
+        if self._scheduler is None or self._known_changes != opsim.registry.changes():
             self.close()  # a worker knows only the operators that were registered before it began
-            self._records = dict(records())
+            self._known_changes = opsim.registry.changes()
             self._scheduler = Scheduler(self._config, 1)
         try:
             return list(self._scheduler.run([job]))

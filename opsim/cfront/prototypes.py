@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from opsim.signatures import SIGNATURES, Signature
+from opsim.registry import SIGNATURES
+from opsim.signatures import Signature
 
 HANDLE_TYPES = ("aclrtContext", "aclrtStream", "aclrtEvent")  # typedefs of void*
 OBJECT_TYPES = (

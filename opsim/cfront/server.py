@@ -22,12 +22,12 @@ from opsim.faults.kinds import CALLER
 from opsim.nn.entry_points import ENTRY_POINTS
 from opsim.nn.executor import Executor
 from opsim.nn.plan import Plan
+from opsim.registry import SIGNATURES
 from opsim.runtime.calls import invalid_param, rt_invalid_param
 from opsim.runtime.errors import AclError, report
 from opsim.runtime.machine import Machine
 from opsim.runtime.memory import out_of_memory
 from opsim.runtime.streams import Task
-from opsim.signatures import SIGNATURES
 from opsim.status import Status
 
 _NAME_BYTES = 128

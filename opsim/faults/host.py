@@ -22,11 +22,11 @@ def _refusing(build: Planner, plan: Plan, is_refused: Callable[[Tensor], bool]) 
     return build(plan)
 
 
-def _overlooking(build: Planner, plan: Plan, words: str) -> Executor:
+def _overlooking(build: Planner, plan: Plan, rule: str) -> Executor:
     try:
         return build(plan)
     except InvalidParam as error:
-        if words not in error.message:
+        if error.rule != rule:
             raise
     plan.steps.clear()
     return Executor(plan)
@@ -60,19 +60,19 @@ def _invalid_is_inner(build: Planner, plan: Plan) -> Executor:
 @fault("Mul", stage="host")
 def _no_shape_check(build: Planner, plan: Plan) -> Executor:
     """An output of the wrong shape is accepted."""
-    return _overlooking(build, plan, "The shape of")
+    return _overlooking(build, plan, "output-shape")
 
 
 @fault("Sqrt", stage="host")
 def _no_dtype_check(build: Planner, plan: Plan) -> Executor:
     """A dtype outside the list is accepted."""
-    return _overlooking(build, plan, "dtype support list")
+    return _overlooking(build, plan, "dtype")
 
 
 @fault("ReduceLogSum", stage="host")
 def _no_axis_check(build: Planner, plan: Plan) -> Executor:
     """An axis out of range is accepted."""
-    return _overlooking(build, plan, "is outside")
+    return _overlooking(build, plan, "axis")
 
 
 @fault("Sin", stage="host")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from opsim.dtypes import DType, dtype_named
 from opsim.faults.catalogue import KINDS
 from opsim.faults.kinds import FaultKind, Planner
-from opsim.kernels import load_kernels
+from opsim.kernels import kernel_names
 from opsim.kernels.launch import Engine, KernelFunction
 from opsim.kernels.tiling import Boxes
 from opsim.nn.plan import Plan, Step
+from opsim.registry import SIGNATURES
 from opsim.runtime.errors import AclError
-from opsim.signatures import SIGNATURES
 from opsim.status import Status
 
 
@@ -82,7 +82,7 @@ def parse_fault(text: str) -> Fault:
         raise ValueError(f"unknown fault {kind!r}; `opsim-test list --faults` shows them all")
     found = KINDS[kind.lower()]
     operators = [name.removeprefix("aclnn") for name in SIGNATURES] if found.stage == "host" else []
-    kernels = {name.lower(): name for name in found.kernels or sorted({*load_kernels(), *operators})}
+    kernels = {name.lower(): name for name in found.kernels or sorted({*kernel_names(), *operators})}
     if kernel not in ("", "*") and kernel.lower() not in kernels:
         raise ValueError(
             f"unknown kernel {kernel!r} in fault {text!r}; use one of {', '.join(kernels.values())}"

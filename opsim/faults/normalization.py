@@ -6,8 +6,9 @@ import numpy as np
 
 from opsim.dtypes import HALVES, Array
 from opsim.faults.kinds import fault, formula_along_axis
-from opsim.kernels.along_axis import along_axis, layer_norm, rms_norm
+from opsim.kernels.along_axis import along_axis
 from opsim.kernels.launch import KernelFunction, Launch, widen
+from opsim.kernels.normalization import layer_norm, rms_norm
 
 
 @fault(only="RmsNorm", dtypes=HALVES)

@@ -6,7 +6,7 @@ import numpy as np
 
 from opsim.dtypes import CORE_FLOATS, INT32, Array
 from opsim.faults.kinds import formula
-from opsim.kernels.arithmetic import power
+from opsim.kernels.power import power
 
 
 @formula("Pow", CORE_FLOATS)

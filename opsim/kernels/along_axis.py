@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numpy as np
-
-from opsim.dtypes import Array
 from opsim.kernels.launch import KernelFunction, Launch, kernel, widen
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,33 +28,11 @@ def along_axis(compute: Callable[..., Any]) -> KernelFunction:
     return run
 
 
-def _along_axis(name: str) -> Callable[[F], F]:
+def axis_kernel(name: str) -> Callable[[F], F]:
+    """Register such a function as the kernel of this name."""
+
     def register(compute: F) -> F:
         kernel(name)(along_axis(compute))
         return compute
 
     return register
-
-
-@_along_axis("ArgMaxV2")
-def arg_max(rows: Array) -> list[Array]:
-    return [rows.argmax(axis=1, keepdims=True)]
-
-
-@_along_axis("SoftmaxV2")
-def softmax(rows: Array) -> list[Array]:
-    powers = np.exp(rows - rows.max(axis=1, keepdims=True))
-    return [powers / powers.sum(axis=1, keepdims=True)]
-
-
-@_along_axis("LayerNormV4")
-def layer_norm(rows: Array, weight: Array, bias: Array, eps: float) -> list[Array]:
-    mean = rows.mean(axis=1, keepdims=True)
-    scaled, rstd = rms_norm(rows - mean, weight, eps)
-    return [scaled + bias, mean, rstd]
-
-
-@_along_axis("RmsNorm")
-def rms_norm(rows: Array, gamma: Array, eps: float) -> list[Array]:
-    rstd = 1 / np.sqrt(np.square(rows).mean(axis=1, keepdims=True) + eps)
-    return [rows * rstd * gamma, rstd]

@@ -87,6 +87,8 @@ class Kernel(NamedTuple):
 
 
 KERNELS: dict[str, Kernel] = {}
+# A plugin may give its kernel any name, without changing what a built-in operator launches.
+PLUGIN_KERNELS: dict[str, Kernel] = {}
 
 
 def kernel(
@@ -94,6 +96,8 @@ def kernel(
 ) -> Callable[[KernelFunction], KernelFunction]:
     def register(run: KernelFunction) -> KernelFunction:
         for name in names:
+            if name in KERNELS:
+                raise ValueError(f"there are two kernels called {name}")
             KERNELS[name] = Kernel(name, run, is_helper, is_elementwise)
         return run
 

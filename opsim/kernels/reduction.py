@@ -3,6 +3,7 @@
 import numpy as np
 
 from opsim.dtypes import Array
+from opsim.kernels.along_axis import axis_kernel
 from opsim.kernels.launch import Launch, kernel, widen, working_dtype
 from opsim.shapes import ceil_div
 
@@ -49,3 +50,8 @@ def reduce_mean(launch: Launch) -> None:
 @kernel("ReduceMax")
 def reduce_max(launch: Launch) -> None:
     launch.outputs[0][...] = _reduce(launch, np.maximum)
+
+
+@axis_kernel("ArgMaxV2")
+def arg_max(rows: Array) -> list[Array]:
+    return [rows.argmax(axis=1, keepdims=True)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from opsim.dtypes import BY_NUMPY, Array, convert
-from opsim.kernels.launch import KernelException, Launch, kernel, widen
+from opsim.kernels.launch import KernelException, KernelFunction, Launch, kernel, widen
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,31 +27,37 @@ class ResultAt(NamedTuple):
 
 
 def array_kernel(name: str) -> Callable[[F], F]:
+    """Register a function as a built-in kernel on whole tensors."""
+
+    def register(compute: F) -> F:
+        kernel(name)(on_whole_arrays(compute))
+        return compute
+
+    return register
+
+
+def on_whole_arrays(compute: Callable[..., Any]) -> KernelFunction:
     """Make a kernel of a function that gets the arguments in order, and returns the outputs in order.
 
     16-bit floats arrive as float32. A tensor list is a list of arrays, both ways.
     """
 
-    def register(compute: F) -> F:
-        @kernel(name)
-        def run(launch: Launch) -> None:
-            returned = compute(*[_argument(each, launch.inputs) for each in launch.attributes["arguments"]])
-            results = _by_output(returned, launch.attributes["writes_one_list"])
-            for index, place in enumerate(launch.attributes["results"]):
-                values = _result(results, place)
-                output = launch.outputs[index]
-                if place.is_sized_by_values:
-                    output = launch.resize(index, values.shape)
-                if values.size != output.size:
-                    raise KernelException(
-                        f"The result for {place.name} has the shape {list(values.shape)}, "
-                        f"not {list(output.shape)}."
-                    )
-                output[...] = convert(values.reshape(output.shape), BY_NUMPY[output.dtype])
+    def run(launch: Launch) -> None:
+        returned = compute(*[_argument(each, launch.inputs) for each in launch.attributes["arguments"]])
+        results = _by_output(returned, launch.attributes["writes_one_list"])
+        for index, place in enumerate(launch.attributes["results"]):
+            values = _result(results, place)
+            output = launch.outputs[index]
+            if place.is_sized_by_values:
+                output = launch.resize(index, values.shape)
+            if values.size != output.size:
+                raise KernelException(
+                    f"The result for {place.name} has the shape {list(values.shape)}, "
+                    f"not {list(output.shape)}."
+                )
+            output[...] = convert(values.reshape(output.shape), BY_NUMPY[output.dtype])
 
-        return compute
-
-    return register
+    return run
 
 
 def _argument(given: Any, inputs: Sequence[Array]) -> Any:

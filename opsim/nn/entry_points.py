@@ -1,28 +1,27 @@
 """The two phases of every entry point, built from its signature and its host function."""
 
-import importlib
+import functools
 import inspect
 import itertools
 import numbers
-import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from opsim.dtypes import BY_CODE, DType
-from opsim.host import api
-from opsim.host.api.checks import check_arguments
+from opsim.nn.contract import check_arguments
 from opsim.nn.executor import Executor
 from opsim.nn.object_calls import live_object
 from opsim.nn.objects import IntArray, Scalar, Tensor, TensorList
 from opsim.nn.plan import Plan
-from opsim.nn.registry import HOST_FUNCTIONS, HostFunction
+from opsim.nn.registry import HostFunction, find_host_function, with_output
 from opsim.params import Param, ParamKind
+from opsim.registry import SIGNATURES
 from opsim.runtime import machine
 from opsim.runtime.calls import SUCCESS, integer
 from opsim.runtime.errors import AclError, InvalidParam, report
 from opsim.runtime.machine import Machine
 from opsim.runtime.stream_calls import aclrtSynchronizeStream
-from opsim.signatures import SIGNATURES, Signature
+from opsim.signatures import Signature
 from opsim.status import Status
 
 _INVALID, _NULL = Status.ACLNN_ERR_PARAM_INVALID, Status.ACLNN_ERR_PARAM_NULLPTR
@@ -31,9 +30,10 @@ _sequence = itertools.count()
 
 
 class EntryPoint:
-    def __init__(self, signature: Signature, host_function: HostFunction) -> None:
+    def __init__(self, signature: Signature, host_function: HostFunction, written_for: Signature) -> None:
         self.signature = signature
         self.host_function = host_function
+        self._written_for = written_for
 
     def first_phase(self, /, *args: Any, **kwargs: Any) -> tuple[int, int, Executor | None]:
         """Returns `(status, workspaceSize, executor)`. Pass either of those as None for a null pointer."""
@@ -78,10 +78,13 @@ class EntryPoint:
         return SUCCESS, executor.workspace_size, executor
 
     def _build(self, plan: Plan) -> Executor:
-        if self.host_function.check_first:
-            self.host_function.check_first(*plan.arguments)
+        arguments = plan.arguments
+        if self.signature.is_in_place and not self._written_for.is_in_place:
+            if self.host_function.check_in_place_first:
+                self.host_function.check_in_place_first(*arguments)
+            arguments = with_output(self.signature, self._written_for, arguments)
         check_arguments(plan)
-        self.host_function.function(plan, *plan.arguments)
+        self.host_function.function(plan, *arguments)
         return Executor(plan)
 
     def _launch(self, state: Machine, workspace: Any, size: Any, handle: Any, stream: Any) -> None:
@@ -155,18 +158,22 @@ def python_signature(signature: Signature) -> inspect.Signature:
     )
 
 
-def load_entry_points() -> dict[str, EntryPoint]:
-    for module in pkgutil.iter_modules(api.__path__):
-        importlib.import_module(f"{api.__name__}.{module.name}")
-    return {name: EntryPoint(SIGNATURES[name], function) for name, function in HOST_FUNCTIONS.items()}
+class _EntryPoints(Mapping[str, EntryPoint]):
+    """Those that have a host function, by name. Each is built when it is first asked for."""
+
+    def __getitem__(self, name: str) -> EntryPoint:
+        signature = SIGNATURES[name]
+        found = find_host_function(signature)
+        if found is None:
+            raise KeyError(name)
+        return _entry_point(signature, *found)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, signature in SIGNATURES.items() if find_host_function(signature))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
-ENTRY_POINTS = load_entry_points()
-
-
-def python_functions() -> dict[str, Callable[..., Any]]:
-    functions: dict[str, Callable[..., Any]] = {}
-    for name, entry_point in ENTRY_POINTS.items():
-        functions[f"{name}GetWorkspaceSize"] = entry_point.first_phase
-        functions[name] = entry_point.second_phase
-    return functions
+_entry_point = functools.cache(EntryPoint)
+ENTRY_POINTS = _EntryPoints()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from opsim.contracts.call import Call
 from opsim.dtypes import DType, Number, number_array
 from opsim.kernels.launch import Engine, Kernel, KernelFunction
 from opsim.kernels.tiling import Tiling
@@ -60,6 +61,7 @@ class Plan:
         self.soc = machine.soc
         self.signature = signature
         self.arguments = arguments
+        self.call: Call | None = None  # the arguments as a rule sees them, once one has looked
         self.steps: list[Step] = []
         self.is_repeatable = True
         # An API that is generated around one kernel passes a failed lookup on; a hand-written one hides it.

@@ -31,8 +31,9 @@ _INDENT = " " * 8
 class AclError(Exception):
     """A status other than success. CANN-named calls return it; only the numpy helpers let it escape."""
 
-    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+    def __init__(self, status: int, message: str, code: str | None = None, rule: str = "") -> None:
         super().__init__(status, message, code)
+        self.rule = rule  # the name of the operator's rule that the call breaks, if it is one
         self.status = status
         self.message = message
         self.code = code or _DEFAULT_CODES.get(status // 1000, "EE9999")
@@ -44,8 +45,8 @@ class AclError(Exception):
 class InvalidParam(AclError):
     """An aclnn argument outside the operator's contract."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(Status.ACLNN_ERR_PARAM_INVALID, message)
+    def __init__(self, message: str, rule: str = "") -> None:
+        super().__init__(Status.ACLNN_ERR_PARAM_INVALID, message, rule=rule)
 
 
 class _Entry(NamedTuple):

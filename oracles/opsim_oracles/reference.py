@@ -31,6 +31,8 @@ class Reference:
     unjudged: Values | None = None  # elements about which the contract promises nothing
     alternative: Values | None = None  # a second right answer, where the contract leaves a choice
     is_exact: bool = False  # the value is only moved or chosen, so no error is allowed
+    # Where many answers are right, as for ties: this gets the device's outputs, and marks the right elements.
+    accepts: Callable[..., Any] | None = None
     method: str = ""  # how the bound was estimated; empty for one that was derived
     others: tuple["Reference", ...] = ()  # right answers with bounds of their own, as after an overflow
     # This gives the costly, final bound of a long sum, for the elements that miss the first estimate above.

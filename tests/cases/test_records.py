@@ -25,12 +25,14 @@ def test_probe_classes_and_narrow_steps_match_the_simulator_s_plans(soc):
         return [(s.kernel.name, s.engine, {*s.dtypes}) for s in steps(job) if not s.kernel.is_helper][:3]
 
     probes, target = {}, SimulatorTarget(settings)
-    jobs = [job for each in select(settings) if isinstance(job := prepare(each, target), Job) and job.kind]
+    jobs = [
+        job for each in select(settings) if isinstance(job := prepare(each, target), Job) and job.probe_id
+    ]
     assert len(jobs) > 10_000
     for job in jobs:
-        if job.kind not in probes:
-            probes[job.kind] = binaries(probe_for(job))
-        assert {repr(each) for each in binaries(job)} == {repr(each) for each in probes[job.kind]}, (
+        if job.probe_id not in probes:
+            probes[job.probe_id] = binaries(probe_for(job))
+        assert {repr(each) for each in binaries(job)} == {repr(each) for each in probes[job.probe_id]}, (
             job.case.id
         )
         numerics = job.numerics

@@ -4,10 +4,11 @@ import math
 from pathlib import Path
 
 import pytest
+from opsim_cases.record import UnsupportedDtype, records
 
+from opsim.registry import suites
 from opsim.socs import ASCEND910B, ASCEND950, SOCS, soc_of_chip
-from opsim_cases.contract import bind, violation
-from opsim_cases.record import UnsupportedDtype, records, suites
+from opsim_cases.binding import bind, violation
 from support import scalar, tensor
 
 STAND_INS = Path(__file__).with_name("cann_stand_ins.py")
@@ -219,7 +220,7 @@ def test_a_generated_refusal_is_refused_for_the_reason_in_its_name(suite):
         assert name != "refused-soc" or suite == "square"
         assert name != "refused-dtype" or isinstance(broken, UnsupportedDtype), each.id
         if name == "refused-private-format":
-            assert each.expect.is_overlooked == (suite in ("cast", "s_where")), each.id
+            assert each.expect.is_simulator_only == (suite in ("cast", "s_where")), each.id
 
 
 def test_other_chips_of_a_family_are_known():

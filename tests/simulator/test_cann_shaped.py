@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
+from opsim_cases.record import records
 
 import opsim as acl
 from opsim.socs import SOCS
 from opsim_cases.model import tensors_in
-from opsim_cases.record import records
 from support import scalar, tensor
 
 
@@ -145,7 +145,7 @@ def test_a_list_that_crashes_cann_is_kept_from_real_libraries(api):
         return any(not each or None in each or len(each) < len(lists[0]) for each in lists)
 
     crashing = [each for each in generated(api) if crashes(each.args)]
-    assert crashing and all(each.expect.is_overlooked for each in crashing)
+    assert crashing and all(each.expect.is_simulator_only for each in crashing)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_list_that_crashes_cann_is_kept_from_real_libraries(api):
 )
 def test_a_refusal_goes_to_a_real_library_only_if_cann_makes_it(api, group, soc, is_sent):
     (refusal,) = (each for each in generated(api, soc) if f"/refused-{group}/" in each.id)
-    assert refusal.expect.is_overlooked is not is_sent
+    assert refusal.expect.is_simulator_only is not is_sent
 
 
 def test_rms_norm_s_cases_keep_to_what_ascend310p_promises():

@@ -1,1 +1,1 @@
-"""One record for each built-in operator."""
+"""The built-in operators' Ops, in a file for each family."""

@@ -1,145 +1,100 @@
-"""Sign, Sin, Sqrt, SqrtGrad, Square, Tanh and Trunc."""
+"""Mathematical functions of one element."""
 
 import math
-from collections.abc import Sequence
-from types import MappingProxyType
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
-from opsim.dtypes import (
-    BOOL,
-    COMPLEXES,
-    CORE_FLOATS,
-    FLOAT32,
-    FLOAT64,
-    FLOATS,
-    INT8,
-    INT32,
-    INT64,
-    INTEGERS,
-    STANDARD,
-    UINT8,
-    WIDE_UNSIGNED,
-    DType,
+from opsim.contracts.call import Call
+from opsim.dtypes import CORE_FLOATS, FLOAT32, INT8, INT32, UINT8, Array
+from opsim.operators import unary as declared
+from opsim.signatures import Signature
+from opsim.socs import ASCEND910B, ASCEND950, Arch
+from opsim_cases.constructors.elementwise import (
+    add_kernel_cases,
+    compute_dtype,
+    elementwise,
+    kernel_of,
+    unary,
 )
-from opsim.socs import ASCEND910B, ASCEND950, Arch, Soc
-from opsim_cases.families.kernel import Kernel
-from opsim_cases.families.unary import Unary
-from opsim_cases.generators.builder import tensor
-from opsim_cases.generators.elementwise import ElementwiseSuite
-from opsim_cases.record import Call, register
-from opsim_oracles import unary
+from opsim_cases.op import Numerics, Op, from_operands, register
+from opsim_cases.samples.elementwise import Elementwise
+from opsim_cases.samples.suite import Suite, tensor
+from opsim_oracles import unary as oracles
 from opsim_oracles.reference import Arithmetic, Reference
 
-_SMALL_INTEGERS = (INT8, UINT8, INT32)
+# The vendor promises the accuracy on the AI Core only up to these sizes.
+_SIN_DOMAINS = {Arch.DAV_2201: 1e7, Arch.DAV_2002: 65504.0}
+_COS_DOMAINS = {**_SIN_DOMAINS, Arch.DAV_1001: 1e7, Arch.DAV_3002: 65504.0}
+_POSITIVE = (0, 100)
 
 
-class Sin(Unary):
-    # The vendor promises the accuracy on the AI Core only up to these sizes.
-    domains = MappingProxyType({Arch.DAV_2201: 1e7, Arch.DAV_2002: 65504.0})
-
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        reference = super().reference(call, arithmetic, *operands)
-        if call.soc.arch in self.domains and self.compute_dtype(call.inputs[0].dtype) in CORE_FLOATS:
-            size = np.abs(operands[0])
-            reference.unjudged = (size > self.domains[call.soc.arch]) & (size < np.inf)
+def _periodic(
+    operator: Signature, function: Callable[..., Reference], domains: Mapping[Arch, float], torch: str
+) -> Op:
+    def oracle(call: Call, arithmetic: Arithmetic, angles: Array) -> Reference:
+        reference = function(arithmetic, angles)
+        if call.soc.arch in domains and compute_dtype(call) in CORE_FLOATS:
+            size = np.abs(angles)
+            reference.unjudged = (size > domains[call.soc.arch]) & (size < np.inf)
         return reference
 
-    def add_own_cases(self, suite: ElementwiseSuite) -> None:
-        super().add_own_cases(suite)
-        edge = self.domains.get(suite.soc(self.apis[0]).arch, 1e9)
-        suite.valid(self.apis[0], "domain-edge", tensor(FLOAT32, 4099, magnitude=(edge / 100, edge)))
-        quarter_turns = tuple(turn * math.pi / 2 for turn in range(-512, 513))
-        suite.valid(
-            self.apis[0], "multiples-of-half-pi", tensor(FLOAT32, len(quarter_turns), values=quarter_turns)
-        )
+    def add_large_angles(suite: Suite) -> None:
+        edge = domains.get(suite.soc(suite.main).arch, 1e9)
+        suite.valid(suite.main, "domain-edge", tensor(FLOAT32, 4099, magnitude=(edge / 100, edge)))
+        turns = tuple(turn * math.pi / 2 for turn in range(-512, 513))
+        suite.valid(suite.main, "multiples-of-half-pi", tensor(FLOAT32, len(turns), values=turns))
+
+    return unary(operator, oracle, groups=[add_large_angles], torch=torch)
 
 
-class Sqrt(Unary):
-    def compute_dtype(self, dtype: DType) -> DType:
-        return FLOAT64 if dtype is INT64 else super().compute_dtype(dtype)
+def _add_truncations(suite: Suite) -> None:
+    for dtype in (INT8, UINT8, INT32):
+        suite.valid(suite.main, "integers", tensor(dtype, 111, bits="random"), soc=ASCEND950)
+    floats = suite.control(suite.main, tensor(FLOAT32, 7), soc=ASCEND910B)
+    suite.refused(floats, "integers", self=tensor(INT32, 7), out=tensor(INT32, 7))
+    suite.valid(suite.main, "past-int32", tensor(FLOAT32, 1021, magnitude=(2.0**20, 2.0**66)))
 
 
-class Trunc(Unary):
-    def main_dtypes(self, api: str, soc: Soc) -> Sequence[DType]:
-        return (*self.takes, *_SMALL_INTEGERS) if soc.is_regbase else self.takes
-
-    def add_own_cases(self, suite: ElementwiseSuite) -> None:
-        super().add_own_cases(suite)
-        for dtype in _SMALL_INTEGERS:
-            suite.valid("aclnnTrunc", "integers", tensor(dtype, 111, bits="random"), soc=ASCEND950)
-        floats = suite.control("aclnnTrunc", tensor(FLOAT32, 7), soc=ASCEND910B)
-        suite.refused(floats, "integers", self=tensor(INT32, 7), out=tensor(INT32, 7))
-        suite.valid("aclnnTrunc", "past-int32", tensor(FLOAT32, 1021, magnitude=(2.0**20, 2.0**66)))
+def _sqrt_grad(call: Call, arithmetic: Arithmetic, root: Array, gradient: Array) -> Reference:
+    return oracles.sqrt_grad(arithmetic, root, gradient, may_flush=call.soc.flushes_subnormals)
 
 
-class SqrtGrad(Kernel):
-    def reference(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference:
-        root, gradient = operands
-        return unary.sqrt_grad(arithmetic, root, gradient, may_flush=call.soc.flushes_subnormals)
-
-
-def _register(record: Unary, kernel_dtypes: Sequence[DType]) -> None:
-    register(record)
-    register(Kernel(record.suite, record.apis[0].removeprefix("aclnn"), kernel_dtypes, like=record))
-
-
-_register(
-    Unary(
-        "sign",
-        ("aclnnSign",),
-        unary.sign,
-        takes=(*FLOATS, INT32, INT64, BOOL, *COMPLEXES),
-        keeps_sign_of_zero=False,
-        ignores_rank=["aclnnSign"],
-        ignores_missing_bfloat16=["aclnnSign"],
-    ),
-    (*CORE_FLOATS, *INTEGERS, *WIDE_UNSIGNED),
+register(unary(declared.ABS, from_operands(oracles.absolute), torch="abs"))
+register(_periodic(declared.COS, oracles.cos, _COS_DOMAINS, torch="cos"))
+register(unary(declared.EXP, from_operands(oracles.exp), input_range=(-10, 10), torch="exp"))
+register(unary(declared.LOG, from_operands(oracles.log), input_range=_POSITIVE, torch="log"))
+register(unary(declared.NEG, from_operands(oracles.negative), keeps_sign_of_zero=False, torch="neg"))
+register(unary(declared.RSQRT, from_operands(oracles.rsqrt), input_range=_POSITIVE, torch="rsqrt"))
+SIGN = register(unary(declared.SIGN, from_operands(oracles.sign), keeps_sign_of_zero=False, torch="sgn"))
+register(kernel_of(SIGN, declared.SIGN_KERNEL))
+SIN = register(_periodic(declared.SIN, oracles.sin, _SIN_DOMAINS, torch="sin"))
+register(kernel_of(SIN, declared.SIN_KERNEL))
+SQRT = register(unary(declared.SQRT, from_operands(oracles.sqrt), input_range=_POSITIVE, torch="sqrt"))
+register(kernel_of(SQRT, declared.SQRT_KERNEL))
+SQUARE = register(unary(declared.SQUARE, from_operands(oracles.square), may_flush=False, torch="square"))
+register(kernel_of(SQUARE, declared.SQUARE_KERNEL))
+TRUNC = register(
+    unary(
+        declared.TRUNC,
+        from_operands(oracles.trunc),
+        input_range=(-20, 20),
+        groups=[_add_truncations],
+        torch="trunc",
+    )
 )
-_register(Sin("sin", ("aclnnSin", "aclnnInplaceSin"), unary.sin, STANDARD, is_inexact=True), CORE_FLOATS)
-_register(
-    Sqrt(
-        "sqrt",
-        ("aclnnSqrt", "aclnnInplaceSqrt"),
-        unary.sqrt,
-        STANDARD,
-        is_inexact=True,
-        input_range=(0, 100),
-        ignores_missing_bfloat16=["aclnnSqrt"],
-    ),
-    CORE_FLOATS,
-)
-_register(
-    Unary(
-        "square",
-        ("aclnnSquare",),
-        unary.square,
-        takes=(*CORE_FLOATS, INT32, INT64),
-        socs=[ASCEND950],
-        refuses_other_socs=True,
-        refuses_private_formats=True,
+register(kernel_of(TRUNC, declared.TRUNC_KERNEL))
+
+_GRADIENTS = Elementwise(operand_count=2, keeps_sign_of_zero=False)
+register(
+    elementwise(
+        declared.SQRT_GRAD_KERNEL,
+        _sqrt_grad,
+        _GRADIENTS,
+        [partial(add_kernel_cases, _GRADIENTS)],
+        # Half of the gradient may underflow or overflow float32.
+        numerics=lambda call: Numerics("kernel", call.out.dtype, call.out.dtype, {"half": FLOAT32}),
         may_flush=False,
-        needs_same_format=True,
-    ),
-    (*CORE_FLOATS, INT32, INT64),
+    )
 )
-_register(
-    Unary(
-        "tanh",
-        ("aclnnTanh", "aclnnInplaceTanh"),
-        unary.tanh,
-        takes=(*CORE_FLOATS, *INTEGERS, BOOL),
-        is_inexact=True,
-        outputs=CORE_FLOATS,
-        input_range=(-5, 5),
-        refuses_private_formats=True,
-        needs_same_format=True,
-    ),
-    CORE_FLOATS,
-)
-_register(
-    Trunc("trunc", ("aclnnTrunc", "aclnnInplaceTrunc"), unary.trunc, CORE_FLOATS, input_range=(-20, 20)),
-    (*CORE_FLOATS, *_SMALL_INTEGERS),
-)
-register(SqrtGrad("sqrt_grad", "SqrtGrad", CORE_FLOATS, intermediates=["half"]))

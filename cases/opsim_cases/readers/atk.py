@@ -10,7 +10,8 @@ import msgspec
 from opsim.dtypes import BY_CODE, DType, Number, dtype_named
 from opsim.formats import format_named
 from opsim.params import Param, ParamKind
-from opsim.signatures import SIGNATURES, Signature
+from opsim.registry import SIGNATURES
+from opsim.signatures import Signature
 from opsim_cases.data import draw, generator_for
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.readers import numbers

@@ -11,8 +11,9 @@ import msgspec
 from opsim.dtypes import DType, dtype_named, quantize
 from opsim.formats import Format, format_named
 from opsim.params import Param, ParamKind
+from opsim.registry import SIGNATURES
 from opsim.shapes import contiguous_strides, span
-from opsim.signatures import SIGNATURES, Signature
+from opsim.signatures import Signature
 from opsim.socs import soc_named
 from opsim_cases.errors import nearest, suggest
 from opsim_cases.model import (

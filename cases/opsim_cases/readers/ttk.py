@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from opsim.dtypes import BY_CODE, DType, dtype_named, quantize
 from opsim.formats import Format, format_named
 from opsim.params import Param, ParamKind
-from opsim.signatures import SIGNATURES, Signature
+from opsim.registry import SIGNATURES
+from opsim.signatures import Signature
 from opsim.socs import ASCEND910B, DEFAULT_SOC, SOCS, soc_of_chip
 from opsim_cases.data import draw
 from opsim_cases.model import Argument, Case, Close, ScalarSpec, TensorSpec
@@ -22,14 +23,6 @@ T = TypeVar("T")
 MARKS = ("api_name", "op_name", "stc_inputs", "input_shapes", "tensor_view_shapes")
 _DEFAULT_RANGE, _DEFAULT_ATOL = (-2, 2), 1e-8
 _DECIMAL_COMMA = re.compile(r"\d+,\d+([eE][-+]?\d+)?")
-# Kernels that opsim reaches only through an entry point of another name, and what it calls their attributes.
-_KERNEL_FORMS: dict[str, tuple[str, dict[str, str]]] = {
-    "cumsum": ("aclnnCumsumV2", {"dim": "axis"}),
-    "real_div": ("aclnnDiv", {}),
-    "select_v2": ("aclnnSWhere", {}),
-    "cast": ("aclnnCast", {"dtype": "dst_type"}),
-    "concat_d": ("aclnnCat", {"dim": "concat_dim"}),
-}
 
 
 class _Lacking(Exception):
@@ -110,14 +103,14 @@ class _Reader:
     def _signature(self, is_kernel: bool) -> tuple[Signature, dict[str, str]]:
         if not self.api:
             raise ValueError("column api_name or op_name: it is empty")
-        name, renamed = _KERNEL_FORMS.get(self.api.lower(), (self.api, {}))
-        known = dict(zip(map(_key, SIGNATURES), SIGNATURES.values()))
+        name, known = self.api, dict(zip(map(_key, SIGNATURES), SIGNATURES.values()))
+        known |= {_key(each.kernel): each for each in SIGNATURES.values() if each.kernel and is_kernel}
         # The kernels called inplace_* scatter rows, and are not the in-place forms of the API.
         has_api = is_kernel and not _key(name).startswith("inplace")
         signature = known.get(_key(name)) or (known.get(f"aclnn{_key(name)}") if has_api else None)
         if signature is None:
             raise _Lacking(native.describe_unknown(self.api, is_kernel))
-        return signature, renamed
+        return signature, dict(signature.kernel_attributes) if is_kernel else {}
 
     def _api_tensors(self, signature: Signature) -> dict[str, Argument]:
         """Outputs that are left out are inferred."""
@@ -141,9 +134,7 @@ class _Reader:
         inputs = self._tensors(*columns, "input_data_ranges")
         params = [param for param in signature.inputs if param.holds_tensors]
         # The axis of a kernel such as cumsum is one more tensor, whose value stands among the attributes.
-        if len(inputs) < len(params) or (
-            len(inputs) > len(params) and self._cells.get("op_name", "").lower() not in _KERNEL_FORMS
-        ):
+        if len(inputs) < len(params) or (len(inputs) > len(params) and not signature.kernel_attributes):
             if signature.is_kernel:
                 raise ValueError(
                     f"column {columns[0]}: {signature.name} takes {len(params)} inputs, not {len(inputs)}"

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import Array
 from opsim.shapes import round_up
 from opsim.socs import Soc
 from opsim_cases.data import strided_view
 from opsim_cases.model import TensorSpec
-from opsim_cases.record import Call
 from opsim_harness.backends.protocol import Outcome, PaddingWrite
 
 GUARD_BYTES = 512

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import Array
 from opsim.params import Param, ParamKind
 from opsim.status import describe_status
 from opsim_cases.model import NullPointer
-from opsim_cases.record import Call
 from opsim_harness.backends.arena import COPY_BYTES, GUARD_BYTES, Arena, Slot, padding_after
 from opsim_harness.backends.protocol import (
     TIMEOUT_STATUSES,

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import Array, convert
-from opsim.signatures import SIGNATURES
+from opsim.registry import SIGNATURES
 from opsim_cases.errors import InputError, nearest
 from opsim_cases.model import Case, NullPointer, tensors_in
-from opsim_cases.record import Call
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
 from opsim_harness.storage import short_digest

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import msgspec
 
 from opsim.cfront.prototypes import public_signatures
+from opsim.contracts.call import Call
 from opsim.socs import SOCS, soc_of_chip
 from opsim.status import Status, describe_status
 from opsim_cases.errors import InputError
 from opsim_cases.model import Case
-from opsim_cases.record import Call
 from opsim_harness.backends.binding import Binding
 from opsim_harness.backends.driver import Driver
 from opsim_harness.backends.isolation import isolated
@@ -66,7 +66,9 @@ class LibraryTarget(Target):
         if case.api not in self.providers:
             return "missing-binary", f"no library exports {case.api} and {case.api}GetWorkspaceSize"
         return (
-            ("unsupported", "CANN itself does not enforce this rule") if case.expect.is_overlooked else None
+            ("unsupported", "CANN itself does not enforce this rule")
+            if case.expect.is_simulator_only
+            else None
         )
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from opsim.contracts.call import Call
 from opsim.dtypes import Array
 from opsim.status import Status
 from opsim_cases.model import Case, NullPointer
-from opsim_cases.record import Call
 from opsim_reports.model import Settings
 
 # Told the name of each device call before it is made, and None once the device has answered.

@@ -1,20 +1,21 @@
 """`--backend torch`: the value cases through PyTorch."""
 
 import importlib
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import BFLOAT16, BOOL, BY_NUMPY, Array, DType, number_array
-from opsim.signatures import SIGNATURES
 from opsim_cases.errors import InputError
 from opsim_cases.model import first_tensor, tensors_in
-from opsim_cases.record import Call, records
+from opsim_cases.op import OPS
 from opsim_harness.backends.functions import FunctionBackend, ValueTarget
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.protocol import Backend, HostRunner, Watch
-from opsim_harness.backends.torch_mapping import torch_functions
 from opsim_reports.model import Settings
 
 # PyTorch's ways of saying that it has no such call.
@@ -28,13 +29,15 @@ _NOT_OFFERED = (
 )
 
 
-def _operator(api: str) -> str:
-    return api.removeprefix("aclnn").removeprefix("Inplace")
+def _function(torch: Any, api: str) -> Callable[..., Any]:
+    stated = OPS[api].torch
+    assert stated is not None
+    return operator.attrgetter(stated)(torch) if isinstance(stated, str) else partial(stated, torch)
 
 
 class _TorchBackend(FunctionBackend):
     def __init__(self, torch: Any, device: str, watch: Watch) -> None:
-        super().__init__(torch_functions(torch), watch)
+        super().__init__({}, watch)
         self._torch, self._device = torch, device
 
     def apply(self, call: Call, operands: list[Any]) -> Any:
@@ -42,15 +45,13 @@ class _TorchBackend(FunctionBackend):
         if all(0 in out.shape for out in tensors_in(*call.outputs)):
             out = first_tensor(*call.outputs)
             compute = result = out.dtype if out else None
+            promotes = OPS[call.signature.name].split.is_elementwise
         else:
-            numerics = records()[call.signature.name].numerics(call)
-            compute, result = numerics.compute, numerics.result
-        function: Callable[..., Any] = self._functions[_operator(call.signature.name)]
-        keeps_dtypes = getattr(function, "keeps_dtypes", False)
+            numerics = OPS[call.signature.name].numerics(call)
+            compute, result, promotes = numerics.compute, numerics.result, numerics.promotes
+        function = _function(self._torch, call.signature.name)
         values = [
-            self._tensor(value, None if keeps_dtypes else compute)
-            if param.holds_tensors
-            else self._plain(value, compute)
+            self._tensor(value, compute, promotes) if param.holds_tensors else self._plain(value, compute)
             for param, value in zip(call.signature.inputs, operands)
         ]
         try:
@@ -64,15 +65,17 @@ class _TorchBackend(FunctionBackend):
             for position, each in enumerate(returned if isinstance(returned, list | tuple) else [returned])
         ]
 
-    def _tensor(self, value: Any, dtype: DType | None) -> Any:
+    def _tensor(self, value: Any, dtype: DType | None, promotes: bool) -> Any:
         if isinstance(value, list):
-            return [self._tensor(entry, dtype) for entry in value]
+            return [self._tensor(entry, dtype, promotes) for entry in value]
         if value is None:
             return None
         given = BY_NUMPY[value.dtype]
         tensor = self._torch.from_numpy(value.view(np.int16) if given is BFLOAT16 else value)
         tensor = tensor.view(self._dtype(given)).to(self._device)
-        return tensor if dtype is None else tensor.to(self._dtype(dtype))
+        # Without promotion an index or a mask keeps its dtype.
+        is_cast = dtype is not None and (promotes or given.kind == dtype.kind == "float")
+        return tensor.to(self._dtype(dtype)) if dtype and is_cast else tensor
 
     def _plain(self, value: Any, compute: DType | None) -> Any:
         if not isinstance(value, np.ndarray):
@@ -106,7 +109,7 @@ class TorchTarget(ValueTarget):
             _import("torch_npu", "install it beside PyTorch to use --device npu")
         for name in names:
             isolated(lambda name=name: self._try(name), settings.timeout, f"opening --device {name}")  # type: ignore[misc]
-        self.offered = [api for api in SIGNATURES if _operator(api) in torch_functions(self._torch)]
+        self.offered = [api for api, op in OPS.items() if op.torch]
         self.versions = {"torch": str(self._torch.__version__), "device": " ".join(names)}
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:

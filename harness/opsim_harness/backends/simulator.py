@@ -2,28 +2,38 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import opsim
 from opsim.api import PUBLIC
 from opsim.configuration import configure
+from opsim.contracts.call import Call
 from opsim.faults.injection import parse_fault
+from opsim.nn.registry import find_host_function
 from opsim.runtime import machine
 from opsim.runtime.binaries import Binaries
 from opsim.socs import Soc
 from opsim_cases.errors import InputError
 from opsim_cases.model import Case, NullPointer
-from opsim_cases.record import Call
 from opsim_harness.backends.driver import Driver
 from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
 from opsim_harness.storage import short_digest, source_digest
 from opsim_reports.model import Settings
 
 
+class _Api:
+    """The simulator's functions as attributes, each looked up once."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in PUBLIC:
+            raise AttributeError(name)
+        setattr(self, name, PUBLIC[name])
+        return PUBLIC[name]
+
+
 class _SimulatorDriver(Driver):
     def __init__(self, settings: Settings, soc: Soc, watch: Watch, run_host: HostRunner) -> None:
-        super().__init__(SimpleNamespace(**PUBLIC), settings.timeout, watch)
+        super().__init__(_Api(), settings.timeout, watch)
         self.machine = configure(soc.name, faults=settings.faults, binaries=settings.binaries)
         self._run_host = run_host
 
@@ -68,7 +78,11 @@ class SimulatorTarget(Target):
         self.versions |= {Path(path).name: short_digest(path) for path in settings.binaries}
 
     def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:
-        return None if case.api in PUBLIC else ("unsupported", f"{case.api} has no simulated kernel")
+        return (
+            None
+            if find_host_function(call.signature)
+            else ("unsupported", f"{case.api} has no simulated kernel")
+        )
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
         return Simulator(self.settings, watch, run_host)

@@ -85,8 +85,8 @@ def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
         job = prepare(each, target)
         if isinstance(job, Result):
             results += [job] if job.reason == "missing-binary" and each.case.compares_values else []
-        elif job.kind and job.kind not in probes and job.elements < 1 << 20:
-            probes[job.kind] = probe_for(job)
+        elif job.probe_id and job.probe_id not in probes and job.elements < 1 << 20:
+            probes[job.probe_id] = probe_for(job)
     absent = {result.api for result in results}
     events = run_jobs(RunConfig(target), probes.values(), workers)
     results += [event for event in events if isinstance(event, Result)]

@@ -10,9 +10,10 @@ from pathlib import Path
 import hypothesis
 import msgspec
 
+from opsim.registry import SIGNATURES, suites
 from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Case
-from opsim_cases.record import records, suites
+from opsim_cases.op import OPS
 from opsim_cases.strategies import calls
 from opsim_cases.writer import case_line
 from opsim_harness.backends.protocol import Target
@@ -33,7 +34,7 @@ _BATCH, _MOST_SHRUNK, _FAILURES_THAT_END_IT = 400, 5, 20
 def fuzz(target: Target, request: Request, count: int | None, seconds: float | None) -> int:
     settings, setup, terminal = target.settings, RunSetup(target, request), Terminal()
     named = _named_entry_points(settings)
-    apis = list(dict.fromkeys(api for each in named.values() for api in each)) or list(records())
+    apis = list(dict.fromkeys(api for each in named.values() for api in each)) or list(OPS)
     session = Session(setup, setup.new_summary([_SOURCE], named))
     failures: list[tuple[Case, Result]] = []
     most_failures = request.max_failures or _FAILURES_THAT_END_IT
@@ -67,13 +68,13 @@ def fuzz(target: Target, request: Request, count: int | None, seconds: float | N
 
 
 def _named_entry_points(settings: Settings) -> dict[str, list[str]]:
-    known = [*records(), *suites()]
+    known = [*SIGNATURES, *suites()]
     for name in settings.sources:
         if name not in known:
             raise InputError(
                 f"{name} is no suite or entry point; {suggest(name, known, 'see `opsim-test list`')}"
             )
-    return named_suites(settings.sources) | {name: [name] for name in settings.sources if name in records()}
+    return named_suites(settings.sources) | {name: [name] for name in settings.sources if name in OPS}
 
 
 def _draw(apis: list[str], settings: Settings) -> Iterator[Case]:

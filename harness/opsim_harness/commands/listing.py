@@ -2,40 +2,31 @@
 
 from collections.abc import Sequence
 
-from opsim.dtypes import NUMERIC
+from opsim.dtypes import BY_NUMPY
 from opsim.faults.catalogue import KINDS
+from opsim.registry import SIGNATURES, suites
 from opsim.socs import SOCS, Soc
-from opsim_cases.record import Record, suites
+from opsim_cases.suites import suite_cases
 
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
 
 def suite_table(soc: Soc) -> Table:
-    rows = [
-        [
-            name,
-            ", ".join(api for record in records for api in record.apis),
-            f"{sum(len(record.cases(soc)) for record in records):,}",
-        ]
-        for name, records in suites().items()
-    ]
+    rows = [[name, ", ".join(apis), f"{len(suite_cases(name, soc)):,}"] for name, apis in suites().items()]
     return ["Suite", "Entry points", f"Cases on {soc}"], rows
 
 
 def support_matrix(names: Sequence[str] = ()) -> Table:
-    """A row for each entry point and group of SoCs that take the same dtypes."""
-    chosen = [
-        record for name, records in suites().items() if name in names or not names for record in records
-    ]
-    rows = [row for record in chosen for api in record.apis for row in _support_rows(record, api)]
-    return ["Entry point", "SoCs", "Dtypes"], rows
+    """Make a row for each entry point and group of SoCs that take the same dtypes."""
+    chosen = [api for name, apis in suites().items() if name in names or not names for api in apis]
+    return ["Entry point", "SoCs", "Dtypes"], [row for api in chosen for row in _support_rows(api)]
 
 
-def _support_rows(record: Record, api: str) -> list[list[str]]:
+def _support_rows(api: str) -> list[list[str]]:
     socs_by_dtypes: dict[str, list[str]] = {}
     for soc in SOCS.values():
-        supported = record.dtypes(api, soc)
-        dtypes = " ".join(dtype.short for dtype in NUMERIC if dtype in supported) or "not offered"
+        supported = SIGNATURES[api].dtypes(soc)
+        dtypes = " ".join(dtype.short for dtype in BY_NUMPY.values() if dtype in supported) or "not offered"
         socs_by_dtypes.setdefault(dtypes, []).append(soc.name)
     return [[api, " ".join(socs), dtypes] for dtypes, socs in socs_by_dtypes.items()]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from opsim.contracts.call import Call
 from opsim_cases.errors import InputError
 from opsim_cases.model import Case
-from opsim_cases.record import Call
 from opsim_harness.backends.protocol import Backend, HostRunner, Target, Watch
 from opsim_harness.runs.baseline import Snapshot
 from opsim_harness.runs.loading import load_snapshot

@@ -119,7 +119,7 @@ def _find(case_id: str, target: Target) -> Job | Result:
                 return prepare(each, target)
     for each in selected:
         job = prepare(each, target) if f"/{each.case.api}/" in case_id else None
-        if isinstance(job, Job) and job.kind == case_id:
+        if isinstance(job, Job) and job.probe_id == case_id:
             return probe_for(job)
     hint = suggest(
         case_id,

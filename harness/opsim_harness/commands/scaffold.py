@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from opsim.params import ParamKind
-from opsim.signatures import SIGNATURES
+from opsim.registry import SIGNATURES
 from opsim_cases.errors import InputError
 from opsim_harness.declaring import golden_calls
 from opsim_harness.declaring.directions import Directions, guess_directions

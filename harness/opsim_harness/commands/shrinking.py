@@ -14,9 +14,12 @@ import msgspec
 import numpy as np
 
 from opsim.shapes import Shape
+from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.model import Case, TensorSpec, tensors_in
 from opsim_cases.naming import describe_arguments
-from opsim_cases.variations import dense, lengths_in, reshaped, with_lengths, with_tensors, without_outputs
+from opsim_cases.samples.layouts import dense
+from opsim_cases.samples.sampling import simpler_samples
+from opsim_cases.variations import lengths_in, reshaped, with_lengths, with_tensors, without_outputs
 from opsim_cases.writer import case_line
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.jobs import Job, prepare
@@ -55,7 +58,7 @@ def shrink(case: Case, result: Result, target: Target) -> Shrunk:
     if case.golden:
         return best  # its expected values fit no other inputs
     best = search.first_failing([best.case]) or best
-    while smaller := search.first_failing(itertools.chain(search.pinned[:1], _simpler(best.case))):
+    while smaller := search.first_failing(itertools.chain(search.pinned[:1], _candidates(best.case))):
         best = smaller
     return search.first_failing(search.pinned[1:]) or best
 
@@ -116,7 +119,7 @@ def _pin(job: Job, trial: Trial) -> dict[str, list[Case]]:
     case, worst = job.case, trial.comparison.worst[0]
     names = [param.name for param in job.call.signature.inputs]
     alone = with_tensors(case, lambda each: reshaped(dense(each), (1,)))
-    at_worst = job.record.operands_at(trial.operands, worst.output, worst.position)
+    at_worst = job.op.split.operands_at(trial.operands, worst.output, worst.position)
     pinned = []
     for start, operands in ((alone if at_worst else case, at_worst), (case, trial.operands)):
         args = dict(start.args)
@@ -125,8 +128,14 @@ def _pin(job: Job, trial: Trial) -> dict[str, list[Case]]:
             if type(spec) is TensorSpec and 0 < np.size(operand) <= _MOST_SPELT_OUT:
                 layout = spec.strides, spec.offset, spec.storage_shape, spec.format
                 args[name] = TensorSpec(spec.dtype, spec.shape, *layout, tuple(np.ravel(operand).tolist()))
-        pinned.append(start.but(args=args))
+        pinned.append(start.but(args=args, choices=None))
     return {case.fingerprint(): pinned if job.call.size > 1 else [case, pinned[1]]}
+
+
+def _candidates(case: Case) -> Iterator[Case]:
+    """Ask the operator's sample generator first, since it keeps lengths and attributes in step."""
+    yield from simpler_samples(case, SOCS[case.soc or DEFAULT_SOC.name])
+    yield from _simpler(case.but(choices=None))
 
 
 def _simpler(case: Case) -> Iterator[Case]:

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import astuple
 
+from opsim.contracts.call import Call
 from opsim.dtypes import Array, decode
 from opsim.shapes import Shape
 from opsim_cases.expected import Oracle
-from opsim_cases.precisions import widen
-from opsim_cases.record import Call, Numerics, Piece, Record
+from opsim_cases.op import Numerics, Op
+from opsim_cases.precisions import widen, widen_alone, working_unit
+from opsim_cases.splits import Piece
 from opsim_harness.judging.acceptance import NO_ERROR, Acceptance, Measured, like, unjudged_in
 from opsim_harness.judging.statistics import Statistics, largest
 from opsim_harness.judging.tolerance import Limits
@@ -44,7 +46,7 @@ class Comparison:
 
     def __init__(
         self,
-        record: Record,
+        op: Op,
         call: Call,
         numerics: Numerics,
         operands: Sequence[Any],
@@ -61,16 +63,29 @@ class Comparison:
         self.statistics = Statistics(self.limits)
         self.failing: dict[int, Array] = {}  # a mask for each output that has a miss
         self.worst: list[Miss] = []
+        self.wrong_shape = ""  # what is wrong with the shape of an output that the values size
+        self.method = ""  # how the bound was estimated, unless it was derived
         self._outputs, self._signed_zero = outputs, signed_zero
-        self._oracle = Oracle(record, call, numerics, self.limits.unit, self.limits.may_flush)
-        for piece in record.pieces(call, operands):
+        self._oracle = Oracle(
+            op, call, numerics, self.limits.unit or working_unit(numerics.compute), self.limits.may_flush
+        )
+        sized_by_values = call.outputs_sized_by_values
+        for piece in op.split.pieces(call, operands):
             own = self.statistics.piece_limits = limits[piece.output]
             self._rule = Acceptance(own, self._oracle.arithmetic, signed_zero)
-            compare = self._compare_integers if own.precision is None else self._compare_floats
-            actual = outputs[piece.output]
-            actual = (actual if actual.ndim else actual.reshape(1))[piece.part]
-            if actual.size:
-                compare(piece, actual)
+            if sized_by_values and piece.output in sized_by_values and not self._has_right_shape(call, piece):
+                break
+            actual = _part_of(outputs[piece.output], piece)
+            if not actual.size:
+                continue
+            answer = self._oracle.wide(piece)
+            self.method = self.method or answer.method
+            if answer.accepts:
+                self._compare_by_predicate(piece, actual)
+            elif own.precision is None:
+                self._compare_integers(piece, actual)
+            else:
+                self._compare_floats(piece, actual)
             if not self._keeps_misses and self.statistics.is_past(
                 self.limits.row, sum(each.size for each in outputs)
             ):
@@ -80,12 +95,45 @@ class Comparison:
     def passed(self) -> bool:
         return self.statistics.meets(self.limits.row)
 
+    def _has_right_shape(self, call: Call, piece: Piece) -> bool:
+        """Judge the shape as one more element."""
+        got, expected = self._outputs[piece.output].shape, self._oracle.wide(piece).value.shape
+        if got != expected:
+            name = call.output_names[piece.output]
+            self.wrong_shape = (
+                f"After the launch {name} has the shape {list(got)}, expected {list(expected)}."
+            )
+        is_right = int(got == expected)
+        self.statistics.add_special(is_right, 1 - is_right, 1 - is_right, unjudged=0, has_non_zero=True)
+        return got == expected
+
+    def _compare_by_predicate(self, piece: Piece, actual: Array) -> None:
+        """Let the oracle say which elements are right. Its own value is only one of the right answers."""
+        wide = self._oracle.wide(piece)
+        assert wide.accepts is not None
+        outputs = [widen_alone(_part_of(each, piece)) for each in self._outputs]
+        try:
+            wrong = ~np.broadcast_to(wide.accepts(*outputs), actual.shape)
+        except IndexError:
+            wrong = np.ones(actual.shape, bool)  # The device gave an index that is out of range.
+        got = outputs[piece.output]
+        expected = np.where(wrong, like(wide.value, got), got)
+        failed = int(np.count_nonzero(wrong))
+        self.statistics.add_special(got.size - failed, failed, failed, unjudged=0, has_non_zero=True)
+        if self._is_detailed or failed:
+            self._keep_worst(piece, wrong, np.where(wrong, UNBOUNDED, 0), expected, np.zeros(got.shape))
+
     def _compare_integers(self, piece: Piece, actual: Array) -> None:
         # A bool is compared as its byte, since numpy would take any non-zero byte for true.
         got = actual.view(np.uint8) if actual.dtype.kind == "b" else actual
         wide = self._oracle.wide(piece)
         expected = like(wide.value.astype(actual.dtype, copy=False), got)
         wrong = got != expected
+        if np.count_nonzero(wide.slack) and wrong.any():
+            # Beside a rounding tie, the integer on the other side is right too.
+            wrong &= ~(
+                np.abs(got.astype(np.float64) - like(wide.value, got)) <= like(np.asarray(wide.slack), got)
+            )
         if wide.unjudged is not None:
             wrong &= ~wide.unjudged
         for other in self._oracle.others(piece) if np.count_nonzero(wrong) else ():
@@ -171,3 +219,7 @@ class Comparison:
             scores[flat] = -1
         self.worst.sort(key=lambda miss: -miss.ratio)
         del self.worst[WORST_KEPT:]
+
+
+def _part_of(output: Array, piece: Piece) -> Array:
+    return (output if output.ndim else output.reshape(1))[piece.part]

@@ -23,7 +23,7 @@ def compare_outputs(
 ) -> Comparison:
     assert job.numerics is not None
     limits, signed_zero = job.limits(table), job.case.expect.signed_zero
-    return Comparison(job.record, job.call, job.numerics, operands, outputs, limits, signed_zero, depth)
+    return Comparison(job.op, job.call, job.numerics, operands, outputs, limits, signed_zero, depth)
 
 
 @dataclass(kw_only=True)
@@ -67,7 +67,7 @@ class Evidence:
 
     @property
     def is_elementwise(self) -> bool:
-        return self.job.record.is_elementwise
+        return self.job.op.split.is_elementwise
 
     @cached_property
     def real_tensors(self) -> dict[int, Array]:

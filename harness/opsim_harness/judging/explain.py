@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import BY_NUMPY, Array, convert, decode
 from opsim_cases.naming import number_text
-from opsim_cases.record import Call, Record
+from opsim_cases.op import Op
 from opsim_harness.judging.compare import Comparison, Miss
 from opsim_harness.judging.evidence import Evidence
 from opsim_harness.judging.severity import passing_tables, severity_of
@@ -19,12 +20,12 @@ _MAP_ROWS, _MAP_COLUMNS = 16, 64
 
 
 def worst_elements(
-    record: Record, call: Call, operands: Sequence[Any], outputs: Sequence[Array], misses: list[Miss]
+    op: Op, call: Call, operands: Sequence[Any], outputs: Sequence[Array], misses: list[Miss]
 ) -> tuple[Element, ...]:
     names, elements = call.output_names, []
     for miss in misses:
         got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
-        inputs = zip(call.signature.inputs, record.operands_at(operands, miss.output, miss.position))
+        inputs = zip(call.signature.inputs, op.split.operands_at(operands, miss.output, miss.position))
         dtype, number, expected = BY_NUMPY[got.dtype], decode(got), decode(np.asarray(miss.expected))
         got_text = _digits(number, dtype.size)
         is_alike = _digits(expected, dtype.size) == got_text and expected.item() != number.item()

@@ -1,17 +1,18 @@
 """Cases made ready to run: bound to a SoC, checked against their contract, and given their probe."""
 
 import math
-from typing import cast
 
 import msgspec
 
+from opsim.contracts.call import Call
+from opsim.contracts.violations import Violation
 from opsim.dtypes import NUMERIC
 from opsim.socs import SOCS
-from opsim_cases.contract import bind, violation
-from opsim_cases.golden import WithGolden
+from opsim_cases.binding import bind, violation
+from opsim_cases.golden import with_golden
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+from opsim_cases.op import OPS, Numerics, Op
 from opsim_cases.probes import probe_id
-from opsim_cases.record import Call, ContractViolation, Numerics, Record, Unsupported, records
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.tolerance import Limits, Table, load_table
 from opsim_harness.selection import Selected, main_dtype
@@ -24,16 +25,16 @@ _LARGEST_ADDRESSABLE = 1 << 58
 class Job(msgspec.Struct, eq=False, gc=False):
     case: Case
     source: str
-    record: Record
+    op: Op
     call: Call
     elements: int
     broken_rule: str | None  # of the contract; the device should refuse such a call
     numerics: Numerics | None = None
-    kind: str | None = None  # the id of its probe, shared by all calls that need the same binaries
+    probe_id: str | None = None  # It is shared by all calls that need the same binaries
     is_probe: bool = False
 
     def limits(self, table: Table) -> list[Limits]:
-        """For each output tensor."""
+        """Return the limits of each output tensor."""
         numerics, stated, found = self.numerics, self.case.tolerance, []
         assert numerics is not None
         for position, out in enumerate(tensors_in(*self.call.outputs)):
@@ -49,7 +50,7 @@ class Job(msgspec.Struct, eq=False, gc=False):
 
 
 def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job | Result:
-    """A job, or the result of a case that needs no device. Nothing is allocated."""
+    """Return a job, or the result of a case that needs no device. Nothing is allocated."""
     case, settings = selected.case, target.settings
     if case.disabled:
         return _result(selected, settings, "skip", "disabled", case.disabled)
@@ -57,14 +58,18 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
         return _result(selected, settings, "skip", "unsupported", case.unsupported)
     if case.broken:
         return _result(selected, settings, "error", None, case.broken)
-    record = records()[case.api]
-    call = bind(record, case, SOCS[case.soc or settings.soc])
-    broken = violation(record, call)
-    if broken and case.may_be_invalid and _is_mistaken(record, case, broken):
+    op = OPS.get(case.api)
+    if op is None:
+        return _result(
+            selected, settings, "skip", "unsupported", f"{case.api} is declared, but has no oracle"
+        )
+    call = bind(case, SOCS[case.soc or settings.soc])
+    broken = violation(call)
+    if broken and case.may_be_invalid and _is_mistaken(case, broken):
         return _result(selected, settings, "error", None, f"No SoC takes this call of {case.api}: {broken}.")
     if skip := target.skip_reason(case, call):
         return _result(selected, settings, "skip", *skip)
-    if isinstance(broken, Unsupported) and not case.expect.status:
+    if broken and broken.answer.is_unsupported and not case.expect.status:
         return _result(selected, settings, "skip", "unsupported", str(broken))
     if broken and case.may_be_invalid:
         return _result(
@@ -80,25 +85,23 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
             if golden.shape != shapes.get(name):
                 message = f"golden.{name} has the shape {list(golden.shape)}, but the outputs are {shapes}."
                 return _result(selected, settings, "error", None, message)
-        record = cast(Record, WithGolden(record, case.golden))
-    job = Job(
-        case, selected.source, record, call, elements, str(broken) if broken else None, is_probe=is_probe
-    )
+        op = with_golden(op, case.golden)
+    job = Job(case, selected.source, op, call, elements, str(broken) if broken else None, is_probe=is_probe)
     has_output = any(tensor.size for tensor in tensors_in(*call.outputs))
     if broken is None and not case.expect.status and has_output:
-        job.numerics = record.numerics(call)
-        job.kind = probe_id(call, job.numerics)
+        job.numerics = op.numerics(call)
+        job.probe_id = probe_id(call, job.numerics)
     return job
 
 
-def _is_mistaken(record: Record, case: Case, broken: ContractViolation) -> bool:
-    """Whether no SoC would take a row of a vendor's file, as far as opsim can tell."""
-    if isinstance(broken, Unsupported):
+def _is_mistaken(case: Case, broken: Violation) -> bool:
+    """Tell whether no SoC would take a row of a vendor's file, as far as opsim can tell."""
+    if broken.answer.is_unsupported:
         tensors = tensors_in(*case.args.values())
         is_modelled = not any(each.dtype not in NUMERIC or each.format.is_private for each in tensors)
         if case.is_for_kernel or not is_modelled:
             return False
-    return all(violation(record, bind(record, case, soc)) for soc in SOCS.values())
+    return all(violation(bind(case, soc)) for soc in SOCS.values())
 
 
 def _elements(argument: Argument) -> int:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from opsim.contracts.call import Call
 from opsim.dtypes import Array
 from opsim.status import Status, describe_status, status_name
 from opsim_cases.model import tensors_in
 from opsim_cases.operands import draw_operands
-from opsim_cases.record import Call
 from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, Outcome
 from opsim_harness.judging import explain
 from opsim_harness.judging.compare import Comparison, Depth
@@ -50,7 +50,7 @@ class Judge:
             is_launched = case.compares_values and job.broken_rule is None
             operands = None
             if is_launched:
-                operands = given or draw_operands(job.record, job.call, case, self.settings.seed)
+                operands = given or draw_operands(job.op, job.call, case, self.settings.seed)
             outcome = self.backend.execute(job.call, operands, SENTINEL, case.null)
             trial = Trial(result, outcome, operands or ())
             finding = self.check_statuses(job, outcome)
@@ -134,7 +134,7 @@ class Judge:
             result.accuracy, result.tolerance = statistics.accuracy(), comparison.limits.label
             if comparison.worst:
                 result.worst = explain.worst_elements(
-                    job.record, job.call, operands, outcome.outputs, comparison.worst
+                    job.op, job.call, operands, outcome.outputs, comparison.worst
                 )
         if outcome.stray_write:
             return "fail", "out-of-bounds", outcome.stray_write
@@ -148,6 +148,10 @@ class Judge:
         )
         if comparison is None:
             return None
+        if comparison.method:
+            result.remarks += (f"The bound was {comparison.method}.",)
+        if comparison.wrong_shape:
+            return "fail", "shape", comparison.wrong_shape
         if not comparison.passed:
             result.error_map = explain.error_map(job.call, outcome.outputs, comparison)
             message = explain.describe_misses(comparison, result.worst)
@@ -166,7 +170,7 @@ class Judge:
         if job.call.signature.is_in_place and not result.is_weak:
             before = initial_outputs(job.call, operands, outcome.outputs, SENTINEL)
             result.is_weak = all(map(_same_bits, outcome.outputs, before))
-        if job.record.is_deterministic and not job.is_probe:
+        if job.op.is_deterministic and not job.is_probe:
             again = self.backend.execute(job.call, operands, OTHER_FILL, job.case.null)
             return self.check_statuses(job, again) or _check_same_bits(outcome, again)
         return None

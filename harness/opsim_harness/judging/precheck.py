@@ -3,25 +3,25 @@
 import numpy as np
 from msgspec.structs import replace
 
-from opsim_cases.contract import bind
+from opsim_cases.binding import bind
 from opsim_cases.model import tensors_in
+from opsim_cases.op import OPS
 from opsim_cases.operands import draw_operands
 from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
-from opsim_cases.record import records
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.judge import OTHER_FILL, SENTINEL, Judge, Trial, differences, initial_outputs
 from opsim_reports.model import Result, Settings
 
 
 def probe_for(job: Job, side: int = SMALL_SIDE) -> Job:
-    job = replace(job, record=records()[job.case.api])
-    case = probe_case(job.record, job.call, side)
-    call = bind(job.record, case, job.call.soc)
+    job = replace(job, op=OPS[job.case.api])
+    case = probe_case(job.op, job.call, side)
+    call = bind(case, job.call.soc)
     return replace(
         job,
         case=case,
         call=call,
-        numerics=job.record.numerics(call),
+        numerics=job.op.numerics(call),
         elements=max(tensor.size for tensor in tensors_in(*case.args.values())),
         is_probe=True,
         broken_rule=None,
@@ -63,11 +63,11 @@ def _writes_nothing(judge: Judge, probe: Job) -> bool | Trial:
     for fill in (SENTINEL, OTHER_FILL):
         for draw in (0, 1):
             with np.errstate(all="ignore"):
-                operands = draw_operands(probe.record, probe.call, probe.case, judge.settings.seed + draw)
+                operands = draw_operands(probe.op, probe.call, probe.case, judge.settings.seed + draw)
                 outcome = judge.backend.execute(probe.call, operands, fill, None)
             if finding := judge.check_statuses(probe, outcome):
                 hung = Trial(probe.result(judge.settings, *finding), outcome, operands)
-                return finding[0] == "timeout" and hung
+                return hung if finding[0] == "timeout" else False
             if outcome.stray_write or outcome.changed_input:
                 return False
             before = initial_outputs(probe.call, operands, outcome.outputs, fill)

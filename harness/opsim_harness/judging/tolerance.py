@@ -10,12 +10,13 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from opsim.dtypes import FLOATS, HALVES, SMALL_FLOATS, DType, dtype_named
+from opsim.registry import SIGNATURES, suites
 from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Close
+from opsim_cases.op import OPS
 from opsim_cases.precisions import PRECISIONS, holds, working_unit
 from opsim_cases.readers.documents import read_toml
 from opsim_cases.readers.native import convert
-from opsim_cases.record import records, suites
 from opsim_oracles.precision import Precision, SmallPrecision
 from opsim_reports.text import storable
 
@@ -121,7 +122,7 @@ class Table:
         allowed = f"{'half a step, ' if small else ''}atol {atol:.3g}, rtol {rtol:.3g}"
         is_native = switches.works_in_16_bits and result in HALVES
         # Over a long sum, the worst case of 16-bit roundings is more than the sum itself.
-        has_few_steps = api in records() and records()[api].is_elementwise
+        has_few_steps = api in OPS and OPS[api].split.is_elementwise
         if is_native and not has_few_steps:
             allowed += " of the element or of the output's rms"
         return Limits(
@@ -161,7 +162,7 @@ def _stages(result: DType, out: DType) -> list[DType]:
 
 
 def _most_specific(entries: dict[tuple[str, DType], _Entry], operator: str, dtype: DType) -> _Entry:
-    suite = records()[operator].suite if operator in records() else ""
+    suite = SIGNATURES[operator].suite if operator in SIGNATURES else ""
     keys = ((name, dtype) for name in (operator, suite, ""))
     return next((entries[key] for key in keys if key in entries), _Entry(Row(), "", False))
 
@@ -192,9 +193,9 @@ def _parse(name: str, document: dict[str, Any], is_built_in: bool) -> Table:
     # A suite's rows come before those of its entry points, which inherit from them.
     for operator, rows in [
         ("", everywhere),
-        *sorted(operators.items(), key=lambda item: item[0] in records()),
+        *sorted(operators.items(), key=lambda item: item[0] in SIGNATURES),
     ]:
-        known = [*records(), *suites()]
+        known = [*SIGNATURES, *suites()]
         if operator and operator not in known:
             raise ValueError(
                 f"unknown operator {operator!r}; {suggest(operator, known, 'use a suite or an entry point')}"

@@ -11,6 +11,7 @@ import coverage
 
 import opsim.host
 from opsim.nn.entry_points import ENTRY_POINTS
+from opsim.nn.registry import HOST_FUNCTIONS
 from opsim_reports.text import storable
 
 Arcs = dict[str, set[tuple[int, int]]]  # by portable file name
@@ -21,16 +22,22 @@ ROOT = HOST.parent.parent
 def plugin_functions(apis: Iterable[str]) -> dict[Path, set[str]]:
     """The names of the host functions that lie outside the simulator, by file."""
     found: dict[Path, set[str]] = {}
-    for api in ENTRY_POINTS.keys() & apis:
-        code = ENTRY_POINTS[api].host_function.function.__code__
+    for function in filter(None, (_host_function(api) for api in apis)):
+        code = function.__code__
         if not code.co_filename.startswith(str(Path(opsim.host.__file__).parent)):
             found.setdefault(Path(code.co_filename).resolve(), set()).add(code.co_name)
     return found
 
 
+def _host_function(api: str) -> Callable[..., None] | None:
+    return ENTRY_POINTS[api].host_function.function if api in ENTRY_POINTS else None
+
+
 def new_coverage() -> coverage.Coverage:
     # A bracket in a path would be read as a pattern.
-    include = [re.sub(r"[][]", "?", str(path)) for path in (HOST / "*", *plugin_functions(ENTRY_POINTS))]
+    include = [
+        re.sub(r"[][]", "?", str(path)) for path in (HOST / "*", *plugin_functions(HOST_FUNCTIONS.overridden))
+    ]
     measure = coverage.Coverage(data_file=None, config_file=False, branch=True, include=include)
     # Only a trace function can be switched off between host calls, and no pragma may hide a line.
     measure.set_option("run:core", "ctrace")

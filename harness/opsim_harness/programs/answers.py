@@ -32,9 +32,9 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
     others = [[np.zeros((0, first.shape[1] + 1))] for first in firsts]
     if job.numerics is not None:
         limits_by_output = job.limits(table)
-        for piece in job.record.pieces(job.call, operands):
+        for piece in job.op.split.pieces(job.call, operands):
             limits = limits_by_output[piece.output]
-            oracle = Oracle(job.record, job.call, job.numerics, limits.unit, limits.may_flush)
+            oracle = Oracle(job.op, job.call, job.numerics, limits.unit, limits.may_flush)
             rule = Acceptance(limits, oracle.arithmetic, signed_zero=False)
             where, dtype = numbers[piece.output][piece.part], outputs[piece.output].dtype
             best, *rest = (

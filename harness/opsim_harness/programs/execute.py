@@ -15,8 +15,8 @@ import msgspec
 
 from opsim.cfront.server import Server
 from opsim.configuration import configure
+from opsim.registry import SIGNATURES
 from opsim.socs import DEFAULT_SOC, SOCS
-from opsim_cases.record import records
 from opsim_harness.backends import find_target
 from opsim_harness.backends.guardian import SIGNAL_SECONDS, fork_guardian
 from opsim_harness.backends.isolation import signal_name
@@ -104,12 +104,8 @@ def _check_launches(planned: set[str], verifier: Verifier, summary: Summary) -> 
 def _soc_for(binary: Path) -> str:
     """The default SoC, unless only another has every operator that the program links."""
     content = binary.read_bytes()
-    linked = [
-        (api, record) for api, record in records().items() if f"\0{api}GetWorkspaceSize\0".encode() in content
-    ]
-    suitable = (
-        soc for soc in SOCS.values() if all(soc in record.supported_socs(api) for api, record in linked)
-    )
+    linked = [each for api, each in SIGNATURES.items() if f"\0{api}GetWorkspaceSize\0".encode() in content]
+    suitable = (soc for soc in SOCS.values() if all(soc in each.contract.socs for each in linked))
     return next(suitable, DEFAULT_SOC).name
 
 

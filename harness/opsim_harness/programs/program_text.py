@@ -63,7 +63,7 @@ def program_lines(jobs: Sequence[Job], settings: Settings, table: Table, build_l
 
 def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
     case, signature = job.case, job.call.signature
-    operands = draw_operands(job.record, job.call, case, settings.seed) if case.compares_values else []
+    operands = draw_operands(job.op, job.call, case, settings.seed) if case.compares_values else []
     values = {param.name: operand for param, operand in zip(signature.inputs, operands)}
     args, passed = job.call.args, []
     for param in signature.params:

@@ -9,8 +9,8 @@ import click
 import msgspec
 import pytest
 
+from opsim.registry import suites
 from opsim_cases.errors import InputError
-from opsim_cases.record import suites
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.options import request_from, target_from
 from opsim_harness.cli.reporting import folder_in

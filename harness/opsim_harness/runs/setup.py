@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from opsim.registry import REPLACED
 from opsim_cases.errors import InputError
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.tolerance import load_table
@@ -56,7 +57,7 @@ class RunSetup:
             settings=relocate(settings, Path(), request.out),
             versions=self._versions,
             providers=self.target.providers,
-            warnings=list(self.target.warnings),
+            warnings=[*self.target.warnings, *(f"A plugin replaces the built-in {api}." for api in REPLACED)],
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             tolerance_digest=load_table(settings.tolerance, settings.tolerance_text).digest,
             scope=scope,

@@ -35,7 +35,7 @@ class Health:
         if result.verdict == "timeout":
             self._suspects.add(device)
             if is_final:
-                self._hangs_by_kind[job.kind] += 1
+                self._hangs_by_kind[job.probe_id] += 1
             self._hangs_by_device[device] += 1
             if self.canary is None and self._hangs_by_device[device] >= _MOST_HANGS_BEFORE_ANY_PASS:
                 self.retire(device, f"{_MOST_HANGS_BEFORE_ANY_PASS} calls hung, and none has passed")
@@ -58,6 +58,6 @@ class Health:
     def rules_out(self, job: Job) -> str | None:
         if not self.devices:
             return "no healthy device is left"
-        if job.kind and self._hangs_by_kind[job.kind] >= _MOST_HANGS_OF_A_KIND:
-            return f"{_MOST_HANGS_OF_A_KIND} cases like {job.kind} have hung"
+        if job.probe_id and self._hangs_by_kind[job.probe_id] >= _MOST_HANGS_OF_A_KIND:
+            return f"{_MOST_HANGS_OF_A_KIND} cases like {job.probe_id} have hung"
         return None

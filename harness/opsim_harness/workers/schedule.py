@@ -38,9 +38,9 @@ class Scheduler:
 
     def is_cleared(self, job: Job) -> bool:
         """Whether the job would go straight to a worker."""
-        if job.kind in self._probed:
-            return skip_for(job, self._probed[job.kind], self._settings) is None
-        return job.kind is None or not self._settings.precheck
+        if job.probe_id in self._probed:
+            return skip_for(job, self._probed[job.probe_id], self._settings) is None
+        return job.probe_id is None or not self._settings.precheck
 
     def run_all(self, prepared: Iterable[Job | Result]) -> Iterator[Event]:
         """Any number, taken a window at a time. A case that needs no device is passed on as its result."""
@@ -66,7 +66,7 @@ class Scheduler:
                 yield event
         runnable = []
         for job in () if self._should_stop() else jobs:
-            skipped = skip_for(job, probed[job.kind], self._settings) if job.kind in probed else None
+            skipped = skip_for(job, probed[job.probe_id], self._settings) if job.probe_id in probed else None
             if skipped is None:
                 runnable.append(job)
             else:
@@ -76,10 +76,10 @@ class Scheduler:
     def _probes_needed(self, jobs: Sequence[Job]) -> list[Job]:
         needed: dict[str, Job] = {}
         for job in jobs if self._settings.precheck else ():
-            if job.kind and not job.is_probe and job.kind not in self._probed:
-                if job.kind not in self._probes:
-                    self._probes[job.kind] = probe_for(job)
-                needed[job.kind] = self._probes[job.kind]
+            if job.probe_id and not job.is_probe and job.probe_id not in self._probed:
+                if job.probe_id not in self._probes:
+                    self._probes[job.probe_id] = probe_for(job)
+                needed[job.probe_id] = self._probes[job.probe_id]
         # Dtypes take turns, so that a few hangs in a row say something about the device, not about one dtype.
         turns: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
         return sorted(

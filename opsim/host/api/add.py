@@ -1,5 +1,6 @@
 """out = self + alpha * other, in its six forms."""
 
+from opsim.contracts.elementwise import acts_as
 from opsim.dtypes import (
     BFLOAT16,
     BOOL,
@@ -23,6 +24,7 @@ from opsim.host.routing.movement import store
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import addition
 from opsim.promotion import can_cast, promote_with_scalar
 from opsim.runtime.errors import InvalidParam
 from opsim.socs import ASCEND910B
@@ -40,17 +42,14 @@ def _check_shapes_first(self: Tensor | None, other: Tensor | None, alpha: Scalar
         check_broadcast(self, other, self)
 
 
-@implements("aclnnAdd")
-@implements("aclnnInplaceAdd", check_first=_check_shapes_first)
-def add(plan: Plan, self: Tensor, other: Tensor, alpha: Scalar, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(addition.ADD, check_in_place_first=_check_shapes_first)
+def add(plan: Plan, self: Tensor, other: Tensor, alpha: Scalar, out: Tensor) -> None:
     dtype = binary.check_tensors(self, other, out)
     _scaled_sum(plan, self, other, alpha, out, dtype, plan.soc.is_regbase)
 
 
-@implements("aclnnAdds", "aclnnInplaceAdds")
-def adds(plan: Plan, self: Tensor, other: Scalar, alpha: Scalar, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(addition.ADD.form("aclnnAdds"))
+def adds(plan: Plan, self: Tensor, other: Scalar, alpha: Scalar, out: Tensor) -> None:
     dtype = binary.check_tensor_and_scalar(plan, self, other, out)
     if binary.asks_for_float32(self, other, out):
         dtype = FLOAT32
@@ -59,10 +58,9 @@ def adds(plan: Plan, self: Tensor, other: Scalar, alpha: Scalar, out: Tensor | N
     _scaled_sum(plan, self, other, alpha, out, dtype, plan.soc.is_regbase)
 
 
-@implements("aclnnAddV3", "aclnnInplaceAddV3")
-def add_v3(plan: Plan, self: Scalar, other: Tensor, alpha: Scalar, out: Tensor | None = None) -> None:
+@implements(addition.ADD.form("aclnnAddV3"))
+def add_v3(plan: Plan, self: Scalar, other: Tensor, alpha: Scalar, out: Tensor) -> None:
     """This form promotes and routes on every SoC as the others do before DAV_3510."""
-    out = out or other
     check_dtype(other, _V3_DTYPES)
     check_dtype(self, NUMERIC, "self")
     check_dtype(out, STANDARD)
@@ -72,6 +70,11 @@ def add_v3(plan: Plan, self: Scalar, other: Tensor, alpha: Scalar, out: Tensor |
         dtype = FLOAT32
     check_cast(dtype, out)
     _scaled_sum(plan, self, other, alpha, out, dtype, regbase_routes=False)
+
+
+@implements(addition.ADD_KERNEL)
+def add_kernel(plan: Plan, x1: Tensor, x2: Tensor, y: Tensor) -> None:
+    binary.launch_by_name(plan, ADD, x1, x2, y, mixes_halves=True)
 
 
 def _scaled_sum(
@@ -87,7 +90,7 @@ def _scaled_sum(
         raise InvalidParam(f"alpha is {alpha.dtype}, which cannot be cast to the promoted dtype {dtype}.")
     if out.size == 0:
         return
-    if binary.equals(alpha, 1, dtype) and not (regbase_routes and dtype.kind == "complex"):
+    if acts_as(alpha, 1, dtype) and not (regbase_routes and dtype.kind == "complex"):
         inputs = binary.as_kernel_inputs(plan, first, second, dtype)
         store(plan, ADD(plan, *inputs, shape=out.shape, dtype=dtype), out)
         return

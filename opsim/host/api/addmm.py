@@ -9,18 +9,12 @@ from opsim.host.routing.movement import load, store
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import matmul
 from opsim.runtime.errors import InvalidParam
 from opsim.shapes import broadcast
 
 
-@implements("aclnnInplaceAddmm")
-def inplace_addmm(
-    plan: Plan, self: Tensor, mat1: Tensor, mat2: Tensor, beta: Scalar, alpha: Scalar, math_type: int
-) -> None:
-    addmm(plan, self, mat1, mat2, beta, alpha, self, math_type)
-
-
-@implements("aclnnAddmm")
+@implements(matmul.ADDMM)
 def addmm(
     plan: Plan,
     self: Tensor,

@@ -1,4 +1,4 @@
-"""The family of broadcasting operators, where either operand may be a scalar."""
+"""What the hand-written host files of Add, Mul and Pow share. Either operand may be a scalar."""
 
 from opsim.dtypes import FLOAT32, FLOAT64, HALVES, NUMERIC, STANDARD, DType, quantize
 from opsim.host.api.checks import (
@@ -9,29 +9,26 @@ from opsim.host.api.checks import (
     check_promoted,
     check_shape,
 )
-from opsim.host.routing.arithmetic import ADD, MUL, POW
 from opsim.host.routing.movement import load
+from opsim.host.routing.route import Route
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
-from opsim.nn.registry import implements
 from opsim.promotion import promote, promote_with_scalar
 from opsim.runtime.errors import InvalidParam
 
 Operand = Tensor | Scalar
-_BY_NAME = {route.kernel: route for route in (ADD, MUL, POW)}
-_TAKE_MIXED_PAIRS = (ADD, MUL)
 _MIXED_PAIRS = {pair for half in HALVES for pair in ((FLOAT32, half), (half, FLOAT32))}
 _FLOAT32_EPSILON = 2.0**-23
 
 
-@implements(*_BY_NAME)
-def launch_by_name(plan: Plan, first: Tensor, second: Tensor, out: Tensor) -> None:
-    """On the AI Core, with no casts or copies around it."""
-    route = _BY_NAME[plan.signature.name]
+def launch_by_name(
+    plan: Plan, route: Route, first: Tensor, second: Tensor, out: Tensor, mixes_halves: bool
+) -> None:
+    """Launch a kernel on the AI Core, with no casts or copies around it."""
     check_contiguous(first, second, out)
     check_broadcast(first, second, out)
     dtypes = first.dtype, second.dtype
-    is_mixed = route in _TAKE_MIXED_PAIRS and dtypes in _MIXED_PAIRS and out.dtype is FLOAT32
+    is_mixed = mixes_halves and dtypes in _MIXED_PAIRS and out.dtype is FLOAT32
     if not route.runs_on_core(plan, out.dtype) or not (is_mixed or dtypes == (out.dtype, out.dtype)):
         raise InvalidParam(f"{route.kernel} has no form ({first.dtype}, {second.dtype}) -> {out.dtype}.")
     if out.size:
@@ -70,14 +67,6 @@ def widen_for_scalars(plan: Plan, dtype: DType, *scalars: Scalar) -> DType:
             if not abs(quantize(value, dtype) - quantize(value, FLOAT32)) <= _FLOAT32_EPSILON:
                 return FLOAT32
     return dtype
-
-
-def equals(scalar: Scalar, number: float, dtype: DType) -> bool:
-    """Whether a computation in `dtype` cannot tell the scalar from `number`. A complex one never counts."""
-    value = scalar.value
-    if scalar.dtype is FLOAT64 and dtype in (FLOAT32, *HALVES):
-        value = quantize(value, FLOAT32)
-    return bool(value == number) and scalar.dtype.kind != "complex"
 
 
 def as_tensor(plan: Plan, operand: Operand, dtype: DType) -> Tensor:

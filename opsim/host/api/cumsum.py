@@ -23,6 +23,7 @@ from opsim.kernels.launch import Engine
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import scan
 from opsim.runtime.errors import InvalidParam
 from opsim.socs import Arch
 
@@ -38,7 +39,7 @@ _DTYPES = (*FLOATS, *INTEGERS, *COMPLEXES)
 _CUBE_MIN_ROWS, _CUBE_MIN_LENGTH = 12800, 512
 
 
-@implements("aclnnCumsum")
+@implements(scan.CUMSUM)
 def cumsum(plan: Plan, self: Tensor, dim: int, dtype: DType, out: Tensor) -> None:
     check_dtype(self, STANDARD)
     check_cast(self.dtype, out)
@@ -50,7 +51,7 @@ def cumsum(plan: Plan, self: Tensor, dim: int, dtype: DType, out: Tensor) -> Non
     _scan(plan, route, self, dim, out, exclusive=False, reverse=False)
 
 
-@implements("aclnnCumsumV2")
+@implements(scan.CUMSUM_V2)
 def cumsum_v2(plan: Plan, self: Tensor, dim: int, exclusive: bool, reverse: bool, out: Tensor) -> None:
     check_same_dtype(self, out)
     _scan(plan, CUMSUM, self, dim, out, exclusive, reverse)

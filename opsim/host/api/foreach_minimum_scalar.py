@@ -2,13 +2,14 @@
 
 from opsim.dtypes import BFLOAT16, CORE_FLOATS, FLOAT32, FLOAT64, INT32, INT64, DType
 from opsim.host.api.checks import check_contiguous, check_dtype, check_same_dtype, check_shape, check_soc
-from opsim.host.api.late_checks import check_ranks_in_tiling, found_by_tiling
+from opsim.host.api.late_checks import found_by_tiling
 from opsim.host.routing.movement import load
 from opsim.host.routing.route import Route
 from opsim.host.tiling.foreach import tile_foreach
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import foreach
 from opsim.runtime.errors import InvalidParam
 from opsim.socs import ASCEND910_93, ASCEND910B, ASCEND950
 
@@ -18,7 +19,7 @@ _SOCS = (ASCEND910_93, ASCEND910B, ASCEND950)
 _TENSORS_PER_LAUNCH = 256
 
 
-@implements("aclnnForeachMinimumScalarV2")
+@implements(foreach.FOREACH_MINIMUM_SCALAR_V2)
 def foreach_minimum_scalar_v2(plan: Plan, x: list[Tensor], scalar: Scalar, out: list[Tensor]) -> None:
     check_soc(plan, _SOCS)
     _check_lists(x, out)
@@ -32,7 +33,7 @@ def foreach_minimum_scalar_v2(plan: Plan, x: list[Tensor], scalar: Scalar, out: 
     _queue(plan, x, plan.constant(scalar.value, _scalar_dtype(dtype)), out)
 
 
-@implements("aclnnForeachMinimumScalar", check_first=check_ranks_in_tiling)
+@implements(foreach.FOREACH_MINIMUM_SCALAR)
 def foreach_minimum_scalar(plan: Plan, x: list[Tensor], scalar: Tensor, out: list[Tensor]) -> None:
     check_soc(plan, _SOCS)
     if len(x) > _TENSORS_PER_LAUNCH:

@@ -8,11 +8,11 @@ from opsim.host.routing.movement import load, store
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import multiplication
 
 
-@implements("aclnnMul", "aclnnInplaceMul")
-def mul(plan: Plan, self: Tensor, other: Tensor, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(multiplication.MUL)
+def mul(plan: Plan, self: Tensor, other: Tensor, out: Tensor) -> None:
     dtype = binary.check_tensors(self, other, out)
     if out.size == 0:
         return
@@ -20,9 +20,8 @@ def mul(plan: Plan, self: Tensor, other: Tensor, out: Tensor | None = None) -> N
     store(plan, MUL(plan, *inputs, shape=out.shape, dtype=dtype), out)
 
 
-@implements("aclnnMuls", "aclnnInplaceMuls")
-def muls(plan: Plan, self: Tensor, other: Scalar, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(multiplication.MUL.form("aclnnMuls"))
+def muls(plan: Plan, self: Tensor, other: Scalar, out: Tensor) -> None:
     dtype = binary.check_tensor_and_scalar(plan, self, other, out)
     if plan.soc.is_regbase:
         has_own_kernel = self.dtype in HALVES and other.dtype.kind == "float"
@@ -40,3 +39,8 @@ def muls(plan: Plan, self: Tensor, other: Scalar, out: Tensor | None = None) -> 
     else:
         result = MUL(plan, load(plan, self, dtype), plan.constant(other.value, dtype))
     store(plan, result, out)
+
+
+@implements(multiplication.MUL_KERNEL)
+def mul_kernel(plan: Plan, x1: Tensor, x2: Tensor, y: Tensor) -> None:
+    binary.launch_by_name(plan, MUL, x1, x2, y, mixes_halves=True)

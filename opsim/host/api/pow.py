@@ -2,6 +2,7 @@
 
 import math
 
+from opsim.contracts.elementwise import acts_as
 from opsim.dtypes import (
     BFLOAT16,
     BOOL,
@@ -24,6 +25,7 @@ from opsim.host.routing.unary import SQUARE
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import power
 from opsim.promotion import promote
 from opsim.runtime.errors import InvalidParam
 from opsim.socs import Arch
@@ -32,9 +34,8 @@ _SIMPLE_EXPONENTS = (0.5, 2, 3, -0.5, -1, -2)
 _SQUARED_ON_REGBASE = (*CORE_FLOATS, INT64, *COMPLEXES)
 
 
-@implements("aclnnPowTensorTensor", "aclnnInplacePowTensorTensor")
-def pow_tensor_tensor(plan: Plan, self: Tensor, exponent: Tensor, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(power.POW)
+def pow_tensor_tensor(plan: Plan, self: Tensor, exponent: Tensor, out: Tensor) -> None:
     dtype = binary.check_tensors(self, exponent, out)
     _check_not_bool(dtype)
     if out.size == 0:
@@ -42,9 +43,8 @@ def pow_tensor_tensor(plan: Plan, self: Tensor, exponent: Tensor, out: Tensor | 
     store(plan, POW(plan, load(plan, self, dtype), load(plan, exponent, dtype), shape=out.shape), out)
 
 
-@implements("aclnnPowTensorScalar", "aclnnInplacePowTensorScalar")
-def pow_tensor_scalar(plan: Plan, self: Tensor, exponent: Scalar, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(power.POW.form("aclnnPowTensorScalar"))
+def pow_tensor_scalar(plan: Plan, self: Tensor, exponent: Scalar, out: Tensor) -> None:
     dtype = _check_scalar_form(plan, self, exponent, out, exponent.dtype)
     if out.size == 0:
         return
@@ -53,12 +53,12 @@ def pow_tensor_scalar(plan: Plan, self: Tensor, exponent: Scalar, out: Tensor | 
     store(plan, _raise_to(plan, load(plan, self, dtype), exponent), out)
 
 
-@implements("aclnnPowScalarTensor")
+@implements(power.POW.form("aclnnPowScalarTensor"))
 def pow_scalar_tensor(plan: Plan, self: Scalar, exponent: Tensor, out: Tensor) -> None:
     dtype = _check_scalar_form(plan, exponent, self, out, exponent.dtype)
     if out.size == 0:
         return
-    if plan.soc.is_regbase and out.dtype.kind != "complex" and binary.equals(self, 1, dtype):
+    if plan.soc.is_regbase and out.dtype.kind != "complex" and acts_as(self, 1, dtype):
         fill(plan, out, 1)
     else:
         store(
@@ -68,9 +68,13 @@ def pow_scalar_tensor(plan: Plan, self: Scalar, exponent: Tensor, out: Tensor) -
         )
 
 
-@implements("aclnnExp2", "aclnnInplaceExp2")
-def exp2(plan: Plan, self: Tensor, out: Tensor | None = None) -> None:
-    out = out or self
+@implements(power.POW_KERNEL)
+def pow_kernel(plan: Plan, x1: Tensor, x2: Tensor, y: Tensor) -> None:
+    binary.launch_by_name(plan, POW, x1, x2, y, mixes_halves=False)
+
+
+@implements(power.EXP2)
+def exp2(plan: Plan, self: Tensor, out: Tensor) -> None:
     check_dtype(self, (*FLOATS, *INTEGERS, BOOL))
     check_dtype(out, (*FLOATS, *COMPLEXES))
     check_shape(out, self.shape)
@@ -112,12 +116,12 @@ def _raise_to(plan: Plan, base: Tensor, exponent: Scalar) -> Tensor:
     dtype = base.dtype
     if dtype in CORE_FLOATS and plan.soc.arch in (Arch.DAV_2002, Arch.DAV_2201):
         for simple in _SIMPLE_EXPONENTS:
-            if binary.equals(exponent, simple, dtype):
+            if acts_as(exponent, simple, dtype):
                 return POWS(plan, base, exponent=simple)
-    if binary.equals(exponent, 2, dtype) and (not plan.soc.is_regbase or dtype in _SQUARED_ON_REGBASE):
+    if acts_as(exponent, 2, dtype) and (not plan.soc.is_regbase or dtype in _SQUARED_ON_REGBASE):
         if dtype.is_integral and dtype.size < 4:
             base = load(plan, base, INT32)
         return SQUARE(plan, base)
-    if binary.equals(exponent, 1, dtype) and not plan.soc.is_regbase:
+    if acts_as(exponent, 1, dtype) and not plan.soc.is_regbase:
         return base
     return POW(plan, base, plan.constant(exponent.value, dtype))

@@ -9,13 +9,14 @@ from opsim.host.tiling.accumulating import tile_reduction
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
 from opsim.nn.registry import implements
+from opsim.operators import reduction
 from opsim.shapes import reduced_shape
 from opsim.socs import ASCEND310P, ASCEND910_93, ASCEND910B
 
 REDUCE_LOG_SUM = Route("ReduceLogSum", tiler=tile_reduction)
 
 
-@implements("aclnnReduceLogSum")
+@implements(reduction.REDUCE_LOG_SUM)
 def reduce_log_sum(
     plan: Plan, data: Tensor, axes: list[int], keep_dims: bool, noop_with_empty_axes: bool, reduce: Tensor
 ) -> None:

@@ -1,45 +1,24 @@
-"""The family of functions of one element."""
+"""The functions of one element that have no host file of their own."""
 
-from collections.abc import Collection
-
-from opsim.dtypes import FLOAT32, DType
-from opsim.host.api.checks import check_cast, check_contiguous, check_dtype, check_same_dtype, check_shape
-from opsim.host.routing.movement import load, store
+from opsim.dtypes import CORE_FLOATS, INT8, INT32, INT64
+from opsim.host.api.elementwise import elementwise, float_function
 from opsim.host.routing.route import Route
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
-from opsim.runtime.errors import InvalidParam
+from opsim.nn.registry import implements
+from opsim.operators import unary
+
+_SIGNED_ON_CORE = (*CORE_FLOATS, INT8, INT32, INT64)
+ABS, NEG = Route("Abs", _SIGNED_ON_CORE), Route("Neg", _SIGNED_ON_CORE)
+
+implements(unary.COS, unary.EXP, unary.LOG, unary.RSQRT)(float_function)
 
 
-def check_keeps_dtype(self: Tensor, out: Tensor, supported: Collection[DType]) -> None:
-    check_dtype(self, supported)
-    check_same_dtype(self, out)
+@implements(unary.ABS)
+def absolute(plan: Plan, self: Tensor, out: Tensor) -> None:
+    elementwise(plan, ABS, self, out)
 
 
-def check_inexact(self: Tensor, out: Tensor, supported: Collection[DType]) -> DType:
-    """Check a function whose result is never an integer, and return the dtype in which it computes."""
-    check_dtype(self, supported)
-    check_dtype(out, supported)
-    dtype = self.dtype
-    if dtype.is_integral:
-        dtype = FLOAT32
-    check_cast(dtype, out)
-    return dtype
-
-
-def check_same_format(self: Tensor, out: Tensor) -> None:
-    if self.format is not out.format:
-        raise InvalidParam(f"{out.name} must be in format {self.format} like {self.name}, not {out.format}.")
-
-
-def apply(plan: Plan, route: Route, self: Tensor, out: Tensor, dtype: DType) -> None:
-    check_shape(out, self.shape)
-    if out.size == 0:
-        return
-    store(plan, route(plan, load(plan, self, dtype)), out)
-
-
-def launch_by_name(plan: Plan, route: Route, *tensors: Tensor) -> None:
-    """On the AI Core with no casts or copies around it, so that only its tiling checks the tensors."""
-    check_contiguous(*tensors)
-    route.queue(plan, tensors[:-1], tensors[-1:], {}, force_core=True)
+@implements(unary.NEG)
+def negative(plan: Plan, self: Tensor, out: Tensor) -> None:
+    elementwise(plan, NEG, self, out)

@@ -7,8 +7,8 @@ from typing import Any
 from opsim.dtypes import NUMERIC, DType
 from opsim.host.tiling.broadcast import BroadcastTiler
 from opsim.host.tiling.split import TilingContext
-from opsim.kernels import load_kernels
-from opsim.kernels.launch import Engine
+from opsim.kernels import find_kernel
+from opsim.kernels.launch import Engine, Kernel
 from opsim.kernels.tiling import Tiling
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Operand, Plan, Step, flatten
@@ -16,7 +16,6 @@ from opsim.shapes import Shape
 from opsim.socs import Arch
 
 Tiler = Callable[[TilingContext], Tiling]
-_KERNELS = load_kernels()
 _AICPU_CACHE_BYTES = 1 << 20
 
 
@@ -28,6 +27,7 @@ class Route:
     tiler: Tiler = field(default_factory=BroadcastTiler)
     aicpu_tiler: Tiler = field(default_factory=BroadcastTiler)
     core: Engine = Engine.VECTOR
+    own_kernel: Kernel | None = None  # a plugin's, in place of the built-in one of that name
 
     def __call__(
         self,
@@ -64,7 +64,7 @@ class Route:
             engine, tiler, cores, buffer = self.core, self.tiler, soc.vector_cores, soc.ub_bytes
         tensors = tuple(flatten(inputs))
         step = Step(
-            kernel=_KERNELS[self.kernel],
+            kernel=self.own_kernel or find_kernel(self.kernel, plan.signature.family),
             engine=engine,
             operands=inputs,
             inputs=tensors,

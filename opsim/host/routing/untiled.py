@@ -6,6 +6,7 @@ from opsim.dtypes import number_array
 from opsim.host.routing.movement import load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.split import TilingContext
+from opsim.kernels.launch import Kernel
 from opsim.kernels.tiling import Tiling
 from opsim.kernels.untiled import InputAt, ResultAt
 from opsim.nn.objects import Tensor
@@ -13,7 +14,7 @@ from opsim.nn.plan import Operand, Plan
 from opsim.params import ParamKind
 
 
-def launch(plan: Plan, kernel: str) -> None:
+def launch(plan: Plan, kernel: str, own_kernel: Kernel | None = None) -> None:
     """Queue the kernel on one core, with the copies that views need. Empty outputs need no launch."""
     targets = _targets(plan)
     if not any(out.size for out, _ in targets):
@@ -28,7 +29,8 @@ def launch(plan: Plan, kernel: str) -> None:
         "results": [place for _, place in targets],
         "writes_one_list": [param.kind for param in plan.signature.outputs] == [ParamKind.TENSOR_LIST],
     }
-    Route(kernel, tiler=_one_block, aicpu_tiler=_one_block).queue(plan, inputs, results, attributes)
+    route = Route(kernel, tiler=_one_block, aicpu_tiler=_one_block, own_kernel=own_kernel)
+    route.queue(plan, inputs, results, attributes)
     for result, (out, _) in zip(results, targets):
         if result is not out:
             store(plan, result, out)

@@ -1,0 +1,51 @@
+"""Binding a case to its entry point, and finding the rules that it breaks."""
+
+from opsim.contracts import checking
+from opsim.contracts.call import Call
+from opsim.contracts.rules import Out
+from opsim.contracts.violations import Violation
+from opsim.dtypes import FLOAT32
+from opsim.params import ParamKind
+from opsim.registry import SIGNATURES
+from opsim.signatures import Signature
+from opsim.socs import Soc
+from opsim_cases.model import Argument, Case, TensorSpec, first_tensor
+from opsim_cases.op import OPS
+
+
+def bind(case: Case, soc: Soc) -> Call:
+    """Return the case's call, with any output that it leaves out inferred."""
+    return call_of(SIGNATURES[case.api], case.args, soc)
+
+
+def call_of(signature: Signature, args: dict[str, Argument], soc: Soc) -> Call:
+    inputs = tuple([args[param.name] for param in signature.inputs])
+    if len(args) == len(signature.params):
+        return Call(signature, soc, inputs, tuple([args[param.name] for param in signature.outputs]))
+    call = Call(signature, soc, inputs, ())
+    if outs := checking.infer_outputs(call):
+        inferred = [tuple(map(_spec, out)) if isinstance(out, list) else _spec(out) for out in outs]
+    else:
+        # The call will be refused for its inputs, whatever the outputs are.
+        like = first_tensor(*inputs) or TensorSpec(FLOAT32, (1,))
+        tensor = TensorSpec(like.dtype, like.shape)
+        inferred = [tensor if param.kind is ParamKind.TENSOR else (tensor,) for param in signature.outputs]
+    pairs = zip(signature.outputs, inferred, strict=True)
+    return call.with_outputs([args.get(param.name, guess) for param, guess in pairs])
+
+
+def violations(call: Call) -> list[Violation]:
+    """List the rules that a call breaks. The Op's limits count only for a call that breaks no other."""
+    broken = checking.violations(call)
+    if not broken and (op := OPS.of(call.signature)) and op.limits:
+        return checking.run_check(op.limits, call)[1]
+    return broken
+
+
+def violation(call: Call) -> Violation | None:
+    """Return the first rule that a call breaks."""
+    return next(iter(violations(call)), None)
+
+
+def _spec(out: Out) -> TensorSpec:
+    return TensorSpec(out.dtype, out.shape, format=out.format)

@@ -1,0 +1,1 @@
+"""Thin constructors of an Op, for the common kinds of operator."""

@@ -1,1 +1,0 @@
-"""What records of one kind share."""

@@ -1,1 +1,0 @@
-"""The parts from which operator records build their suites."""

@@ -1,0 +1,101 @@
+"""Running an operator's sample generator: once, for every option of its choices, or for simpler calls."""
+
+from collections.abc import Iterator
+
+from opsim.contracts.call import Call
+from opsim.registry import SIGNATURES
+from opsim.signatures import Signature
+from opsim.socs import Soc
+from opsim_cases.binding import call_of, violation
+from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
+from opsim_cases.op import OPS, Op
+from opsim_cases.samples.layouts import dense
+from opsim_cases.samples.pick import Choices, Exactly, Pick
+
+MOST_ELEMENTS = 1 << 19  # of all the inputs of a sample
+
+
+def sample(pick: Pick) -> Call | None:
+    """Return the call that these choices give, with its outputs, or None if it is invalid or too large."""
+    signature, inputs = pick.signature, pick.op.samples(pick)
+    if sum(tensor.size for tensor in tensors_in(*inputs)) > MOST_ELEMENTS:
+        return None
+    call = call_of(
+        signature, {param.name: each for param, each in zip(signature.inputs, inputs, strict=True)}, pick.soc
+    )
+    call = call.with_outputs(
+        [
+            out if param.is_read else _output(pick, param.name, out, param.is_optional)
+            for param, out in zip(signature.outputs, call.outputs)
+        ]
+    )
+    return call if call.size <= MOST_ELEMENTS and violation(call) is None else None
+
+
+def each_option(op: Op, signature: Signature, soc: Soc) -> Iterator[tuple[Pick, Call]]:
+    """Yield a call for each option of each choice. One that opens further choices is tried with each."""
+    pending: list[dict[str, str | Exactly]] = [{}]
+    seen: set[tuple[str, str]] = set()
+    for wanted in pending:
+        for is_frugal in (False, True):
+            pick = Pick(op, signature, soc, wanted, is_frugal)
+            if call := sample(pick):
+                yield pick, call
+                break
+        for name, labels in pick.options.items():
+            pending += [
+                {**wanted, name: label}
+                for label in labels[1:]
+                if (name, label) not in seen and name not in wanted
+            ]
+        seen.update((name, label) for name, labels in pick.options.items() for label in labels)
+
+
+def usual_call(op: Op, signature: Signature, soc: Soc) -> Call:
+    """Return the generator's first valid call, which the refusals then break."""
+    for _, call in each_option(op, signature, soc):
+        return call
+    inputs = op.samples(Pick(op, signature, soc))
+    first = call_of(signature, {param.name: each for param, each in zip(signature.inputs, inputs)}, soc)
+    raise ValueError(
+        f"{signature.name} takes none of its samples: {violation(first) or 'they are too large'}"
+    )
+
+
+def simpler_samples(case: Case, soc: Soc) -> Iterator[Case]:
+    """Yield the generator's calls with one choice of the case made usual, or one length made shorter."""
+    if case.choices is None or case.expect.status:
+        return
+    op, signature, made = OPS[case.api], SIGNATURES[case.api], case.choices
+    current = Pick(op, signature, soc, made)
+    op.samples(current)
+    candidates: list[Choices] = [
+        {name: each for name, each in made.items() if name != left_out}
+        for left_out in made
+        if left_out not in current.lengths
+    ]
+    for name, length in current.lengths.items():
+        shorter = sorted({1, 2, length // 2, length - 1})
+        candidates += [{**made, name: Exactly(each)} for each in shorter if 0 < each < length]
+    size = sum(tensor.size for tensor in tensors_in(*case.args.values()))
+    for wanted in candidates:
+        pick = Pick(op, signature, soc, wanted)
+        call = sample(pick)
+        if call and sum(tensor.size for tensor in tensors_in(*call.args.values())) <= size:
+            yield case.but(args=call.args, choices=choices_of(pick))
+
+
+def choices_of(pick: Pick) -> dict[str, str | Exactly]:
+    """Return the choices that give a Pick's call again."""
+    return pick.unusual | {name: Exactly(length) for name, length in pick.lengths.items()}
+
+
+def _output(pick: Pick, name: str, natural: Argument, is_optional: bool) -> Argument:
+    if type(natural) is TensorSpec and name in pick.signature.contract.dtypes:
+        others = [dtype for dtype in pick.signature.dtypes(pick.soc, name) if dtype is not natural.dtype]
+        options = {"natural": natural.dtype} | {dtype.short: dtype for dtype in others}
+        natural = natural.but(dtype=pick.one(f"dtype of {name}", options))
+    layout = pick.layout(name)
+    laid_out = [(layout if each.shape else dense)(each) for each in tensors_in(natural)]
+    out = tuple(laid_out) if type(natural) is tuple else laid_out[0]
+    return pick.optional(name, out) if is_optional else out

@@ -1,0 +1,1 @@
+"""Declaring an operator, and holding a call against that. The simulator and the cases share this."""

@@ -1,0 +1,1 @@
+"""The built-in operators' declarations, in a file for each family. The other packages use the same names."""
