@@ -1,16 +1,17 @@
 """One-line helpers between numpy arrays and the simulated device. Unlike CANN's calls, they raise."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, Array, DType, dtype_named
+from opsim.dtypes import BY_NUMPY, Array, DType, dtype_named, pack
 from opsim.nn.entry_points import ENTRY_POINTS
-from opsim.nn.executor import view
-from opsim.nn.object_calls import aclCreateIntArray, aclCreateScalar, live_object
-from opsim.nn.objects import Tensor, TensorList
-from opsim.params import ParamKind
+from opsim.nn.object_calls import aclCreateScalar, live_object
+from opsim.nn.objects import BoolArray, FloatArray, IntArray, Scalar, ScalarList, Tensor, TensorList
+from opsim.nn.views import view
+from opsim.params import Param, ParamKind
 from opsim.runtime import machine
 from opsim.runtime.device_calls import aclrtSetDevice
 from opsim.runtime.errors import AclError, InvalidParam, aclGetRecentErrMsg
@@ -23,8 +24,9 @@ def from_numpy(array: Any) -> Tensor:
     values = np.asarray(array, order="C")
     tensor = Tensor(values.shape, _dtype_of(values))
     if values.size:
-        tensor.address = _allocate(values.nbytes)
-        _check(aclrtMemcpy(tensor.address, values.nbytes, values, values.nbytes))
+        stored = pack(values)
+        tensor.address = _allocate(stored.size)
+        _check(aclrtMemcpy(tensor.address, stored.size, stored, stored.size))
     return tensor
 
 
@@ -40,7 +42,7 @@ def call(api: str, *args: Any) -> Any:
     entry_point = ENTRY_POINTS[api]
     params = entry_point.signature.params
     with contextlib.ExitStack() as cleanup:
-        handles = [_handle(param.kind, arg, cleanup) for param, arg in zip(params, args)]
+        handles = [_handle(param, arg, cleanup) for param, arg in zip(params, args)]
         status, size, executor = entry_point.first_phase(*handles, *args[len(params) :])
         _check(status)
         assert executor is not None
@@ -56,23 +58,56 @@ def call(api: str, *args: Any) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _handle(kind: ParamKind, arg: Any, cleanup: contextlib.ExitStack) -> Any:
-    if arg is None:
-        return None
-    if kind is ParamKind.TENSOR:
-        tensor = from_numpy(arg)
-        if tensor.address:
-            cleanup.callback(aclrtFree, tensor.address)
-        return tensor
-    if kind is ParamKind.TENSOR_LIST:
-        return TensorList([_handle(ParamKind.TENSOR, entry, cleanup) for entry in arg])
-    if kind is ParamKind.SCALAR:
-        return aclCreateScalar(arg, _dtype_of(np.asarray(arg)).code)
-    if kind is ParamKind.INT_ARRAY:
-        return aclCreateIntArray(arg)
-    if kind is ParamKind.DTYPE and not isinstance(arg, int):
-        return dtype_named(arg if isinstance(arg, str) else np.dtype(arg).name).code
-    return arg
+def _handle(param: Param, arg: Any, cleanup: contextlib.ExitStack) -> Any:
+    if arg is None or param.kind not in _WRAPPERS:
+        return arg
+    try:
+        return _WRAPPERS[param.kind](param, arg, cleanup)
+    except (TypeError, ValueError) as error:
+        raise InvalidParam(f"{param.name} cannot be made an {param.kind.value}: {error}.") from None
+
+
+_Wrap = Callable[[Param, Any, contextlib.ExitStack], Any]
+
+
+def _tensor(param: Param, array: Any, cleanup: contextlib.ExitStack) -> Tensor:
+    tensor = from_numpy(array)
+    if tensor.address:
+        cleanup.callback(aclrtFree, tensor.address)
+    return tensor
+
+
+def _scalar(param: Param, number: Any, cleanup: contextlib.ExitStack) -> Scalar | None:
+    return aclCreateScalar(number, _dtype_of(np.asarray(number)).code)
+
+
+def _dtype_code(param: Param, dtype: Any, cleanup: contextlib.ExitStack) -> int:
+    if isinstance(dtype, int):
+        return dtype
+    return (dtype_named(str(dtype)) if isinstance(dtype, str | DType) else _dtype_of(np.empty(0, dtype))).code
+
+
+def _list(container: type[Any], wrap_entry: _Wrap) -> _Wrap:
+    return lambda param, items, cleanup: container(
+        [None if item is None else wrap_entry(param, item, cleanup) for item in items]
+    )
+
+
+def _array(container: type[Any]) -> _Wrap:
+    return lambda param, items, cleanup: container(list(param.held(items)))
+
+
+# Numbers and strings are passed as they are.
+_WRAPPERS: dict[ParamKind, _Wrap] = {
+    ParamKind.TENSOR: _tensor,
+    ParamKind.TENSOR_LIST: _list(TensorList, _tensor),
+    ParamKind.SCALAR: _scalar,
+    ParamKind.SCALAR_LIST: _list(ScalarList, _scalar),
+    ParamKind.INT_ARRAY: _array(IntArray),
+    ParamKind.FLOAT_ARRAY: _array(FloatArray),
+    ParamKind.BOOL_ARRAY: _array(BoolArray),
+    ParamKind.DTYPE: _dtype_code,
+}
 
 
 def _fetch(target: Any, handle: Tensor | TensorList) -> Any:

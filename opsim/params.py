@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 
 class ParamKind(enum.Enum):
     TENSOR = "aclTensor*"
@@ -59,7 +61,9 @@ def _integer(kind: ParamKind, value: Any) -> int:
 
 
 def _double(value: Any) -> float:
-    if not isinstance(value, numbers.Real):
+    # ml_dtypes' numbers, unlike numpy's own, are not registered as Real.
+    is_number = isinstance(value, numbers.Real | np.generic)
+    if not is_number or isinstance(value, np.flexible | np.complexfloating):
         raise _wrong_type("a number", value)
     try:
         return float(value)
@@ -136,6 +140,11 @@ class Param:
         return self.c_type.endswith("*")
 
     @cached_property
+    def is_list(self) -> bool:
+        """Whether this is a list of tensors or of scalars, whose entries are pointers."""
+        return self.kind in (ParamKind.TENSOR_LIST, ParamKind.SCALAR_LIST)
+
+    @cached_property
     def holds_tensors(self) -> bool:
         return self.kind in (ParamKind.TENSOR, ParamKind.TENSOR_LIST)
 
@@ -167,6 +176,9 @@ def parse_params(
                 is_sized_by_values=name in resized,
             )
         )
+    for param in params:
+        if param.is_sized_by_values and (param.is_read or not param.holds_tensors):
+            raise ValueError(f"{param.name} is sized by values, so it must be a tensor that is only written")
     if unknown := {*written, *updated, *nullable, *resized} - {param.name for param in params}:
         raise ValueError(f"there is no parameter {min(unknown)!r}; name the outputs with writes=")
     return tuple(params)

@@ -11,7 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, FLOAT32, INT64, Array, DType, Number, dtype_named, number_array, quantize
+from opsim.dtypes import (
+    BY_NUMPY,
+    FLOAT32,
+    INT64,
+    Array,
+    DType,
+    Number,
+    decode,
+    dtype_named,
+    number_array,
+    quantize,
+)
 from opsim.params import PLAIN_KINDS, Param, ParamKind
 from opsim_cases.model import Argument, ScalarSpec, TensorSpec
 
@@ -62,7 +73,7 @@ def _argument(param: Param, value: Any, make_scalar: _MakeScalar) -> Argument:
 def _faithful_scalar(dtype: DType | None, value: Any) -> ScalarSpec:
     if dtype is None or isinstance(value, np.generic) or (dtype.is_integral and isinstance(value, float)):
         array = np.asarray(value)
-        return ScalarSpec(_dtype_of(array), array.item())
+        return ScalarSpec(_dtype_of(array), decode(array).item())
     return scalar_for(dtype, value)
 
 

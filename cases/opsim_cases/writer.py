@@ -7,24 +7,23 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from opsim.dtypes import DType
+from opsim.dtypes import DType, decode
 from opsim.formats import Format
 from opsim_cases.model import CASE_FORMAT, Case, TensorSpec
 
 
 def case_line(case: Case) -> bytes:
-    return (
-        json.dumps(
-            {"format": CASE_FORMAT, **_plain(case.but(may_be_invalid=False, is_for_kernel=False))},
-            default=str,
-        ).encode()
-        + b"\n"
-    )
+    # The bare word would be read back as a null pointer.
+    args = {name: {"text": given} if given == "null" else given for name, given in case.args.items()}
+    fields = _plain(case.but(args=args, may_be_invalid=False, is_for_kernel=False))
+    return json.dumps({"format": CASE_FORMAT, **fields}, default=str).encode() + b"\n"
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, TensorSpec) and value.data is not None:
-        value = value.but(data=None, values=tuple(np.frombuffer(value.data, value.dtype.numpy).tolist()))
+        value = value.but(
+            data=None, values=tuple(decode(np.frombuffer(value.data, value.dtype.numpy)).tolist())
+        )
     if isinstance(value, msgspec.Struct):
         fields = msgspec.structs.fields(value)
         return _plain(

@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 import opsim.registry
-from opsim.dtypes import BY_NUMPY, Array, dtype_named
-from opsim.params import Param, ParamKind
-from opsim_cases.arguments import scalar_for
-from opsim_cases.model import Argument, Case, TensorSpec, first_tensor
+from opsim.contracts.call import Call
+from opsim.dtypes import Array
+from opsim.params import Param
+from opsim.signatures import Signature
+from opsim_cases.arguments import from_call, spec_of
+from opsim_cases.model import Argument, Case, first_tensor
 from opsim_cases.naming import describe_arguments
 from opsim_cases.readers.native import signature_named
-from opsim_cases.samples.suite import scalar
 from opsim_cases.strategies import calls
-from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome, Target
+from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome, Target, output_tensors
 from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
@@ -62,7 +63,7 @@ class Device:
     def check(self, call: str | Case, *inputs: Any) -> Any:
         """Run a case, or an entry point on inputs; fail or skip by its verdict; return the outputs."""
         __tracebackhide__ = True
-        case = call if isinstance(call, Case) else _case(call, inputs, ())
+        case = call if isinstance(call, Case) else _case(signature_named(call), inputs, {})
         job = prepare(Selected(case, _SOURCE), self._target)
         events = [job] if isinstance(job, Result) else self._run(job)
         for event in events:
@@ -85,17 +86,30 @@ class Device:
             raise
 
 
-def assert_correct(api: str, *inputs: Any, got: Array | Sequence[Array], **settings: Any) -> None:
-    """Judge outputs that you already have. `settings` may give `soc` and `tolerance`."""
+class _AnyOperator(SimulatorTarget):
+    """Outputs that were computed elsewhere can be judged without a simulated kernel."""
+
+    def skip_reason(self, case: Case, call: Call) -> None:
+        return None
+
+
+def assert_correct(api: str, *inputs: Any, got: Any, **settings: Any) -> None:
+    """Judge outputs that you already have. `settings` may give `soc` and `tolerance`.
+
+    `got` has an array for each output, updated operands included: a list of arrays for a tensor list,
+    and None for an optional output that was left out.
+    """
     __tracebackhide__ = True
-    outputs = [np.asarray(each) for each in (got if isinstance(got, list | tuple) else [got])]
-    target = SimulatorTarget(Settings(**settings))
-    target.skip_reason = lambda case, call: None  # type: ignore[method-assign]
-    job = prepare(Selected(_case(api, inputs, outputs), _SOURCE), target)
+    target = _AnyOperator(Settings(**settings))
+    signature = signature_named(api)
+    by_output = _by_output(signature, got)
+    job = prepare(Selected(_case(signature, inputs, by_output), _SOURCE), target)
     if isinstance(job, Result) or job.broken_rule:
         raise AssertionError(
             f"The call cannot be judged: {job.message if isinstance(job, Result) else job.broken_rule}"
         )
+    outputs = [array for arrays in by_output.values() for array in arrays or ()]
+    _check_described(job.call, outputs)
     result = Judge(target.settings, FixedOutcomeBackend(Outcome(0, 0, outputs=outputs))).try_job(job).result
     raise_for_verdict(result, AssertionError)
     if result.is_inconclusive:
@@ -112,37 +126,48 @@ def raise_for_verdict(result: Result, failure: type[AssertionError] | None = Non
         raise failure(text) if failure else pytest.fail.Exception(text, pytrace=False)
 
 
-def _case(api: str, inputs: Sequence[Any], outputs: Sequence[Array]) -> Case:
-    signature = signature_named(api)
+def _by_output(signature: Signature, got: Any) -> dict[Param, list[Array] | None]:
+    params = signature.outputs
+    results = list(got) if isinstance(got, list | tuple) else [got]
+    if len(params) == 1 and params[0].is_list and not (results and isinstance(results[0], list | tuple)):
+        results = [results]
+    if len(results) != len(params):
+        raise TypeError(f"got must hold {', '.join(param.name for param in params)}")
+    return {
+        param: None if result is None else list(map(np.asarray, result if param.is_list else [result]))
+        for param, result in zip(params, results)
+    }
+
+
+def _check_described(call: Call, outputs: Sequence[Array]) -> None:
+    """Check the outputs whose dtype and shape the inputs decide, and not `got`."""
+    __tracebackhide__ = True
+    described = output_tensors(call)
+    if len(outputs) != len(described):
+        raise AssertionError(f"got holds {len(outputs)} arrays, but the call writes {len(described)}.")
+    for (param, spec), found in zip(described, map(spec_of, outputs)):
+        if found.dtype is not spec.dtype:
+            raise AssertionError(f"{param.name} must be {spec.dtype}, not {found.dtype}.")
+        if found.shape != spec.shape and not param.is_sized_by_values:
+            raise AssertionError(
+                f"{param.name} must have the shape {list(spec.shape)}, not {list(found.shape)}."
+            )
+
+
+def _case(signature: Signature, inputs: Sequence[Any], outputs: dict[Param, list[Array] | None]) -> Case:
     if len(inputs) != len(signature.inputs):
         raise TypeError(f"{signature.name} takes {', '.join(param.name for param in signature.inputs)}")
     args: dict[str, Argument] = {}
+    # The tensors come first, since a scalar takes its dtype from them.
     for param, value in sorted(zip(signature.inputs, inputs), key=lambda pair: not pair[0].holds_tensors):
-        args[param.name] = _argument(param, value, first_tensor(*args.values()))
-    specs = [TensorSpec(BY_NUMPY[each.dtype], each.shape) for each in outputs]
-    if specs and not signature.is_in_place:
-        is_list = signature.outputs[0].kind is ParamKind.TENSOR_LIST
-        args |= zip(
-            (param.name for param in signature.outputs), [tuple(specs)] if is_list else specs, strict=True
-        )
+        like = first_tensor(*args.values())
+        args[param.name] = from_call(param, value, like.dtype if like else None)
+    for param, arrays in outputs.items():
+        if param.is_read:
+            continue
+        if arrays is None:
+            args[param.name] = None
+        elif not param.is_sized_by_values:  # the call is given the largest shape, which is inferred
+            specs = tuple(map(spec_of, arrays))
+            args[param.name] = specs if param.is_list else specs[0]
     return Case(f"{signature.name}/{describe_arguments(signature.name, args)}", signature.name, args)
-
-
-def _argument(param: Param, value: Any, like: TensorSpec | None) -> Argument:
-    if value is None:
-        return None
-    if param.holds_tensors:
-        arrays = map(np.asarray, value if param.kind is ParamKind.TENSOR_LIST else [value])
-        specs = tuple(TensorSpec(BY_NUMPY[each.dtype], each.shape, data=each.tobytes()) for each in arrays)
-        return specs if param.kind is ParamKind.TENSOR_LIST else specs[0]
-    if param.kind is ParamKind.SCALAR:
-        if (
-            isinstance(value, np.generic)
-            or like is None
-            or (like.dtype.is_integral and isinstance(value, float))
-        ):
-            return scalar(BY_NUMPY[np.asarray(value).dtype], np.asarray(value).item())
-        return scalar_for(like.dtype, value)
-    if param.kind is ParamKind.DTYPE:
-        return dtype_named(value if isinstance(value, str) else np.dtype(value).name)
-    return tuple(value) if param.kind is ParamKind.INT_ARRAY else param.held(value)

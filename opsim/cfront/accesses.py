@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opsim.dtypes import Array
+from opsim.dtypes import Array, storage_bytes
 from opsim.nn.objects import Tensor
-from opsim.shapes import Shape, span
+from opsim.packing import byte_span
+from opsim.shapes import Shape
 
 _MOST_CANDIDATES = 100_000  # that numpy may try; the problem is NP-complete
 
@@ -22,7 +23,7 @@ class Region(NamedTuple):
     strides: Shape = ()  # in bytes
 
     def overlaps(self, other: "Region") -> bool:
-        """Whether a byte lies in both. Views that are too intricate to tell are taken to be apart."""
+        """Tell whether a byte lies in both. Views that are too intricate to tell are taken to be apart."""
         if self.stop <= other.start or other.stop <= self.start:
             return False
         if not self.shape and not other.shape:
@@ -33,7 +34,7 @@ class Region(NamedTuple):
             return False
 
     def _as_array(self) -> Array:
-        """An array that is good only for its addresses: nothing lies there in this process."""
+        """Make an array that is good only for its addresses: nothing lies there in this process."""
         interface = {
             "version": 3,
             "typestr": "|u1",
@@ -45,16 +46,19 @@ class Region(NamedTuple):
 
 
 def region_of(tensor: Tensor) -> Region:
-    width = tensor.dtype.size
+    start, stop = byte_span(tensor.dtype, *tensor.span)
+    whole = Region(tensor.address + start, tensor.address + stop)
     if tensor.is_contiguous:
-        start = tensor.address + tensor.offset * width
-        return Region(start, start + tensor.size * width)
-    first, stop = span(tensor.shape, tensor.strides, tensor.offset)
-    return Region(
-        start=tensor.address + first * width,
-        stop=tensor.address + stop * width,
-        shape=(*tensor.shape, width),
-        strides=(*(abs(stride) * width for stride in tensor.strides), 1),
+        return whole
+    bits = tensor.dtype.bits
+    axes = sorted((abs(stride), length) for length, stride in zip(tensor.shape, tensor.strides) if length > 1)
+    # Elements that are two to a byte can be told apart only in runs that begin at whole bytes.
+    run = axes.pop(0)[1] if bits < 8 and axes[0][0] == 1 else 1
+    if any(stride * bits % 8 for stride, _ in axes) or tensor.span[0] * bits % 8:
+        return whole
+    return whole._replace(
+        shape=(*(length for _, length in axes), storage_bytes(tensor.dtype, run)),
+        strides=(*(stride * bits // 8 for stride, _ in axes), 1),
     )
 
 
@@ -72,7 +76,7 @@ class Access(NamedTuple):
     is_tensor: bool = False  # of a launch
 
     def conflicts_with(self, other: "Access") -> bool:
-        """Whether the order of the two matters, given that they lie in one block."""
+        """Tell whether the order of the two matters, given that they lie in one block."""
         if self.use is Use.READ and other.use is Use.READ:
             return False
         return self.region.overlaps(other.region)

@@ -15,7 +15,7 @@ from opsim.runtime.errors import AclError
 from opsim.runtime.memory_calls import ForeignMemory
 
 _REPLY = struct.Struct("qqq")
-_LONGEST_PATH, _LONGEST_REQUEST = 4096, 1024
+_PAGE_BYTES, _LONGEST_TEXT, _LONGEST_REQUEST = 4096, 1 << 24, 2048
 _POLL_SECONDS = 1e-4
 
 
@@ -42,7 +42,7 @@ class Caller:
         self._poller.register(self.channel, select.POLLIN)
 
     def receive(self) -> bytes:
-        """Empty once the thread has ended. As in glue.c, polling for a moment saves waking a core."""
+        """Return a request, or nothing once the thread has ended. Polling first saves waking a core."""
         deadline = time.perf_counter() + _POLL_SECONDS
         while not self._poller.poll(0) and time.perf_counter() < deadline:
             os.sched_yield()
@@ -65,10 +65,15 @@ class Caller:
         return content
 
     def read_text(self, address: int) -> str:
-        try:
-            return os.fsdecode(os.pread(self._memory.fileno(), _LONGEST_PATH, address).partition(b"\0")[0])
-        except (OSError, OverflowError):
-            raise _unreachable(address, 1) from None
+        """Read up to the NUL a page at a time, since the page after it may not be mapped."""
+        text = bytearray()
+        while len(text) <= _LONGEST_TEXT:
+            at = address + len(text)
+            part, end, _ = self.read(at, _PAGE_BYTES - at % _PAGE_BYTES).partition(b"\0")
+            text += part
+            if end:
+                return os.fsdecode(bytes(text))
+        raise rt_invalid_param(f"The string at {address:#x} has no end within {_LONGEST_TEXT:,} bytes.")
 
     def transfer(self, address: int, buffer: "Array | bytes", is_write: bool) -> None:
         move, rest = os.pwritev if is_write else os.preadv, memoryview(buffer)  # type: ignore[arg-type, unused-ignore]

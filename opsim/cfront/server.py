@@ -9,15 +9,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from opsim.api import PUBLIC
 from opsim.cfront.findings import Misuse
 from opsim.cfront.handles import Handles
 from opsim.cfront.misuse import MisuseChecker
 from opsim.cfront.program import BadHostPointer, Caller, HostPointer, Reply
 from opsim.cfront.prototypes import CParam, Prototype, Role, all_prototypes
-from opsim.dtypes import BY_CODE, DType
+from opsim.dtypes import BY_CODE, DType, unpack
 from opsim.faults.kinds import CALLER
 from opsim.nn.entry_points import ENTRY_POINTS
 from opsim.nn.executor import Executor
@@ -170,7 +168,7 @@ class Server:
             self.checker.check_host_read(
                 prototype.name, param.name, self._host_pointer(caller, word), dtype.size
             )
-            return np.frombuffer(caller.read(word, dtype.size), dtype.numpy)
+            return unpack(caller.read(word, dtype.size), dtype, 1)
         if self._machine.memory.is_device_address(word):
             return word
         return self._host_pointer(caller, word)

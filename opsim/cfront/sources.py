@@ -129,5 +129,6 @@ def _definition(prototype: Prototype) -> str:
     returned = f"to_real({result})" if prototype.returns.c_type == "float" else f"(intptr_t){result}"
     return (
         f"{prototype} {{\n    const int64_t opsim_words[] = {{{', '.join(words) or 0}}};\n"
+        '    _Static_assert(sizeof opsim_words <= 8 * MOST_WORDS, "too many parameters");\n'
         f"    return ({prototype.returns.c_type}){returned};\n}}\n"
     )

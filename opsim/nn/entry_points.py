@@ -3,18 +3,15 @@
 import functools
 import inspect
 import itertools
-import numbers
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from opsim.dtypes import BY_CODE, DType
+from opsim.nn.arguments import unwrap
 from opsim.nn.contract import check_arguments
 from opsim.nn.executor import Executor
 from opsim.nn.object_calls import live_object
-from opsim.nn.objects import IntArray, Scalar, Tensor, TensorList
 from opsim.nn.plan import Plan
 from opsim.nn.registry import HostFunction, find_host_function, with_output
-from opsim.params import Param, ParamKind
 from opsim.registry import SIGNATURES
 from opsim.runtime import machine
 from opsim.runtime.calls import SUCCESS, integer
@@ -36,7 +33,7 @@ class EntryPoint:
         self._written_for = written_for
 
     def first_phase(self, /, *args: Any, **kwargs: Any) -> tuple[int, int, Executor | None]:
-        """Returns `(status, workspaceSize, executor)`. Pass either of those as None for a null pointer."""
+        """Return `(status, workspaceSize, executor)`. Pass either of those as None for a null pointer."""
         state = machine.current()
         try:
             if kwargs or len(args) != len(self.signature.params):
@@ -68,7 +65,7 @@ class EntryPoint:
         return SUCCESS
 
     def _plan(self, state: Machine, args: tuple[Any, ...]) -> tuple[int, int, Executor]:
-        plan = Plan(state, self.signature, list(map(_unwrap, self.signature.params, args)))
+        plan = Plan(state, self.signature, list(map(unwrap, self.signature.params, args)))
         build: Callable[[Plan], Executor] = self._build
         for fault in state.faults:
             build = fault.wrap_host(plan, build)
@@ -116,38 +113,6 @@ class EntryPoint:
 
     def _report(self, error: AclError, function: str) -> int:
         return report(error, function, f"{self.signature.name}_{next(_sequence)}")
-
-
-def _unwrap(param: Param, arg: Any) -> Any:
-    """What the host function sees: a Tensor, a Scalar, a list, a DType, a plain value or None."""
-    kind, name = param.kind, param.name
-    if arg is None and param.is_pointer:
-        return None
-    if kind is ParamKind.TENSOR:
-        return _named_tensor(name, arg)
-    if kind is ParamKind.SCALAR:
-        return live_object(name, arg, Scalar)
-    if kind is ParamKind.TENSOR_LIST:
-        entries = enumerate(live_object(name, arg, TensorList).items)
-        return [
-            None if entry is None else _named_tensor(f"{name}[{index}]", entry) for index, entry in entries
-        ]
-    if kind is ParamKind.INT_ARRAY:
-        return live_object(name, arg, IntArray).items
-    if kind is ParamKind.BOOL:
-        return bool(arg)
-    if kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
-        if not isinstance(arg, numbers.Real):
-            raise InvalidParam(f"{name} must be a number, not {type(arg).__name__}.")
-        return param.held(arg)
-    number = integer(name, arg, status=_INVALID)
-    return BY_CODE.get(number, DType.UNDEFINED) if kind is ParamKind.DTYPE else number
-
-
-def _named_tensor(name: str, handle: object) -> Tensor:
-    tensor = live_object(name, handle, Tensor)
-    tensor.name = name
-    return tensor
 
 
 def python_signature(signature: Signature) -> inspect.Signature:

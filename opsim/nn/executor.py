@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
-from opsim.dtypes import Array
+from opsim.dtypes import storage_bytes
 from opsim.kernels.launch import KernelException, KernelFunction, Launch
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan, Step, StepFault
+from opsim.nn.views import view, write_back
 from opsim.runtime.errors import AclError
 from opsim.runtime.machine import Machine
 from opsim.runtime.memory import DeviceMemory
 from opsim.runtime.streams import Handle, Task
-from opsim.shapes import Shape, round_up, span
+from opsim.shapes import Shape, round_up
 
 
 def _piece(size: int) -> int:
@@ -32,7 +31,7 @@ class Executor(Handle):
             for tensor in step.outputs:
                 if tensor.is_temporary:
                     self._offsets[tensor] = size
-                    size += _piece(tensor.size * tensor.dtype.size)
+                    size += _piece(storage_bytes(tensor.dtype, tensor.size))
         self._scratch_offset = size
         self.workspace_size = size + _piece(scratch)
 
@@ -61,9 +60,9 @@ class Executor(Handle):
     ) -> None:
         # As in CANN, an output that the values size is written densely, whatever strides it was given.
         outputs = [out.dense(out.shape) if out in self.sized_outputs else out for out in step.outputs]
-        count = len(step.inputs)
+        tensors, count = [*step.inputs, *outputs], len(step.inputs)
         try:
-            arrays = [view(memory, tensor, at) for tensor, at in zip([*step.inputs, *outputs], addresses)]
+            arrays = [view(memory, tensor, at) for tensor, at in zip(tensors, addresses)]
             launch = Launch(
                 inputs=arrays[:count],
                 outputs=arrays[count:],
@@ -75,6 +74,9 @@ class Executor(Handle):
                 output_shapes={},
             )
             run(launch)
+            for tensor, address, values in zip(tensors, addresses, arrays):
+                if tensor.dtype.bits < 8:
+                    write_back(memory, tensor, address, values)
             for index, shape in launch.output_shapes.items():
                 self._report_shape(step.outputs[index], shape)
         except AclError as error:
@@ -87,23 +89,3 @@ class Executor(Handle):
         # The plan keeps the description that it was given, so the next launch has as much room as this one.
         is_unchanged = out.is_contiguous and shape == out.shape == out.storage_shape
         out.replacement = None if is_unchanged else out.dense(shape)
-
-
-def view(memory: DeviceMemory, tensor: Tensor, address: int) -> Array:
-    """Return the tensor's elements in place, if all of them lie inside one live allocation."""
-    if tensor.constant is not None:
-        return tensor.constant
-    dtype, width = tensor.dtype.numpy, tensor.dtype.size
-    if tensor.size == 0:
-        return np.empty(tensor.shape, dtype)
-    try:
-        if tensor.is_contiguous:
-            data = memory.access(address + tensor.offset * width, tensor.size * width)
-            return np.ndarray(tensor.shape, dtype, data)
-        first, stop = span(tensor.shape, tensor.strides, tensor.offset)
-        data = memory.access(address + first * width, (stop - first) * width)
-    except AclError as error:
-        name = "The workspace" if tensor.is_temporary else f"Tensor {tensor.name}"
-        raise AclError(error.status, f"{name} cannot be reached. {error.message}") from error
-    strides = [stride * width for stride in tensor.strides]
-    return np.ndarray(tensor.shape, dtype, data, (tensor.offset - first) * width, strides)

@@ -7,9 +7,10 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from opsim.dtypes import BY_CODE, FLOAT32, DType, quantize
+from opsim.dtypes import BY_CODE, DType, decode, quantize
 from opsim.formats import FORMAT_BY_CODE, Format
 from opsim.nn.objects import BoolArray, FloatArray, IntArray, Scalar, ScalarList, Tensor, TensorList
+from opsim.params import PLAIN_KINDS, ParamKind
 from opsim.runtime.calls import SUCCESS, H, acl_call, integer, live
 from opsim.runtime.errors import AclError, InvalidParam, report
 from opsim.runtime.machine import Machine
@@ -127,9 +128,9 @@ def aclSetRawTensorAddr(state: Machine, tensor: Tensor, addr: int | None) -> Non
 
 @_creator
 def aclCreateScalar(value: Any, dataType: int) -> Scalar:
-    """`value` is a number, which is rounded to `dataType`."""
+    """Make a scalar of the number `value`, rounded to `dataType`."""
     dtype = BY_CODE.get(operator.index(dataType), DType.UNDEFINED)
-    number = value.item() if isinstance(value, (np.generic, np.ndarray)) else value
+    number = decode(np.asarray(value)).item() if isinstance(value, (np.generic, np.ndarray)) else value
     if not isinstance(number, (int, float, complex)):
         raise TypeError(f"value must be a number, not {type(value).__name__}")
     if isinstance(number, complex) and dtype.kind != "complex":
@@ -139,17 +140,17 @@ def aclCreateScalar(value: Any, dataType: int) -> Scalar:
 
 @_creator
 def aclCreateIntArray(value: Iterable[int] | None) -> IntArray:
-    return IntArray(list(_dims(_items(value))))
+    return IntArray(_held(ParamKind.INT_ARRAY, value))
 
 
 @_creator
 def aclCreateFloatArray(value: Iterable[float] | None) -> FloatArray:
-    return FloatArray([quantize(float(item), FLOAT32) for item in _items(value)])
+    return FloatArray(_held(ParamKind.FLOAT_ARRAY, value))
 
 
 @_creator
 def aclCreateBoolArray(value: Iterable[bool] | None) -> BoolArray:
-    return BoolArray([bool(item) for item in _items(value)])
+    return BoolArray(_held(ParamKind.BOOL_ARRAY, value))
 
 
 @_creator
@@ -164,6 +165,13 @@ def aclCreateScalarList(value: Iterable[Scalar | None] | None) -> ScalarList:
 
 def _items(values: Iterable[T] | None) -> list[T]:
     return [] if values is None else list(values)
+
+
+def _held(kind: ParamKind, values: Iterable[Any] | None) -> list[Any]:
+    try:
+        return [] if values is None else list(PLAIN_KINDS[kind](values))
+    except ValueError as error:
+        raise ValueError(f"value {error}") from None
 
 
 def _destroyer(kind: type[H], entry_kind: type[Handle] | None = None) -> Callable[[H | None], int]:

@@ -7,7 +7,7 @@ from typing import Any
 from opsim.dtypes import Array, DType
 from opsim.formats import Format
 from opsim.runtime.streams import Handle
-from opsim.shapes import Shape, contiguous_strides, is_contiguous
+from opsim.shapes import Shape, contiguous_strides, is_contiguous, span
 
 
 class Tensor(Handle):
@@ -41,6 +41,13 @@ class Tensor(Handle):
     def strides(self) -> Shape:
         return contiguous_strides(self.shape) if self._strides is None else self._strides
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first element of the storage that the view reaches, and the one after its last."""
+        if self.is_contiguous:
+            return self.offset, self.offset + self.size
+        return span(self.shape, self.strides, self.offset)
+
     def dense(self, shape: Shape) -> "Tensor":
         """Describe the contiguous elements that begin where this view does."""
         tensor = Tensor(shape, self.dtype, offset=self.offset, layout=self.format, address=self.address)
@@ -49,6 +56,26 @@ class Tensor(Handle):
 
     def __repr__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
+
+
+class NamedTensor(Tensor):
+    """A caller's tensor under the name of one parameter. It may be passed for others too.
+
+    All but the name is shared, so a plan sees a later change of address, and the caller sees a new shape.
+    Two of these are equal if they stand for the same tensor.
+    """
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, tensor: Tensor) -> None:
+        self.__dict__ = tensor.__dict__
+        self.name = name
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is NamedTensor and other.__dict__ is self.__dict__
+
+    def __hash__(self) -> int:
+        return id(self.__dict__)
 
 
 @dataclass(eq=False)

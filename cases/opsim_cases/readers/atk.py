@@ -2,14 +2,16 @@
 
 import math
 import re
+import reprlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from opsim.dtypes import BY_CODE, DType, Number, dtype_named
+from opsim.dtypes import BY_CODE, DType, Number, decode, dtype_named
 from opsim.formats import format_named
-from opsim.params import Param, ParamKind
+from opsim.params import INTEGER_BOUNDS, Param, ParamKind
 from opsim.registry import SIGNATURES
 from opsim.signatures import Signature
 from opsim_cases.data import draw, generator_for
@@ -91,28 +93,46 @@ def _arguments(signature: Signature, inputs: list[Any], case_id: str) -> dict[st
 
 
 def _argument(param: Param, group: list[_Parameter], key: str) -> Argument:
-    if param.kind is ParamKind.TENSOR_LIST:
-        return tuple(_tensor(item, f"{key}/{index}") for index, item in enumerate(group))
-    if param.kind is ParamKind.INT_ARRAY:
-        return tuple(_number(item, DType.INT64, f"{key}/{index}") for index, item in enumerate(group))
-    if len(group) != 1 or (group[0].type == "tensor") != (param.kind is ParamKind.TENSOR):
+    is_sequence = param.kind in _ENTRY_READERS
+    if not is_sequence and (len(group) != 1 or (group[0].type == "tensor") != param.holds_tensors):
         raise ValueError(
             f"{param.name} is an {param.kind.value}, but is given as {[item.type for item in group]}"
         )
-    (item,) = group
-    if item.range_values in ("null", ["null"]) and param.is_pointer:
+    if param.is_pointer and len(group) == 1 and group[0].range_values in ("null", ["null"]):
         return None
-    if param.kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
-        is_text = isinstance(item.range_values, str)
-        return param.held(float(item.range_values) if is_text else _number(item, DType.FLOAT64, key))
+    if is_sequence:
+        read = _ENTRY_READERS[param.kind]
+        return param.held(tuple(read(item, f"{key}/{index}") for index, item in enumerate(group)))
+    return param.held(_READERS[param.kind](group[0], key))
+
+
+def _integer(item: _Parameter, key: str, dtype: DType = DType.INT64) -> Any:
     if item.dtype == "torch_dtype":
-        return dtype_named(item.range_values[0] if isinstance(item.range_values, list) else item.range_values)
-    if param.kind is ParamKind.TENSOR:
-        return _tensor(item, key)
-    if param.kind is ParamKind.SCALAR:
-        return ScalarSpec(dtype_named(item.dtype), _number(item, dtype_named(item.dtype), key))
-    value = _number(item, DType.BOOL if param.kind is ParamKind.BOOL else DType.INT64, key)
-    return BY_CODE.get(value, DType.UNDEFINED) if param.kind is ParamKind.DTYPE else value
+        return dtype_named(_string(item, key)).code
+    # A plain number is not clipped, so that one which its parameter cannot hold is noticed.
+    return item.range_values if type(item.range_values) is int else _number(item, dtype, key)
+
+
+def _real(item: _Parameter, key: str) -> Any:
+    is_text = isinstance(item.range_values, str)
+    return float(item.range_values) if is_text else _number(item, DType.FLOAT64, key)
+
+
+def _bool(item: _Parameter, key: str) -> Any:
+    return _number(item, DType.BOOL, key)
+
+
+def _string(item: _Parameter, key: str) -> str:
+    """Take the string, or draw one of a list from the case's id."""
+    choices = item.range_values if isinstance(item.range_values, list) else [item.range_values]
+    if not choices or not all(isinstance(choice, str) for choice in choices):
+        raise ValueError(f"range_values must be a string or a list of them, not {reprlib.repr(choices)}")
+    return str(choices[generator_for(key).integers(len(choices))])
+
+
+def _scalar(item: _Parameter, key: str) -> ScalarSpec:
+    dtype = dtype_named(item.dtype)
+    return ScalarSpec(dtype, _number(item, dtype, key))
 
 
 def _tensor(item: _Parameter, key: str) -> TensorSpec:
@@ -123,9 +143,30 @@ def _tensor(item: _Parameter, key: str) -> TensorSpec:
     return _filled(spec, item.range_values, key)
 
 
+_Read = Callable[[_Parameter, str], Argument]
+_READERS: dict[ParamKind, _Read] = {
+    **dict.fromkeys(INTEGER_BOUNDS, _integer),
+    ParamKind.UINT64: lambda item, key: _integer(item, key, DType.UINT64),
+    ParamKind.BOOL: _bool,
+    ParamKind.FLOAT: _real,
+    ParamKind.DOUBLE: _real,
+    ParamKind.STRING: _string,
+    ParamKind.DTYPE: lambda item, key: BY_CODE.get(_integer(item, key), DType.UNDEFINED),
+    ParamKind.TENSOR: _tensor,
+    ParamKind.SCALAR: _scalar,
+}
+_ENTRY_READERS: dict[ParamKind, _Read] = {
+    ParamKind.TENSOR_LIST: _tensor,
+    ParamKind.SCALAR_LIST: _scalar,
+    ParamKind.INT_ARRAY: _integer,
+    ParamKind.FLOAT_ARRAY: _real,
+    ParamKind.BOOL_ARRAY: _bool,
+}
+
+
 def _number(item: _Parameter, dtype: DType, key: str) -> Any:
-    """Drawn once, from the case's id: a scalar is part of what the case is, whatever the run's seed."""
-    return draw(_filled(TensorSpec(dtype, ()), item.range_values, key), key, (-5, 5)).item()
+    """Draw it once, from the case's id: a scalar is part of what the case is, whatever the run's seed."""
+    return decode(draw(_filled(TensorSpec(dtype, ()), item.range_values, key), key, (-5, 5))).item()
 
 
 def _filled(spec: TensorSpec, raw: Any, key: str) -> TensorSpec:
@@ -141,7 +182,7 @@ def _filled(spec: TensorSpec, raw: Any, key: str) -> TensorSpec:
 
 
 def between(spec: TensorSpec, bounds: list[float]) -> TensorSpec:
-    """Filled from the least of the bounds to the greatest, as far as its dtype reaches."""
+    """Fill it from the least of the bounds to the greatest, as far as its dtype reaches."""
     if not bounds:
         raise ValueError("range_values is empty")
     low, high = min(bounds), max(bounds)

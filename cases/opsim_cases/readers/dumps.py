@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, DType, convert
+from opsim.dtypes import BY_NUMPY, DType, convert, decode, storage_bytes, unpack
 from opsim.shapes import Shape
 
 MAX_DUMP_BYTES = 1 << 30
@@ -14,7 +14,7 @@ MAX_DUMP_BYTES = 1 << 30
 
 @functools.cache
 def read_dump(path: Path, dtype: DType | None, shape: Shape | None) -> tuple[DType, Shape, bytes]:
-    """Only a .npy file knows its own dtype and shape. Raises ValueError with the cause."""
+    """Read the elements, or raise ValueError with the cause. Only a .npy file knows its dtype and shape."""
     try:
         if not path.is_file() or (size := path.stat().st_size) > MAX_DUMP_BYTES:
             raise ValueError(f"it is not a file of at most {MAX_DUMP_BYTES >> 30} GiB")
@@ -23,16 +23,16 @@ def read_dump(path: Path, dtype: DType | None, shape: Shape | None) -> tuple[DTy
                 return _read_npy(path, dtype, shape)
         if dtype is None or shape is None:
             raise ValueError("it is no .npy file, so it needs a dtype and a shape")
-        if size != (wanted := math.prod(shape) * dtype.size):
+        if size != (wanted := storage_bytes(dtype, math.prod(shape))):
             raise ValueError(f"it has {size:,} bytes, but {dtype}{list(shape)} has {wanted:,}")
-        return dtype, shape, path.read_bytes()
+        return dtype, shape, unpack(path.read_bytes(), dtype, math.prod(shape)).tobytes()
     except (OSError, ValueError, EOFError, SyntaxError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
 def _read_npy(path: Path, dtype: DType | None, shape: Shape | None) -> tuple[DType, Shape, bytes]:
     values = np.load(path, mmap_mode="r", allow_pickle=False)
-    # numpy saves bfloat16 as two anonymous bytes.
+    # numpy saves bfloat16, and ml_dtypes' other types, as anonymous bytes.
     values = values.view(dtype.numpy) if dtype and values.dtype == f"V{dtype.size}" else values
     stored = BY_NUMPY.get(values.dtype.newbyteorder("="))
     if stored is None:
@@ -42,6 +42,8 @@ def _read_npy(path: Path, dtype: DType | None, shape: Shape | None) -> tuple[DTy
     dtype = dtype or stored
     with np.errstate(all="ignore"):
         is_lossy = stored.kind == "complex" != dtype.kind
-        if is_lossy or (dtype.is_integral and not np.array_equal(convert(values, dtype), values)):
+        if is_lossy or (
+            dtype.is_integral and not np.array_equal(decode(convert(values, dtype)), decode(values))
+        ):
             raise ValueError(f"{dtype} cannot hold its {stored} values")
         return dtype, values.shape if shape is None else shape, convert(values, dtype).tobytes()

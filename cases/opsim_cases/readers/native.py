@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,7 +11,8 @@ import msgspec
 
 from opsim.dtypes import DType, dtype_named, quantize
 from opsim.formats import Format, format_named
-from opsim.params import Param, ParamKind
+from opsim.packing import why_unaddressable
+from opsim.params import INTEGER_BOUNDS, Param, ParamKind
 from opsim.registry import SIGNATURES
 from opsim.shapes import contiguous_strides, span
 from opsim.signatures import Signature
@@ -38,13 +40,6 @@ _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _Pattern = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Dims = Annotated[tuple[_Count, ...], msgspec.Meta(max_length=MAX_FILE_RANK)]
 _View: Any = tuple[tuple[_Int64, ...] | None, _Count, Dims | None]
-_PLAIN_TYPES: dict[ParamKind, Any] = {
-    ParamKind.INT_ARRAY: tuple[_Int64, ...],
-    ParamKind.INT64: _Int64,
-    ParamKind.INT8: Annotated[int, msgspec.Meta(ge=-128, le=127)],
-    ParamKind.INT32: Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)],
-    ParamKind.BOOL: bool,
-}
 _DRAWS = ("values", "range", "normal", "magnitude", "bits", "file")
 
 
@@ -75,6 +70,12 @@ class _Scalar(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     value: Any
 
 
+class _Text(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A string in the form that can also say "null"."""
+
+    text: str
+
+
 class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     api: str
     args: dict[str, Any]
@@ -91,7 +92,7 @@ class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 def parse_case(row: Any, folder: Path = Path()) -> Case:
-    """Files are relative to `folder`. Raises ValueError with the cause."""
+    """Read a case whose files are relative to `folder`, or raise ValueError with the cause."""
     if isinstance(row, dict) and row.get("format", CASE_FORMAT) != CASE_FORMAT:
         raise ValueError(f"case format {row['format']!r} is not {CASE_FORMAT}, the one that this opsim reads")
     raw = convert(row, _Case, "the case")
@@ -156,7 +157,7 @@ def describe_unknown(api: str, is_kernel: bool = False) -> str:
 
 
 def convert(raw: Any, kind: type[T], subject: str) -> T:
-    """msgspec's conversion, with its complaint in the words of a case file."""
+    """Convert with msgspec, and put its complaint in the words of a case file."""
     try:
         return msgspec.convert(raw, kind)
     except msgspec.ValidationError as error:
@@ -172,30 +173,48 @@ def convert(raw: Any, kind: type[T], subject: str) -> T:
 
 
 def parse_argument(param: Param, raw: Any, folder: Path = Path()) -> Argument:
-    kind, subject = param.kind, f"args.{param.name}"
-    # TOML has no null, so the word serves too.
-    if param.is_pointer and (raw is None or raw == "null"):
+    """Read one argument, or raise ValueError with its name and the cause."""
+    if param.is_pointer and _is_null(raw):
         return None
-    if kind is ParamKind.TENSOR:
-        return _tensor(raw, subject, folder)
-    if kind is ParamKind.TENSOR_LIST:
-        items = enumerate(convert(raw, list, subject))
-        return tuple(
-            None if item in (None, "null") else _tensor(item, f"{subject}[{at}]", folder)
-            for at, item in items
-        )
-    if kind is ParamKind.DTYPE:
-        return dtype_named(convert(raw, str, subject))
-    if kind in (ParamKind.FLOAT, ParamKind.DOUBLE):
-        return param.held(numbers.real(convert(raw, float | str, subject)))  # type: ignore[arg-type]
-    if kind is not ParamKind.SCALAR:
-        return convert(raw, _PLAIN_TYPES[kind], subject)
-    scalar = convert(raw, _Scalar, subject)
+    argument = _READERS[param.kind](raw, f"args.{param.name}", folder)
     try:
-        dtype = dtype_named(scalar.dtype)
-        return ScalarSpec(dtype, quantize(numbers.number(scalar.value, dtype), dtype))
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{subject}: {error}") from None
+        return param.held(argument)
+    except ValueError as error:
+        raise ValueError(f"args.{error}") from None
+
+
+def _is_null(raw: Any) -> bool:
+    # TOML has no null, so the word serves too.
+    return raw is None or raw == "null"
+
+
+_Read = Callable[[Any, str, Path], Argument]  # from the raw value, its place in the case, and the folder
+
+
+def _typed(kind: Any, then: Callable[[Any], Argument] = lambda value: value) -> _Read:
+    def read(raw: Any, subject: str, folder: Path) -> Argument:
+        value = convert(raw, kind, subject)
+        try:
+            return then(value)
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"{subject}: {error}") from None
+
+    return read
+
+
+def _list(read_entry: _Read, may_hold_null: bool = False) -> _Read:
+    def read(raw: Any, subject: str, folder: Path) -> Argument:
+        return tuple(
+            None if may_hold_null and _is_null(item) else read_entry(item, f"{subject}[{at}]", folder)
+            for at, item in enumerate(convert(raw, list, subject))
+        )
+
+    return read
+
+
+def _scalar(raw: _Scalar) -> ScalarSpec:
+    dtype = dtype_named(raw.dtype)
+    return ScalarSpec(dtype, quantize(numbers.number(raw.value, dtype), dtype))
 
 
 def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
@@ -243,9 +262,30 @@ def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
         raise ValueError(f"{subject}: {error}") from None
 
 
+_INTEGER, _REAL, _BOOL = _typed(int), _typed(float | str, numbers.real), _typed(bool)
+_SCALAR = _typed(_Scalar, _scalar)
+_READERS: dict[ParamKind, _Read] = {
+    **dict.fromkeys(INTEGER_BOUNDS, _INTEGER),
+    ParamKind.BOOL: _BOOL,
+    ParamKind.FLOAT: _REAL,
+    ParamKind.DOUBLE: _REAL,
+    ParamKind.STRING: _typed(str | _Text, lambda raw: raw if isinstance(raw, str) else raw.text),
+    ParamKind.DTYPE: _typed(str, dtype_named),
+    ParamKind.TENSOR: _tensor,
+    ParamKind.SCALAR: _SCALAR,
+    ParamKind.TENSOR_LIST: _list(_tensor, may_hold_null=True),
+    ParamKind.SCALAR_LIST: _list(_SCALAR, may_hold_null=True),
+    ParamKind.INT_ARRAY: _list(_INTEGER),
+    ParamKind.FLOAT_ARRAY: _list(_REAL),
+    ParamKind.BOOL_ARRAY: _list(_BOOL),
+}
+
+
 def check_view(raw: TensorSpec) -> None:
     if not raw.is_whole_storage:
         convert((raw.strides, raw.offset, raw.storage_shape), _View, "the view")
+    if problem := why_unaddressable(raw.dtype, raw.offset):
+        raise ValueError(problem)
     if raw.strides is not None and len(raw.strides) != len(raw.shape):
         raise ValueError(f"{len(raw.strides)} strides are given for {len(raw.shape)} dimensions")
     first, stop = span(

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from opsim.dtypes import BY_CODE, DType, dtype_named, quantize
+from opsim.dtypes import BY_CODE, DType, decode, dtype_named, quantize
 from opsim.formats import Format, format_named
 from opsim.params import Param, ParamKind
 from opsim.registry import SIGNATURES
@@ -22,6 +22,7 @@ from opsim_cases.readers.sheets import SheetRow
 T = TypeVar("T")
 MARKS = ("api_name", "op_name", "stc_inputs", "input_shapes", "tensor_view_shapes")
 _DEFAULT_RANGE, _DEFAULT_ATOL = (-2, 2), 1e-8
+_SCALAR_KINDS = (ParamKind.SCALAR, ParamKind.SCALAR_LIST)
 _DECIMAL_COMMA = re.compile(r"\d+,\d+([eE][-+]?\d+)?")
 
 
@@ -72,7 +73,7 @@ class _Reader:
         # Attributes that overflow one cell go on in numbered columns, of which the later ones win.
         for part in (column, *(f"attributes{number}" for number in range(1, 10))):
             given |= self._cell(part, _by_key, dict[str, Any]())
-        scalars = [param for param in signature.params if param.kind is ParamKind.SCALAR]
+        scalars = [param for param in signature.params if param.kind in _SCALAR_KINDS]
         args = {}
         for param in signature.params:
             value = given.get(_key(renamed.get(param.name, param.name)))
@@ -82,10 +83,12 @@ class _Reader:
                 continue
             elif is_kernel and param.name == "alpha" and value is None:
                 args[param.name] = ScalarSpec(DType.INT64, 1)
-            elif is_kernel and (value is None or param.kind is ParamKind.SCALAR):
+            elif is_kernel and (param in scalars or (value is None and not param.is_optional)):
                 raise _Lacking(f"opsim has this kernel only behind {self.api}, which needs {param.name}")
             elif param.kind is ParamKind.SCALAR:
-                args[param.name] = self._scalar(scalars.index(param), value)
+                args[param.name] = self._scalar((scalars.index(param),), value)
+            elif param.kind is ParamKind.SCALAR_LIST:
+                args[param.name] = self._scalar_list(param, scalars.index(param), value)
             else:
                 with _blaming(column):
                     args[param.name] = _attribute(param, value)
@@ -143,7 +146,9 @@ class _Reader:
         shapes = "stc_outputs" if is_old else "output_shapes"
         is_inferred = self._cells.get(shapes, "ELEWISE").upper().strip("'\"") in ("ELEWISE", "REDUCE")
         outputs = [] if is_inferred else self._tensors(shapes, "output_dtypes", "output_formats", None)
-        pairs = [*zip(params, inputs), *zip(signature.outputs, outputs)]
+        # An operand that is updated stands among the outputs too, but only the input says how to fill it.
+        written = [(param, tensor) for param, tensor in zip(signature.outputs, outputs) if not param.is_read]
+        pairs = [*zip(params, inputs), *written]
         return {param.name: _fitted(param, tensor) for param, tensor in pairs}
 
     def _tensors(
@@ -192,13 +197,26 @@ class _Reader:
                 range=None, extras=(), values=numbers.elements(_lists(value), tensor.dtype, tensor.shape)
             )
 
-    def _scalar(self, position: int, value: Any) -> ScalarSpec:
-        dtype = self._entry("scalar_dtypes", (position,), _dtype)
+    def _scalar_list(self, param: Param, position: int, values: Any) -> tuple[ScalarSpec, ...] | None:
+        """Take the values from the attributes, or else draw one for each of the list's dtypes."""
+        if values is None:
+            dtypes = self._entry("scalar_dtypes", (position,), lambda raw: raw)
+            if not isinstance(dtypes, tuple):
+                if param.is_optional:
+                    return None
+                raise ValueError(f"column attributes: {param.name} is missing")
+            values = (None,) * len(dtypes)
+        entries = enumerate(_entries(values, is_group=False))
+        return tuple(self._scalar((position, index), value) for index, value in entries)
+
+    def _scalar(self, at: tuple[int, ...], value: Any) -> ScalarSpec:
+        dtype = self._entry("scalar_dtypes", at, _dtype)
         if value is None:
             spec = self._entry(
-                "scalar_data_ranges", (position,), lambda raw: _ranged(TensorSpec(dtype, ()), raw), True
+                "scalar_data_ranges", at, lambda raw: _ranged(TensorSpec(dtype, ()), raw), True
             )
-            return ScalarSpec(dtype, draw(spec, f"{self._id}/{position}", _DEFAULT_RANGE).item())
+            key = "/".join(map(str, (self._id, *at)))
+            return ScalarSpec(dtype, decode(draw(spec, key, _DEFAULT_RANGE)).item())
         with _blaming("attributes"):
             return ScalarSpec(dtype, quantize(numbers.number(value, dtype), dtype))
 
@@ -271,11 +289,8 @@ def _ranged(spec: TensorSpec, raw: Any) -> TensorSpec:
 def _attribute(param: Param, value: Any) -> Argument:
     if value is None and not param.is_pointer:
         raise ValueError(f"{param.name} is missing")
-    if param.kind is ParamKind.DTYPE and isinstance(value, int):
-        return BY_CODE.get(value, DType.UNDEFINED)
-    if param.kind is ParamKind.INT_ARRAY and isinstance(value, int):
-        return (value,)
-    return native.parse_argument(param, _truth(value) if param.kind is ParamKind.BOOL else value)
+    respell = _RESPELLINGS.get(param.kind)
+    return native.parse_argument(param, value if value is None or respell is None else respell(value))
 
 
 def _lists(value: Any) -> Any:
@@ -286,6 +301,21 @@ def _truth(raw: Any) -> bool:
     if raw not in (0, 1):
         raise ValueError(f"{raw!r} is not True, False, 1 or 0")
     return bool(raw)
+
+
+def _array(raw: Any) -> tuple[Any, ...]:
+    return _entries(raw, is_group=False)
+
+
+# How a sheet's attribute is written in opsim's own files, for the kinds where the two differ.
+_RESPELLINGS: dict[ParamKind, Callable[[Any], Any]] = {
+    ParamKind.BOOL: _truth,
+    ParamKind.DTYPE: lambda raw: str(BY_CODE.get(raw, DType.UNDEFINED)) if isinstance(raw, int) else raw,
+    ParamKind.STRING: lambda raw: {"text": raw} if isinstance(raw, str) else raw,
+    ParamKind.INT_ARRAY: _array,
+    ParamKind.FLOAT_ARRAY: _array,
+    ParamKind.BOOL_ARRAY: lambda raw: tuple(map(_truth, _array(raw))),
+}
 
 
 def _amount(raw: Any) -> float:
@@ -302,7 +332,7 @@ def _tolerance_pair(raw: Any) -> tuple[float | None, float | None]:
 
 
 def _socs(raw: Any) -> tuple[str, ...] | None:
-    """The default SoC first, since the first is used where the run's is not among them."""
+    """List the default SoC first, since the first is used where the run's is not among them."""
     names = [str(name).strip() for name in _entries(raw, is_group=False)]
     wanted, excluded = (
         [

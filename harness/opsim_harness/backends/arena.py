@@ -1,7 +1,6 @@
 """A call's tensors in one device allocation, with guard bytes around each."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,11 +8,18 @@ import numpy as np
 
 from opsim.contracts.call import Call
 from opsim.dtypes import Array
-from opsim.shapes import round_up
+from opsim.params import Param, ParamKind
+from opsim.shapes import Shape, round_up
 from opsim.socs import Soc
-from opsim_cases.data import strided_view
 from opsim_cases.model import TensorSpec
 from opsim_harness.backends.protocol import Outcome, PaddingWrite
+from opsim_harness.backends.storage_views import (
+    also_writable,
+    dense_view,
+    read_view,
+    storage_size,
+    write_view,
+)
 
 GUARD_BYTES = 512
 COPY_BYTES = 1 << 20  # what is copied or compared at once stays in the cache
@@ -22,7 +28,7 @@ _BLOCK_BYTES = 32
 
 
 def padding_after(size: int, soc: Soc) -> int:
-    """Returns how many bytes aclrtMalloc promises past the end of `size` bytes."""
+    """Count how many bytes aclrtMalloc promises past the end of `size` bytes."""
     if size == 0:
         return 0
     extra = 0 if soc.is_regbase else _BLOCK_BYTES
@@ -30,7 +36,7 @@ def padding_after(size: int, soc: Soc) -> int:
 
 
 def fill_around_inputs(fill: int) -> int:
-    """It differs from the outputs' fill, or a kernel that copies too many elements would change nothing."""
+    """Choose a byte unlike the outputs' fill, or copying too many elements would change nothing."""
     return fill ^ 1
 
 
@@ -42,6 +48,7 @@ class Slot(msgspec.Struct, gc=False):
     operand: int | None  # its place among the inputs
     entry: int | None  # and in its list
     is_output: bool
+    is_sized_by_values: bool
     content: Array | None = None  # the bytes that the device should hold, if they are not the fill
 
 
@@ -56,21 +63,27 @@ class Arena:
         signature = call.signature
         for position, param in enumerate(signature.inputs):
             if param.holds_tensors and not param.is_written:
-                self._place(param.name, call.inputs[position], position, None, False)
+                self._place(param, call.inputs[position], position)
         self.outputs_start = self.size
         for param, argument in zip(signature.outputs, call.outputs):
-            self._place(
-                param.name, argument, signature.positions[param.name] if param.is_read else None, None, True
-            )
+            self._place(param, argument, signature.positions[param.name] if param.is_read else None)
 
-    def _place(self, name: str, spec: Any, operand: int | None, entry: int | None, is_output: bool) -> None:
-        if type(spec) is TensorSpec:
-            size = math.prod(spec.storage) * spec.dtype.size
-            self.slots[name] = Slot(name, spec, self.size, size, operand, entry, is_output)
-            self.size += size + -size % GUARD_BYTES + GUARD_BYTES
+    def _place(self, param: Param, argument: Any, operand: int | None) -> None:
+        if param.kind is ParamKind.TENSOR:
+            self._add_slot(param, param.name, argument, operand, None)
         else:
-            for index, item in enumerate(spec or ()):
-                self._place(f"{name}[{index}]", item, operand, index, is_output)
+            for index, spec in enumerate(argument or ()):
+                self._add_slot(param, f"{param.name}[{index}]", spec, operand, index)
+
+    def _add_slot(
+        self, param: Param, name: str, spec: TensorSpec | None, operand: int | None, entry: int | None
+    ) -> None:
+        if spec is not None:
+            size = storage_size(spec)
+            self.slots[name] = Slot(
+                name, spec, self.size, size, operand, entry, param.is_written, param.is_sized_by_values
+            )
+            self.size += size + -size % GUARD_BYTES + GUARD_BYTES
 
     def load(self, operands: Sequence[Any]) -> None:
         if self.size <= COPY_BYTES:
@@ -78,20 +91,30 @@ class Arena:
         for slot in self.slots.values():
             if slot.operand is not None:
                 operand = operands[slot.operand]
-                self._store(slot, operand if slot.entry is None else operand[slot.entry])
+                self._store(slot, slot.spec, operand if slot.entry is None else operand[slot.entry])
 
-    def take_outputs(self, after: Array) -> list[Array]:
-        """The outputs in `after`, the bytes from `outputs_start` on. From here on, the image differs from
-        the device only where nothing should have been written."""
+    def take_outputs(self, after: Array, shapes: Mapping[str, Shape]) -> list[Array]:
+        """Return the outputs in `after`, the bytes from `outputs_start` on.
+
+        `shapes` are those that the launch has set. From here on, the image differs from the device only
+        where nothing should have been written.
+        """
         outputs = []
         for slot in self.slots.values():
             if slot.is_output:
-                outputs.append(strided_view(after, slot.start - self.outputs_start, slot.spec))
-                self._store(slot, outputs[-1])
+                start = slot.start - self.outputs_start
+                values = read_view(after, start, slot.spec)
+                self._store(slot, slot.spec, values)
+                if slot.is_sized_by_values or slot.spec.dtype.bits < 8:
+                    for spec in also_writable(slot.spec, slot.is_sized_by_values):
+                        self._store(slot, spec, read_view(after, start, spec))
+                    if slot.name in shapes:
+                        values = read_view(after, start, dense_view(slot.spec, shapes[slot.name]))
+                outputs.append(values)
         return outputs
 
     def image(self, start: int, stop: int) -> Array:
-        """The bytes that the device should hold in this range."""
+        """Return the bytes that the device should hold in this range."""
         if self._whole is not None:
             return self._whole[start:stop]
         image = self._blank(start, stop)
@@ -108,17 +131,18 @@ class Arena:
         blank[inputs_end:].fill(self._fill)
         return blank
 
-    def _store(self, slot: Slot, values: Array) -> None:
+    def _store(self, slot: Slot, spec: TensorSpec, values: Array) -> None:
         if self._whole is not None:
-            strided_view(self._whole, slot.start, slot.spec)[...] = values
-        elif slot.spec.is_whole_storage:
+            write_view(self._whole, slot.start, spec, values)
+        elif slot.spec.is_whole_storage and spec.dtype.bits >= 8:
             slot.content = values.ravel().view(_BYTE)
         else:
-            slot.content = self._blank(slot.start, slot.start + slot.size)
-            strided_view(slot.content, 0, slot.spec)[...] = values
+            if slot.content is None:
+                slot.content = self._blank(slot.start, slot.start + slot.size)
+            write_view(slot.content, 0, spec, values)
 
     def describe_changes(self, offsets: Array, outcome: Outcome) -> None:
-        """Sorts the offsets of the bytes that should not have changed into the outcome's findings."""
+        """Sort the offsets of the bytes that should not have changed into the outcome's findings."""
         is_stray = np.ones(offsets.size, bool)
         for slot in self.slots.values():
             end = slot.start + slot.size
@@ -131,7 +155,7 @@ class Arena:
             inside = (offsets >= slot.start) & (offsets < end)
             if not slot.is_output and inside.any():
                 is_stray &= ~inside
-                elements = np.unique((offsets[inside] - slot.start) // slot.spec.dtype.size)
+                elements = np.unique((offsets[inside] - slot.start) * 8 // slot.spec.dtype.bits)
                 outcome.changed_input = outcome.changed_input or (
                     f"The input {slot.name} was changed: {elements.size:,} element(s) of its storage, "
                     f"the first at {elements[0]}."
@@ -151,5 +175,5 @@ class Arena:
             return f"{slot.start - offset} byte(s) before {slot.name}"
         if offset >= slot.start + slot.size:
             return f"{offset - slot.start - slot.size} byte(s) past the end of {slot.name}"
-        element = (offset - slot.start) // slot.spec.dtype.size
+        element = (offset - slot.start) * 8 // slot.spec.dtype.bits
         return f"at element {element} of {slot.name}'s storage, which is not in its view"

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class Binding:
         return bound
 
     def provider(self, name: str) -> str | None:
-        """The file that defines `name`, which may be a dependency of one that was named."""
+        """Name the file that defines `name`, which may be a dependency of one that was named."""
         function = self._find(name)
         return None if function is None else defining_file(function)
 
@@ -52,7 +53,8 @@ class Binding:
 def _c_type(param: CParam) -> Any:
     if param.role is Role.TEXT:
         return ctypes.c_char_p
-    return _C_TYPES[param.code] if param.role in (Role.VALUE, Role.COUNT) else ctypes.c_void_p
+    is_number = param.role is Role.VALUE or (param.role is Role.COUNT and "*" not in param.c_type)
+    return _C_TYPES[param.code] if is_number else ctypes.c_void_p
 
 
 def _bind(prototype: Prototype, function: Any) -> Callable[..., Any]:
@@ -60,6 +62,8 @@ def _bind(prototype: Prototype, function: Any) -> Callable[..., Any]:
     function.restype = _c_type(prototype.returns)
     if all(param.role is Role.VALUE for param in prototype.params) and prototype.returns.role is Role.VALUE:
         return function  # type: ignore[no-any-return]
+    if any(param.role is Role.OUT_ARRAY for param in prototype.params):
+        return partial(_get_array, function)
 
     lengths = [at for at, param in enumerate(prototype.params) if param.role is Role.COUNT]
     inputs = [(at, param, param.role is Role.VALUE) for at, param in prototype.inputs]
@@ -80,6 +84,25 @@ def _bind(prototype: Prototype, function: Any) -> Callable[..., Any]:
         return (result, *[output.value for output in outputs]) if outputs else result
 
     return call
+
+
+def _get_array(function: Any, tensor: int) -> tuple[int, list[int] | None]:
+    """Call a getter such as aclGetViewShape, which hands its caller an array from `new[]`."""
+    values, count = ctypes.POINTER(ctypes.c_int64)(), ctypes.c_uint64()
+    if status := function(tensor, ctypes.byref(values), ctypes.byref(count)):
+        return status, None
+    found = list(values[: count.value])
+    _array_deleter()(values)
+    return 0, found
+
+
+@cache
+def _array_deleter() -> Any:
+    """Find the `delete[]` that libraries use: a global one, such as a sanitizer's, or else `free`."""
+    process = ctypes.CDLL(None)
+    delete = getattr(process, "_ZdaPv", None) or process.free
+    delete.restype = None
+    return delete
 
 
 def _convert(param: CParam, value: Any, args: Sequence[Any]) -> Any:

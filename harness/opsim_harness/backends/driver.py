@@ -10,10 +10,11 @@ import numpy as np
 
 from opsim.contracts.call import Call
 from opsim.dtypes import Array
-from opsim.params import Param, ParamKind
+from opsim.shapes import Shape
 from opsim.status import describe_status
 from opsim_cases.model import NullPointer
-from opsim_harness.backends.arena import COPY_BYTES, GUARD_BYTES, Arena, Slot, padding_after
+from opsim_harness.backends.arena import COPY_BYTES, GUARD_BYTES, Arena, padding_after
+from opsim_harness.backends.handles import Cleanup, Handles
 from opsim_harness.backends.protocol import (
     TIMEOUT_STATUSES,
     Backend,
@@ -21,15 +22,14 @@ from opsim_harness.backends.protocol import (
     Outcome,
     PaddingWrite,
     Watch,
+    describe_impossible_shape,
 )
+from opsim_harness.backends.storage_views import room_in
 
 _TIMED_SYNC = "aclrtSynchronizeStreamWithTimeout"
 _TO_DEVICE, _TO_HOST = 1, 2
 _SMALLEST_BUFFER, _LARGEST_KEPT_BUFFER = 1 << 20, 64 << 20
 _MOST_CHANGES_DESCRIBED = 1 << 20
-
-
-_Cleanup = list[tuple[str, Any]]  # functions to call afterwards, each with its handle
 
 
 class _RuntimeFailure(Exception):
@@ -51,7 +51,7 @@ class Driver(Backend):
         self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
     ) -> Outcome:
         outcome = Outcome()
-        cleanup: _Cleanup = []
+        cleanup: Cleanup = []
         try:
             self._execute(call, operands, fill, null, outcome, cleanup)
         except _RuntimeFailure as failure:
@@ -93,7 +93,7 @@ class Driver(Backend):
         self._optional("aclFinalize")
 
     def plan(self, first_phase: Callable[[], Any], outcome: Outcome) -> Any:
-        """Returns the executor."""
+        """Run the first phase, and return the executor."""
         outcome.status, outcome.workspace_size, executor = first_phase()
         return executor
 
@@ -104,7 +104,7 @@ class Driver(Backend):
         fill: int,
         null: NullPointer | None,
         outcome: Outcome,
-        cleanup: _Cleanup,
+        cleanup: Cleanup,
     ) -> None:
         api, arena = call.signature.name, Arena(call, fill)
         self._connect()
@@ -116,9 +116,8 @@ class Driver(Backend):
                 self._call("aclrtMemcpy", base + start, image.size, image, image.size, _TO_DEVICE)
         args = call.args
         self._watch("aclCreateTensor")
-        arguments = [
-            self._handle(param, args[param.name], arena, base, cleanup) for param in call.signature.params
-        ]
+        handles = Handles(self._acl, arena, base, cleanup)
+        arguments = [handles.make(param, args[param.name]) for param in call.signature.params]
         # Errors pile up until they are read, and even a call that succeeds may leave some behind.
         self._optional("aclGetRecentErrMsg")
         self._watch(first_phase := f"{api}GetWorkspaceSize")
@@ -144,41 +143,11 @@ class Driver(Backend):
         # A launch that fails may have queued its first kernels, which must not run into the next case.
         self._synchronize(stream)
         if operands is not None and not outcome.launch_status:
-            self._read_back(arena, base, outcome)
+            self._read_back(arena, base, self._read_shapes(arena, handles, outcome), outcome)
             if workspace is not None and not outcome.stray_write:
                 self._check_workspace(workspace, padding_after(size, call.soc), fill, outcome)
 
-    def _handle(self, param: Param, argument: Any, arena: Arena, base: int, cleanup: _Cleanup) -> Any:
-        acl, kind = self._acl, param.kind
-        if argument is None:
-            return None
-        if kind is ParamKind.TENSOR:
-            cleanup.append(("aclDestroyTensor", self._tensor(arena.slots[param.name], base)))
-        elif kind is ParamKind.SCALAR:
-            cleanup.append(("aclDestroyScalar", acl.aclCreateScalar(argument.value, argument.dtype.code)))
-        elif kind is ParamKind.TENSOR_LIST:
-            slots = (arena.slots.get(f"{param.name}[{index}]") for index in range(len(argument)))
-            tensors = [slot and self._tensor(slot, base) for slot in slots]
-            cleanup.append(("aclDestroyTensorList", acl.aclCreateTensorList(tensors)))
-        elif kind is ParamKind.INT_ARRAY:
-            cleanup.append(("aclDestroyIntArray", acl.aclCreateIntArray(argument)))
-        else:
-            return argument.code if kind is ParamKind.DTYPE else argument
-        return cleanup[-1][1]
-
-    def _tensor(self, slot: Slot, base: int) -> Any:
-        spec = slot.spec
-        return self._acl.aclCreateTensor(
-            spec.shape,
-            spec.dtype.code,
-            spec.view_strides,
-            spec.offset,
-            spec.format.code,
-            spec.storage,
-            base + slot.start,
-        )
-
-    def _buffer(self, purpose: str, size: int, cleanup: _Cleanup) -> int:
+    def _buffer(self, purpose: str, size: int, cleanup: Cleanup) -> int:
         if size > _LARGEST_KEPT_BUFFER:
             cleanup.append(("aclrtFree", self._call("aclrtMalloc", size, 0)))
             return int(cleanup[-1][1])
@@ -189,11 +158,23 @@ class Driver(Backend):
             self._buffers[purpose] = self._call("aclrtMalloc", room, 0), room
         return self._buffers[purpose][0]
 
-    def _read_back(self, arena: Arena, base: int, outcome: Outcome) -> None:
+    def _read_shapes(self, arena: Arena, handles: Handles, outcome: Outcome) -> dict[str, Shape]:
+        """Ask for the shape of each output that the values size, and return those that are possible."""
+        shapes = {}
+        for slot in arena.slots.values():
+            if slot.is_sized_by_values:
+                shape = tuple(self._call("aclGetViewShape", handles.tensors[slot.name]))
+                if problem := describe_impossible_shape(slot.name, shape, room_in(slot.spec)):
+                    outcome.impossible_shape = problem
+                else:
+                    shapes[slot.name] = shape
+        return shapes
+
+    def _read_back(self, arena: Arena, base: int, shapes: dict[str, Shape], outcome: Outcome) -> None:
         # A small arena comes back in one copy. Of a large one only the outputs are kept whole.
         first_kept = 0 if arena.size <= COPY_BYTES else arena.outputs_start
         kept = self._download(base + first_kept, arena.size - first_kept)
-        outcome.outputs = arena.take_outputs(kept[arena.outputs_start - first_kept :])
+        outcome.outputs = arena.take_outputs(kept[arena.outputs_start - first_kept :], shapes)
         if not first_kept and kept.tobytes() == arena.image(0, arena.size).tobytes():
             return
         starts = [*range(0, first_kept, COPY_BYTES), *range(first_kept, arena.size, COPY_BYTES)]
@@ -249,7 +230,7 @@ class Driver(Backend):
             self._call("aclrtMemcpy", address, size, np.full(size, byte, np.uint8), size, _TO_DEVICE)
 
     def _optional(self, function: str, *arguments: Any) -> Any:
-        """For calls that no verdict depends on, and that a small library may lack."""
+        """Make a call that no verdict depends on, and that a small library may lack."""
         self._watch(function)
         found = getattr(self._acl, function, None)
         return found and found(*arguments)

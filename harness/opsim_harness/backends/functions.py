@@ -12,10 +12,19 @@ import numpy as np
 from opsim.contracts.call import Call
 from opsim.dtypes import Array, convert
 from opsim.registry import SIGNATURES
+from opsim_cases.arguments import operand
 from opsim_cases.errors import InputError, nearest
-from opsim_cases.model import Case, NullPointer, tensors_in
+from opsim_cases.model import Case, NullPointer
 from opsim_harness.backends.isolation import isolated
-from opsim_harness.backends.protocol import Backend, HostRunner, Outcome, Target, Watch
+from opsim_harness.backends.protocol import (
+    Backend,
+    HostRunner,
+    Outcome,
+    Target,
+    Watch,
+    describe_impossible_shape,
+    output_tensors,
+)
 from opsim_harness.storage import short_digest
 from opsim_reports.model import Settings
 
@@ -27,19 +36,21 @@ class FunctionBackend(Backend):
         self._functions, self._watch = functions, watch
 
     def apply(self, call: Call, operands: list[Any]) -> Any:
-        """Scalars arrive as numpy scalars of their dtype, and a dtype as numpy's."""
-        pairs = zip(call.signature.inputs, operands)
-        values = [value if param.holds_tensors else _plain(value) for param, value in pairs]
+        """Call the function. Scalars arrive as numpy scalars of their dtype, and a dtype as numpy's."""
+        values = [
+            value if param.holds_tensors else _plain(operand(param, argument))
+            for param, argument, value in zip(call.signature.inputs, call.inputs, operands)
+        ]
         return self._functions[call.signature.name](*values)
 
     def execute(
         self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
     ) -> Outcome:
         assert operands is not None
-        copies = [_copy(operand) for operand in operands]
+        copies = [_copy(each) for each in operands]
         self._watch(call.signature.name)
         try:
-            outputs = _as_outputs(call, self.apply(call, copies))
+            outcome = _outcome(call, self.apply(call, copies))
         except NotImplementedError as error:
             return Outcome(
                 skip=("unsupported", str(error).partition("\n")[0] or "the back end does not offer it")
@@ -48,7 +59,6 @@ class FunctionBackend(Backend):
             return Outcome(0, failed_call=call.signature.name, message=f"{type(error).__name__}: {error}")
         finally:
             self._watch(None)
-        outcome = Outcome(0, 0, outputs=outputs)
         for param, before, after in zip(call.signature.inputs, operands, copies):
             if param.holds_tensors and not param.is_written and _bytes(before) != _bytes(after):
                 outcome.changed_input = f"The input {param.name} was changed."
@@ -56,36 +66,57 @@ class FunctionBackend(Backend):
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(entry) for entry in value]
     return value[()] if isinstance(value, np.ndarray) else getattr(value, "numpy", value)
 
 
-def _copy(operand: Any) -> Any:
-    if isinstance(operand, list):
-        return [_copy(entry) for entry in operand]
-    return operand.copy("K") if isinstance(operand, np.ndarray) else operand
+def _copy(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_copy(entry) for entry in value]
+    return value.copy("K") if isinstance(value, np.ndarray) else value
 
 
-def _bytes(operand: Any) -> Any:
-    return (
-        [entry.tobytes() for entry in operand]
-        if isinstance(operand, list)
-        else operand is not None and operand.tobytes()
-    )
+def _bytes(tensors: Any) -> Any:
+    if isinstance(tensors, list):
+        return [_bytes(entry) for entry in tensors]
+    return None if tensors is None else tensors.tobytes()
 
 
-def _as_outputs(call: Call, returned: Any) -> list[Array]:
-    specs = tensors_in(*call.outputs)
-    arrays = [np.asarray(each) for each in (returned if isinstance(returned, list | tuple) else [returned])]
-    if len(arrays) == len(call.outputs):
-        arrays = [array for array, out in zip(arrays, call.outputs) if out is not None]
-    if len(arrays) != len(specs):
-        raise ValueError(f"{len(arrays)} arrays were returned for {len(specs)} outputs")
-    for array, spec in zip(arrays, specs):
-        if array.shape != spec.shape and not array.size == spec.size == 1:
+def _outcome(call: Call, returned: Any) -> Outcome:
+    outputs = output_tensors(call)
+    arrays = _flattened(call, returned)
+    if len(arrays) != len(outputs):
+        raise ValueError(f"{len(arrays)} arrays were returned for {len(outputs)} outputs")
+    outcome, converted = Outcome(0, 0), []
+    for array, (param, spec) in zip(arrays, outputs):
+        if param.is_sized_by_values:
+            problem = describe_impossible_shape(param.name, array.shape, spec.size)
+            outcome.impossible_shape = outcome.impossible_shape or problem
+        elif array.size == spec.size == 1:
+            array = array.reshape(spec.shape)
+        elif array.shape != spec.shape:
             raise ValueError(
                 f"an array of shape {list(array.shape)} was returned for an output of {list(spec.shape)}"
             )
-    return [convert(array, spec.dtype).reshape(spec.shape) for array, spec in zip(arrays, specs)]
+        converted.append(convert(array, spec.dtype))
+    outcome.outputs = converted
+    return outcome
+
+
+def _flattened(call: Call, returned: Any) -> list[Array]:
+    """Take one result for each output parameter, with a list for a list; or the tensors in a row."""
+    results = list(returned) if isinstance(returned, list | tuple) else [returned]
+    params = call.signature.outputs
+    is_grouped = len(results) == len(params) and all(
+        isinstance(result, list | tuple)
+        for param, out, result in zip(params, call.outputs, results)
+        if param.is_list and out is not None
+    )
+    if is_grouped:
+        given = [each for each in zip(params, call.outputs, results) if each[1] is not None]
+        results = [entry for param, _, result in given for entry in (result if param.is_list else [result])]
+    return [np.asarray(result) for result in results]
 
 
 class ValueTarget(Target):

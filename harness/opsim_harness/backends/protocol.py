@@ -1,6 +1,7 @@
 """What the judge asks of a back end."""
 
 import abc
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,8 +9,9 @@ import msgspec
 
 from opsim.contracts.call import Call
 from opsim.dtypes import Array
+from opsim.params import Param
 from opsim.status import Status
-from opsim_cases.model import Case, NullPointer
+from opsim_cases.model import Case, NullPointer, TensorSpec, tensors_in
 from opsim_reports.model import Settings
 
 # Told the name of each device call before it is made, and None once the device has answered.
@@ -47,14 +49,28 @@ class Outcome(msgspec.Struct, gc=False):
     failed_status: int = 0
     message: str = ""  # from aclGetRecentErrMsg
     workspace_size: int = 0
-    outputs: Sequence[Array] = ()  # tensor lists are flattened
+    outputs: Sequence[Array] = ()  # tensor lists are flattened; one that values size has its real shape
     initial_outputs: Sequence[Array] = ()  # only where they did not start as the fill
+    impossible_shape: str | None = None  # an output claims more elements than it was given room for
     stray_write: str | None = None
     changed_input: str | None = None
     padding_writes: Sequence[PaddingWrite] = ()
     # Only a simulator can show these, and only reports read them.
     kernels: Sequence[str] = ()
     steps: Sequence[object] = ()
+
+
+def output_tensors(call: Call) -> list[tuple[Param, TensorSpec]]:
+    """List the tensors that `Outcome.outputs` holds the values of, each with its parameter."""
+    pairs = zip(call.signature.outputs, call.outputs)
+    return [(param, spec) for param, argument in pairs for spec in tensors_in(argument)]
+
+
+def describe_impossible_shape(name: str, shape: Sequence[int], room: int) -> str | None:
+    """Say so if an output that the values size cannot have this shape in `room` elements."""
+    if min(shape, default=0) >= 0 and math.prod(shape) <= room:
+        return None
+    return f"{name} came back with the shape {list(shape)}, but was given room for {room:,} element(s)."
 
 
 class Backend(abc.ABC):

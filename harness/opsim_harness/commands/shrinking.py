@@ -13,6 +13,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from opsim.dtypes import decode
+from opsim.registry import SIGNATURES
 from opsim.shapes import Shape
 from opsim.socs import DEFAULT_SOC, SOCS
 from opsim_cases.model import Case, TensorSpec, tensors_in
@@ -51,16 +53,25 @@ class Shrunk(NamedTuple):
 
 
 def shrink(case: Case, result: Result, target: Target) -> Shrunk:
-    """The id stays and the seed is stored, since a case's values are drawn from them."""
+    """Find the smallest such case. The id and the seed stay, since the values are drawn from them."""
     search = _Search(target, result)
     seed = target.settings.seed if case.seed is None else case.seed
     best = Shrunk(case.but(seed=seed, soc=case.soc or target.settings.soc), result)
     if case.golden:
         return best  # its expected values fit no other inputs
     best = search.first_failing([best.case]) or best
-    while smaller := search.first_failing(itertools.chain(search.pinned[:1], _candidates(best.case))):
+    while smaller := search.first_failing(
+        itertools.chain(search.pinned.single_element, _candidates(best.case))
+    ):
         best = smaller
-    return search.first_failing(search.pinned[1:]) or best
+    return search.first_failing(search.pinned.explicit_values) or best
+
+
+class _Pinned(NamedTuple):
+    """The best case with its inputs written out. Each list holds one case, or none before a comparison."""
+
+    single_element: list[Case]  # only its worst element
+    explicit_values: list[Case]
 
 
 class _Search:
@@ -72,7 +83,7 @@ class _Search:
             time.monotonic() + _MOST_SECONDS + 20 * target.settings.timeout * (wanted.verdict == "timeout")
         )
         self._tried: set[str] = set()
-        self.pinned: list[Case] = []  # the best case's worst element alone; then it with its values spelt out
+        self.pinned = _Pinned([], [])
 
     def first_failing(self, candidates: Iterable[Case]) -> Shrunk | None:
         jobs = self._jobs(candidates)
@@ -95,7 +106,7 @@ class _Search:
     def _run(self, jobs: list[Job]) -> Shrunk | None:
         """Ids are alike here, but one worker answers in order, and each result has its case's fingerprint."""
         by_fingerprint = {job.case.fingerprint(): job.case for job in jobs}
-        pinned: dict[str, list[Case]] = {}
+        pinned: dict[str, _Pinned] = {}
         with contextlib.closing(run_jobs(RunConfig(self._target, inspect=_pin), jobs)) as events:
             for event in events:
                 if isinstance(event, Inspected):
@@ -103,7 +114,7 @@ class _Search:
                 elif isinstance(event, Result):
                     self._tried.add(event.fingerprint)
                     if _kind_of(event) == _kind_of(self._wanted):
-                        self.pinned = pinned.get(event.fingerprint, [])
+                        self.pinned = pinned.get(event.fingerprint, _Pinned([], []))
                         return Shrunk(by_fingerprint[event.fingerprint], event)
         return None
 
@@ -113,7 +124,7 @@ def _kind_of(result: Result) -> tuple[str, str | None, int | None]:
     return result.verdict, "accuracy" if result.reason == "unwritten" else result.reason, result.status
 
 
-def _pin(job: Job, trial: Trial) -> dict[str, list[Case]]:
+def _pin(job: Job, trial: Trial) -> dict[str, _Pinned]:
     if trial.comparison is None or not trial.result.is_failing or not trial.comparison.worst:
         return {}
     case, worst = job.case, trial.comparison.worst[0]
@@ -127,9 +138,12 @@ def _pin(job: Job, trial: Trial) -> dict[str, list[Case]]:
             spec = args[name]
             if type(spec) is TensorSpec and 0 < np.size(operand) <= _MOST_SPELT_OUT:
                 layout = spec.strides, spec.offset, spec.storage_shape, spec.format
-                args[name] = TensorSpec(spec.dtype, spec.shape, *layout, tuple(np.ravel(operand).tolist()))
+                args[name] = TensorSpec(
+                    spec.dtype, spec.shape, *layout, tuple(decode(np.ravel(operand)).tolist())
+                )
         pinned.append(start.but(args=args, choices=None))
-    return {case.fingerprint(): pinned if job.call.size > 1 else [case, pinned[1]]}
+    single_element, explicit_values = pinned
+    return {case.fingerprint(): _Pinned([single_element if job.call.size > 1 else case], [explicit_values])}
 
 
 def _candidates(case: Case) -> Iterator[Case]:
@@ -139,20 +153,10 @@ def _candidates(case: Case) -> Iterator[Case]:
 
 
 def _simpler(case: Case) -> Iterator[Case]:
-    """Each is smaller or plainer than `case`, so the search ends. The boldest come first."""
+    """Yield cases that are smaller or plainer than `case`, so that the search ends; the boldest first."""
     tensors = tensors_in(*case.args.values())
     yield with_tensors(case, dense)
-    longest = max(
-        (len(each) for each in case.args.values() if type(each) is tuple and tensors_in(each)), default=0
-    )
-    for count in _shorter(longest):
-        for part in (slice(count), slice(-count, None)):
-            lists = {
-                name: each[part]
-                for name, each in case.args.items()
-                if type(each) is tuple and len(each) == longest
-            }
-            yield case.but(args=case.args | lists)
+    yield from _with_shorter_lists(case)
     rank = max((len(tensor.shape) for tensor in tensors), default=0)
     if rank > 1:
         yield with_tensors(case, lambda each: reshaped(each, (math.prod(each.shape),)))
@@ -164,6 +168,17 @@ def _simpler(case: Case) -> Iterator[Case]:
     # The values at a shorter length may hide the fault by chance.
     for length, step in itertools.product(lengths_in(case), (1, 2, 3)):
         yield with_lengths(case, {length: length - 1}).but(seed=(case.seed or 0) % 1000 + step)
+
+
+def _with_shorter_lists(case: Case) -> Iterator[Case]:
+    """Cut the longest tensor lists, and the scalar lists of their length. An array may go with them too."""
+    params = [param for param in SIGNATURES[case.api].params if type(case.args.get(param.name)) is tuple]
+    longest = max((len(case.args[param.name]) for param in params if param.holds_tensors), default=0)
+    alike = [param for param in params if len(case.args[param.name]) == longest]
+    groups = dict.fromkeys([tuple(param for param in alike if param.is_list), tuple(alike)])
+    for count, group in itertools.product(_shorter(longest), groups):
+        for part in (slice(count), slice(-count, None)):
+            yield case.but(args=case.args | {param.name: case.args[param.name][part] for param in group})
 
 
 def _both(case: Case, changed: Case) -> Iterator[Case]:
@@ -178,7 +193,7 @@ def _without_axis(from_end: int, spec: TensorSpec) -> TensorSpec:
 
 
 def _shorter(length: int) -> list[int]:
-    """Every small length, then those at which blocks end, then steps down that keep a remainder."""
+    """List every small length, those at which blocks end, and steps down that keep a remainder."""
     powers = [1 << power for power in range(length.bit_length())]
     edges = {power + step for power in powers for step in (-1, 0, 1)} | {length - power for power in powers}
     return sorted(each for each in {*range(1, _EVERY_LENGTH_UP_TO), *edges} if 0 < each < length)

@@ -12,6 +12,7 @@ from opsim.status import Status, describe_status, status_name
 from opsim_cases.model import tensors_in
 from opsim_cases.operands import draw_operands
 from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, Outcome
+from opsim_harness.backends.storage_views import dense_view, filled_view
 from opsim_harness.judging import explain
 from opsim_harness.judging.compare import Comparison, Depth
 from opsim_harness.judging.evidence import Evidence, compare_outputs
@@ -43,7 +44,7 @@ class Judge:
         self._table = load_table(settings.tolerance, settings.tolerance_text)
 
     def try_job(self, job: Job, given: Sequence[Any] | None = None) -> Trial:
-        """`given` replaces the inputs that the case would draw."""
+        """Run the job and judge it. `given` replaces the inputs that the case would draw."""
         case = job.case
         result = job.result(self.settings, "pass", None, "")
         with np.errstate(all="ignore"):
@@ -110,7 +111,7 @@ class Judge:
         return None
 
     def _skip_for_missing_binary(self, job: Job, function: str, status: int, message: str) -> Finding | None:
-        """Any case may meet one, since its route can hold a cast or a copy that its probe's does not."""
+        """Skip any case that meets one, since its route can hold a cast that its probe's does not."""
         missing = find_missing_binary(status, message)
         if missing is None or not (self.settings.precheck or job.is_probe):
             return None
@@ -123,6 +124,8 @@ class Judge:
 
     def _check_outputs(self, job: Job, trial: Trial) -> Finding | None:
         result, outcome, operands = trial.result, trial.outcome, trial.operands
+        if outcome.impossible_shape:
+            return "fail", "shape", outcome.impossible_shape
         depth = Depth.EVERYTHING if self._is_detailed or _is_spelt_out(job) else Depth.MISSES
         comparison = trial.comparison = (
             compare_trial(job, trial, self._table, depth) if job.numerics else None
@@ -212,6 +215,10 @@ def _same_bits(first: Array, second: Array) -> bool:
 
 
 def _check_same_bits(first: Outcome, second: Outcome) -> Finding | None:
+    shapes = [[list(output.shape) for output in each.outputs] for each in (first, second)]
+    if second.impossible_shape or shapes[0] != shapes[1]:
+        how = second.impossible_shape or f"They were {shapes[0]}, and then {shapes[1]}."
+        return "fail", "nondeterministic", f"The shapes differ between two runs on the same inputs. {how}"
     changed = differences(first.outputs, second.outputs)
     if not changed.any():
         return None
@@ -220,23 +227,30 @@ def _check_same_bits(first: Outcome, second: Outcome) -> Finding | None:
 
 
 def initial_outputs(call: Call, operands: Sequence[Any], outputs: Sequence[Array], fill: int) -> list[Array]:
-    """What the outputs held before the launch."""
-    if call.signature.is_in_place:
-        updated = [operand for param, operand in zip(call.signature.inputs, operands) if param.is_written]
-        return [
-            array for operand in updated for array in (operand if isinstance(operand, list) else [operand])
-        ]
-    return [np.broadcast_to(np.void(bytes([fill]) * output.itemsize), output.shape) for output in outputs]
+    """Return what each output held before the launch: its operand if it is updated, or else the fill."""
+    before: list[Array] = []
+    for param, argument in zip(call.signature.outputs, call.outputs):
+        if param.is_read and argument is not None:
+            operand = operands[call.signature.positions[param.name]]
+            before += operand if param.is_list else [operand]
+            continue
+        for spec in tensors_in(argument):
+            view = dense_view(spec, outputs[len(before)].shape) if param.is_sized_by_values else spec
+            before.append(filled_view(view, fill))
+    return before
 
 
 def differences(
     first: Sequence[Array], second: Sequence[Array], masks: dict[int, Array] | None = None
 ) -> Array:
-    """For each element, or each masked one, whether its bits differ."""
+    """Tell for each element, or each masked one, whether its bits differ. Unlike shapes differ throughout."""
     found = [np.zeros(0, bool)]
     for position, pair in enumerate(zip(first, second)):
         if masks is None or position in masks:
             left, right = (np.atleast_1d(array).view(f"V{array.itemsize}") for array in pair)
+            if left.shape != right.shape:
+                found.append(np.ones(max(left.size, right.size), bool))
+                continue
             chosen = ... if masks is None else masks[position]
             found.append((left[chosen] != right[chosen]).reshape(-1))
     return np.concatenate(found)

@@ -1,14 +1,17 @@
 """The judge's acceptance rule for a case, as numbers that a standalone program can apply."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from opsim.dtypes import Array, DType
+from opsim.dtypes import Array, DType, convert, decode
+from opsim.shapes import Shape
 from opsim_cases.expected import Oracle
 from opsim_cases.model import tensors_in
+from opsim_harness.backends.protocol import output_tensors
 from opsim_harness.judging.acceptance import Acceptance, further_answers, like, unjudged_in
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.tolerance import Table
@@ -20,14 +23,17 @@ UNJUDGED = -1.0  # in place of a bound
 class Answers(NamedTuple):
     """Rows of float64: a value (two parts if complex, raw bits if an integer) and its bound."""
 
+    shape: Shape  # the oracle's, for an output that the values size
     first: Array  # a row for each element
     others: Array  # further right answers, each after its element's number
 
 
 def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
-    """One for each output tensor."""
+    """Work them out for each output tensor."""
+    params = [param for param, _ in output_tensors(job.call)]
     outputs = tensors_in(*job.call.outputs)
-    numbers = [np.arange(out.size).reshape(out.shape or (1,)) for out in outputs]
+    shapes = [out.shape for out in outputs]
+    numbers = [_numbered(shape) for shape in shapes]
     firsts = [np.zeros((out.size, 3 if out.dtype.kind == "complex" else 2)) for out in outputs]
     others = [[np.zeros((0, first.shape[1] + 1))] for first in firsts]
     if job.numerics is not None:
@@ -36,6 +42,11 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
             limits = limits_by_output[piece.output]
             oracle = Oracle(job.op, job.call, job.numerics, limits.unit, limits.may_flush)
             rule = Acceptance(limits, oracle.arithmetic, signed_zero=False)
+            if params[piece.output].is_sized_by_values:
+                # Such an output is one piece, since only the whole answer tells its shape.
+                shapes[piece.output] = shape = np.shape(oracle.wide(piece).value)
+                numbers[piece.output] = _numbered(shape)
+                firsts[piece.output] = firsts[piece.output][: math.prod(shape)]
             where, dtype = numbers[piece.output][piece.part], outputs[piece.output].dtype
             best, *rest = (
                 rows
@@ -51,7 +62,11 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
                 is_same |= (np.abs(rows[:, :-1] - best[:, :-1]).sum(axis=1) < allowance) & (best[:, 0] != 0)
                 is_new = (~is_same | (rows[:, -1] == UNJUDGED)) & (best[:, -1] != UNJUDGED)
                 others[piece.output].append(np.column_stack([where.reshape(-1), rows])[is_new])
-    return [Answers(first, np.concatenate(more)) for first, more in zip(firsts, others)]
+    return [Answers(shape, first, np.concatenate(more)) for shape, first, more in zip(shapes, firsts, others)]
+
+
+def _numbered(shape: Shape) -> Array:
+    return np.arange(math.prod(shape)).reshape(shape or (1,))
 
 
 def _final_answers(reference: Reference) -> list[Reference]:
@@ -63,9 +78,9 @@ def _final_answers(reference: Reference) -> list[Reference]:
 
 
 def _rows(rule: Acceptance, reference: Reference, where: Array, dtype: DType) -> list[Array]:
-    """The reference's own answer; then, for floats, the infinity that it may overflow to."""
+    """Return the reference's own answer; then, for floats, the infinity that it may overflow to."""
     if dtype.is_integral:
-        bits = like(reference.value.astype(dtype.numpy), where).astype(np.int64).view(np.float64)
+        bits = like(decode(convert(reference.value, dtype)), where).astype(np.int64).view(np.float64)
         bound = np.where(
             False if reference.unjudged is None else like(reference.unjudged, where), UNJUDGED, 0.0
         )

@@ -26,7 +26,7 @@ _LARGEST_FROM_SUITE, _LARGEST_CHOSEN = 4200, 1 << 22
 
 
 def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bool) -> list[str]:
-    """Returns what to tell the user."""
+    """Write the program, and return what to tell the user."""
     target = SimulatorTarget(settings)
     if path.exists() and path.stat().st_size and not path.read_bytes().startswith(MARK.encode()):
         raise InputError(f"{path} was not written by opsim; move it away, or choose another name")
@@ -80,7 +80,7 @@ def _why_left_out(job: Job, settings: Settings, largest: int) -> str:
 
 
 def _covering(jobs: list[Job], settings: Settings) -> list[Job]:
-    """Greedily, few and small cases that take every arc of the host files that all of them take."""
+    """Greedily choose few and small cases that take every arc of the host files that all of them take."""
     os.environ["ASCEND_GLOBAL_LOG_LEVEL"] = "4"
     recorder = Recorder(lambda arcs: None)
     footprints: dict[frozenset[object], Job] = {}

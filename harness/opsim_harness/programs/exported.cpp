@@ -4,6 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
+#include <list>
+#include <memory>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -42,35 +45,82 @@ static T load(const unsigned char* bytes) {
     return value;
 }
 
-static bool isComplex(aclDataType dtype) { return dtype == ACL_COMPLEX64 || dtype == ACL_COMPLEX128; }
+static bool isComplex(aclDataType dtype) { return dtype == ACL_COMPLEX32 || dtype == ACL_COMPLEX64 || dtype == ACL_COMPLEX128; }
 static bool isFinite(Complex value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
 
-// False for an integer dtype.
-static bool loadFloat(aclDataType dtype, const unsigned char* bytes, Complex& value) {
-    if (dtype == ACL_FLOAT) value = load<float>(bytes);
-    else if (dtype == ACL_DOUBLE) value = load<double>(bytes);
-    else if (dtype == ACL_COMPLEX64) value = Complex(load<float>(bytes), load<float>(bytes + 4));
-    else if (dtype == ACL_COMPLEX128) value = Complex(load<double>(bytes), load<double>(bytes + 8));
-    else if (dtype == ACL_BF16) {
-        const unsigned char widened[] = {0, 0, bytes[0], bytes[1]};
-        value = load<float>(widened);
-    } else if (dtype == ACL_FLOAT16) {
-        const int bits = load<uint16_t>(bytes), exponent = bits >> 10 & 31, mantissa = bits & 1023;
-        const double finite = exponent ? std::ldexp(mantissa + 1024, exponent - 25) : std::ldexp(mantissa, -24);
-        value = std::copysign(exponent < 31 ? finite : mantissa ? NAN : INFINITY, bits & 0x8000 ? -1.0 : 1.0);
-    } else return false;
-    return true;
+static size_t product(const Numbers& lengths) {
+    size_t count = 1;
+    for (int64_t length : lengths) count *= length;
+    return count;
+}
+
+static std::string listed(const Numbers& values) {
+    std::string text;
+    for (int64_t value : values) text += (text.empty() ? "" : ", ") + std::to_string(value);
+    return "[" + text + "]";
+}
+
+static double loadHalf(const unsigned char* bytes) {
+    const int bits = load<uint16_t>(bytes), exponent = bits >> 10 & 31, mantissa = bits & 1023;
+    const double finite = exponent ? std::ldexp(mantissa + 1024, exponent - 25) : std::ldexp(mantissa, -24);
+    return std::copysign(exponent < 31 ? finite : mantissa ? NAN : INFINITY, bits & 0x8000 ? -1.0 : 1.0);
 }
 
 struct Buffer {
     aclDataType dtype;
-    size_t width;
+    size_t bits;  // of an element
     Numbers shape, strides;
     int64_t offset;
+    size_t stored;        // the elements of the storage
     Bytes before, after;  // the storage, between guard bytes
     void* device;
+    aclTensor* handle;
     Use use;
     size_t padding;  // the guard bytes past the storage that aclrtMalloc would have promised
+    Bytes decoded;   // for a float of 8 bits or fewer, the double that each code stands for
+
+    size_t width() const { return (bits + 7) / 8; }
+
+    // Which element of the storage has this number in the view.
+    int64_t place(size_t number) const {
+        int64_t element = offset;
+        for (size_t axis = shape.size(); axis--; number /= shape[axis])
+            element += static_cast<int64_t>(number % shape[axis]) * strides[axis];
+        return element;
+    }
+
+    // An element of the view after the launch. One of 4 bits is widened to a byte.
+    Bytes result(size_t number) const {
+        const int64_t element = place(number);
+        const Bytes::const_iterator first = after.begin() + kGuardBytes + element * bits / 8;
+        if (bits >= 8) return Bytes(first, first + width());
+        const int code = *first >> element % 2 * 4 & 15;
+        return Bytes(1, dtype == ACL_INT4 && code > 7 ? code + 0xf0 : code);
+    }
+
+    // From now on, a change to this element of the storage does not count as a stray write.
+    void allowChange(int64_t element) {
+        const size_t at = kGuardBytes + element * bits / 8;
+        const int half = element % 2 ? 0xf0 : 0x0f;
+        if (bits >= 8) std::memcpy(&before[at], &after[at], width());
+        else before[at] = (before[at] & ~half) | (after[at] & half);
+    }
+
+    // False for an integer dtype.
+    bool loadFloat(const unsigned char* bytes, Complex& value) const {
+        if (!decoded.empty()) value = load<double>(&decoded[8 * bytes[0]]);
+        else if (dtype == ACL_FLOAT) value = load<float>(bytes);
+        else if (dtype == ACL_DOUBLE) value = load<double>(bytes);
+        else if (dtype == ACL_FLOAT16) value = loadHalf(bytes);
+        else if (dtype == ACL_COMPLEX32) value = Complex(loadHalf(bytes), loadHalf(bytes + 2));
+        else if (dtype == ACL_COMPLEX64) value = Complex(load<float>(bytes), load<float>(bytes + 4));
+        else if (dtype == ACL_COMPLEX128) value = Complex(load<double>(bytes), load<double>(bytes + 8));
+        else if (dtype == ACL_BF16) {
+            const unsigned char widened[] = {0, 0, bytes[0], bytes[1]};
+            value = load<float>(widened);
+        } else return false;
+        return true;
+    }
 };
 
 class Test {
@@ -82,13 +132,12 @@ public:
     bool isStreamLost = false;
     bool isPaddingWritten = false;
 
-    aclTensor* tensor(Use use, aclDataType dtype, size_t width, aclFormat format, const char* shape,
+    aclTensor* tensor(Use use, aclDataType dtype, size_t bits, aclFormat format, const char* shape,
                       const char* strides, int64_t offset, const char* storageShape, size_t padding, const char* data) {
-        Buffer buffer = {dtype, width, numbers(shape), numbers(strides), offset, {}, {}, nullptr, use, padding};
         const Numbers storage = numbers(storageShape);
+        Buffer buffer = {dtype, bits, numbers(shape), numbers(strides), offset, product(storage), {}, {}, nullptr, nullptr, use, padding, {}};
         const Bytes bytes = fromBase64(data);
-        size_t size = width;
-        for (int64_t length : storage) size *= length;
+        size_t size = (buffer.stored * bits + 7) / 8;
         buffer.before.assign(size + 2 * kGuardBytes, use == kInput ? kAroundInputs : kSentinel);
         std::copy(bytes.begin(), bytes.end(), buffer.before.begin() + kGuardBytes);
         size = buffer.before.size();
@@ -97,16 +146,16 @@ public:
         tensors_.push_back(aclCreateTensor(buffer.shape.data(), buffer.shape.size(), dtype, buffer.strides.data(), offset,
                                            format, storage.data(), storage.size(),
                                            static_cast<char*>(buffer.device) + kGuardBytes));
+        buffer.handle = tensors_.back();
         if (use == kOutput) outputs_.push_back(buffers_.size());
         buffers_.push_back(buffer);
         return tensors_.back();
     }
 
-    aclTensorList* list(const std::vector<aclTensor*>& entries) {
+    aclTensorList* tensorList(const std::vector<aclTensor*>& entries) {
         for (aclTensor* entry : entries)
             if (entry) tensors_.pop_back();  // the list owns them now
-        lists_.push_back(aclCreateTensorList(entries.data(), entries.size()));
-        return lists_.back();
+        return keep(aclCreateTensorList(entries.data(), entries.size()), aclDestroyTensorList);
     }
 
     aclScalar* scalar(aclDataType dtype, const char* data) {
@@ -114,10 +163,35 @@ public:
         return scalars_.back();
     }
 
+    aclScalarList* scalarList(const std::vector<aclScalar*>& entries) {
+        for (aclScalar* entry : entries)
+            if (entry) scalars_.pop_back();  // the list owns them now
+        return keep(aclCreateScalarList(entries.data(), entries.size()), aclDestroyScalarList);
+    }
+
     aclIntArray* integers(const char* text) {
         const Numbers values = numbers(text);
-        arrays_.push_back(aclCreateIntArray(values.data(), values.size()));
-        return arrays_.back();
+        return keep(aclCreateIntArray(values.data(), values.size()), aclDestroyIntArray);
+    }
+
+    aclFloatArray* floats(const char* data) {
+        const Bytes bytes = fromBase64(data);
+        std::vector<float> values;
+        for (size_t at = 0; at < bytes.size(); at += sizeof(float)) values.push_back(load<float>(&bytes[at]));
+        return keep(aclCreateFloatArray(values.data(), values.size()), aclDestroyFloatArray);
+    }
+
+    aclBoolArray* flags(const char* text) {
+        const Numbers values = numbers(text);
+        const std::unique_ptr<bool[]> copy(new bool[values.size()]);
+        std::copy(values.begin(), values.end(), copy.get());
+        return keep(aclCreateBoolArray(copy.get(), values.size()), aclDestroyBoolArray);
+    }
+
+    // A copy, since some entry points take a char* that is not const.
+    char* text(const char* literal) {
+        texts_.push_back(literal);
+        return &texts_.back()[0];
     }
 
     bool planned(int status, int expected) {
@@ -141,6 +215,24 @@ public:
         return failure.empty();
     }
 
+    // The launch has set this output's shape. Past its new end, the `room` that it was given may hold anything.
+    bool resized(size_t output, const char* shape, size_t room) {
+        Buffer& buffer = buffers_[outputs_[output]];
+        int64_t* lengths = nullptr;
+        uint64_t rank = 0;
+        if (!ok("aclGetViewShape", aclGetViewShape(buffer.handle, &lengths, &rank))) return false;
+        const Numbers got(lengths, lengths + rank), expected = numbers(shape);
+        delete[] lengths;
+        if (got != expected) fail("the output's shape is " + listed(got) + ", expected " + listed(expected));
+        for (size_t at = 0, count = product(buffer.shape); at < count; ++at) buffer.allowChange(buffer.place(at));
+        for (size_t at = 0; at < room; ++at) buffer.allowChange(buffer.offset + at);
+        buffer.shape = Numbers(1, product(expected));
+        buffer.strides = Numbers(1, 1);
+        return failure.empty();
+    }
+
+    void decodeBy(size_t output, const char* table) { buffers_[outputs_[output]].decoded = fromBase64(table); }
+
     // `first` holds a value and a bound for each element, and `others` further right answers after an element's number.
     void expect(size_t output, bool signedZero, const char* first, const char* others) {
         Buffer& buffer = buffers_[outputs_[output]];
@@ -155,17 +247,17 @@ public:
         size_t wrong = 0, firstWrong = 0;
         for (size_t at = 0; at < count; ++at) {
             if (!isRight[at] && !wrong++) firstWrong = at;
-            std::memcpy(&buffer.before[place(buffer, at)], &buffer.after[place(buffer, at)], buffer.width);
+            buffer.allowChange(buffer.place(at));
         }
+        if (buffer.stored * buffer.bits % 8) buffer.allowChange(buffer.stored);  // the unused half of the last byte
         if (buffer.after != buffer.before) fail("bytes outside the output were written");
         if (wrong) fail(describe(buffer, firstWrong, &answers[firstWrong * row]) + "; " + std::to_string(wrong) + " of " + std::to_string(count) + " elements fail");
     }
 
     void release() {
         for (aclTensor* each : tensors_) aclDestroyTensor(each);
-        for (aclTensorList* each : lists_) aclDestroyTensorList(each);
         for (aclScalar* each : scalars_) aclDestroyScalar(each);
-        for (aclIntArray* each : arrays_) aclDestroyIntArray(each);
+        for (const std::function<void()>& destroy : destroyers_) destroy();
         if (isStreamLost) return;  // the device may still be using the memory
         for (Buffer& buffer : buffers_)
             if (buffer.device) aclrtFree(buffer.device);
@@ -173,6 +265,13 @@ public:
     }
 
 private:
+    // A library then needs only the functions of the kinds that the cases use.
+    template <typename T, typename Destroy>
+    T* keep(T* object, Destroy destroy) {
+        destroyers_.push_back([=] { destroy(object); });
+        return object;
+    }
+
     // Afterwards the padding no longer counts as a difference.
     void checkPadding(Buffer& buffer) {
         const Bytes::iterator now = buffer.after.end() - kGuardBytes, was = buffer.before.end() - kGuardBytes;
@@ -182,21 +281,15 @@ private:
         if (kStrictPadding) fail("the padding past the end of a storage was written");
     }
 
-    static size_t place(const Buffer& buffer, size_t number) {
-        int64_t element = buffer.offset;
-        for (size_t axis = buffer.shape.size(); axis--; number /= buffer.shape[axis])
-            element += static_cast<int64_t>(number % buffer.shape[axis]) * buffer.strides[axis];
-        return kGuardBytes + element * buffer.width;
-    }
-
     static bool accepts(const Buffer& buffer, size_t number, const unsigned char* answer, bool signedZero) {
-        const unsigned char* bytes = &buffer.after[place(buffer, number)];
+        const Bytes result = buffer.result(number);
+        const unsigned char* bytes = result.data();
         const bool hasTwoParts = isComplex(buffer.dtype);
         const double bound = load<double>(answer + (hasTwoParts ? 16 : 8));
         const Complex expected(load<double>(answer), hasTwoParts ? load<double>(answer + 8) : 0);
         Complex got;
         if (bound < 0) return true;  // the contract promises nothing here
-        if (!loadFloat(buffer.dtype, bytes, got)) return !std::memcmp(bytes, answer, buffer.width);
+        if (!buffer.loadFloat(bytes, got)) return !std::memcmp(bytes, answer, buffer.width());
         if (!isFinite(expected))
             return hasTwoParts ? !isFinite(got) : std::isnan(expected.real()) ? std::isnan(got.real()) : got == expected;
         if (signedZero && !hasTwoParts && got == 0.0 && expected == 0.0)
@@ -205,15 +298,16 @@ private:
     }
 
     static std::string describe(const Buffer& buffer, size_t number, const unsigned char* answer) {
-        const unsigned char* bytes = &buffer.after[place(buffer, number)];
+        const Bytes result = buffer.result(number);
+        const unsigned char* bytes = result.data();
         std::ostringstream text;
         Complex got;
         text.precision(9);
         text << "element " << number << " is ";
-        if (!loadFloat(buffer.dtype, bytes, got)) {
+        if (!buffer.loadFloat(bytes, got)) {
             uint64_t bits = 0, expected = 0;
-            std::memcpy(&bits, bytes, buffer.width);
-            std::memcpy(&expected, answer, buffer.width);
+            std::memcpy(&bits, bytes, buffer.width());
+            std::memcpy(&expected, answer, buffer.width());
             text << std::hex << "0x" << bits << ", expected 0x" << expected;
         } else if (isComplex(buffer.dtype)) {
             text << got << ", expected " << Complex(load<double>(answer), load<double>(answer + 8));
@@ -236,9 +330,9 @@ private:
     std::vector<Buffer> buffers_;
     std::vector<size_t> outputs_;
     std::vector<aclTensor*> tensors_;
-    std::vector<aclTensorList*> lists_;
     std::vector<aclScalar*> scalars_;
-    std::vector<aclIntArray*> arrays_;
+    std::vector<std::function<void()>> destroyers_;
+    std::list<std::string> texts_;
     void* workspace_ = nullptr;
 };
 

@@ -1,31 +1,24 @@
 """The C++ text of an exported program."""
 
-import base64
-import math
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from opsim.cfront.sources import c_string
-from opsim.dtypes import Array
-from opsim.params import Param, ParamKind
-from opsim.socs import Soc
-from opsim_cases.data import strided_view
-from opsim_cases.model import TensorSpec
+from opsim.dtypes import SMALL_FLOATS, decode
 from opsim_cases.operands import draw_operands
-from opsim_harness.backends.arena import padding_after
+from opsim_harness.backends.protocol import output_tensors
+from opsim_harness.backends.storage_views import room_in
 from opsim_harness.judging.jobs import Job
-from opsim_harness.judging.judge import SENTINEL
 from opsim_harness.judging.tolerance import Table
 from opsim_harness.programs.answers import answers
+from opsim_harness.programs.expressions import blob, expression_for, numbers
 from opsim_reports.model import Settings
 from opsim_reports.text import printable
 
 MARK = "// Written by `opsim-test export`."
-_LINE_CHARACTERS = 4000
 
 
 def build_line_for(path: Path) -> str:
@@ -67,7 +60,7 @@ def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
     values = {param.name: operand for param, operand in zip(signature.inputs, operands)}
     args, passed = job.call.args, []
     for param in signature.params:
-        expression = _argument(param, args[param.name], values.get(param.name), job.call.soc)
+        expression = expression_for(param, args[param.name], values.get(param.name), job.call.soc)
         if param.is_pointer and args[param.name] is not None:
             yield f"auto {param.name}_ = {expression};"
             expression = f"{param.name}_"
@@ -77,50 +70,12 @@ def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
     if not case.compares_values:
         return
     yield f"if (!t.launch({case.api}, {'nullptr' if case.null == 'launch.stream' else 't.stream'})) return;"
-    for position, (first, others) in enumerate(answers(job, operands, table)):
-        yield (
-            f"t.expect({position}, {str(case.expect.signed_zero).lower()}, {_blob(first)}, {_blob(others)});"
-        )
-
-
-def _argument(param: Param, argument: Any, operand: Any, soc: Soc) -> str:
-    if argument is None:
-        return "nullptr"
-    if param.kind is ParamKind.TENSOR:
-        return _tensor(param, argument, operand, soc)
-    if param.kind is ParamKind.TENSOR_LIST:
-        entries = zip(argument, operand or [None] * len(argument))
-        tensors = (_tensor(param, spec, values, soc) if spec else "nullptr" for spec, values in entries)
-        return f"t.list({{{', '.join(tensors)}}})"
-    if param.kind is ParamKind.SCALAR:
-        data = _blob(np.array(argument.value, argument.dtype.numpy))
-        return f"t.scalar({argument.dtype.c_name}, {data}) /* {argument.value} */"
-    if param.kind is ParamKind.INT_ARRAY:
-        return f"t.integers({_numbers(argument)})"
-    if param.kind is ParamKind.DTYPE:
-        return str(argument.c_name)
-    if isinstance(argument, float):
-        return repr(argument).replace("inf", "__builtin_inf()").replace("nan", '__builtin_nan("")')
-    return "INT64_MIN" if argument == -(2**63) else str(argument).lower()
-
-
-def _tensor(param: Param, spec: TensorSpec, values: Array | None, soc: Soc) -> str:
-    size = math.prod(spec.storage) * spec.dtype.size
-    storage = np.full(0 if values is None else size, SENTINEL, np.uint8)
-    if values is not None:
-        strided_view(storage, 0, spec)[...] = values
-    view = f"{_numbers(spec.shape)}, {_numbers(spec.view_strides)}, {spec.offset}, {_numbers(spec.storage)}"
-    kind = f"{spec.dtype.c_name}, {spec.dtype.size}, {spec.format.c_name}"
-    use = "kOutput" if param.is_written else "kInput"
-    return f"t.tensor({use}, {kind}, {view}, {padding_after(size, soc)}, {_blob(storage)})"
-
-
-def _numbers(values: Sequence[int]) -> str:
-    return f'"{" ".join(map(str, values))}"'
-
-
-def _blob(values: Array) -> str:
-    text = base64.b64encode(values.tobytes()).decode()
-    return "\n        ".join(
-        f'"{text[at : at + _LINE_CHARACTERS]}"' for at in range(0, len(text) or 1, _LINE_CHARACTERS)
-    )
+    signed_zero = str(case.expect.signed_zero).lower()
+    outputs = zip(output_tensors(job.call), answers(job, operands, table))
+    for position, ((param, spec), expected) in enumerate(outputs):
+        if param.is_sized_by_values:
+            yield f"if (!t.resized({position}, {numbers(expected.shape)}, {room_in(spec)})) return;"
+        if spec.dtype in SMALL_FLOATS:
+            codes = np.arange(1 << spec.dtype.bits, dtype=np.uint8).view(spec.dtype.numpy)
+            yield f"t.decodeBy({position}, {blob(decode(codes).astype(np.float64))});"
+        yield f"t.expect({position}, {signed_zero}, {blob(expected.first)}, {blob(expected.others)});"

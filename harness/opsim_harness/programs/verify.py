@@ -4,14 +4,17 @@ import contextlib
 import time
 from typing import Any
 
-import numpy as np
-
-from opsim.nn.executor import view
+from opsim.dtypes import Array
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan, flatten
+from opsim.nn.views import view
+from opsim.params import Param
 from opsim.runtime.errors import AclError
 from opsim.runtime.machine import Machine
+from opsim.runtime.memory import DeviceMemory
 from opsim.runtime.streams import Task
+from opsim.shapes import Shape
+from opsim_cases.arguments import operand
 from opsim_cases.model import Argument, Case, ScalarSpec, TensorSpec
 from opsim_cases.naming import describe_arguments
 from opsim_harness.backends.protocol import FixedOutcomeBackend, Outcome, Target
@@ -19,76 +22,71 @@ from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
 from opsim_harness.workers.status import seconds_since
-from opsim_reports.model import Result
+from opsim_reports.model import Result, Settings
 
 
 class Verifier:
     def __init__(self, machine: Machine, target: Target, source: str) -> None:
         self.results: list[Result] = []
-        self._memory, self._target, self._settings, self._source = (
-            machine.memory,
-            target,
-            target.settings,
-            source,
-        )
+        self._memory, self._source = machine.memory, source
+        self._target, self._settings = target, target.settings
         self._launches = 0
 
     def observe(self, plan: Plan) -> tuple[Task, Task]:
+        """Return the tasks that note a launch's inputs just before it, and judge it just after."""
         self._launches += 1
-        signature = plan.signature
-        args = arguments_of(plan)
-        case = Case(
-            f"launch-{self._launches:04}/{signature.name}/{describe_arguments(signature.name, args)}",
-            signature.name,
-            args,
-        )
+        api, args = plan.signature.name, arguments_of(plan)
+        case = Case(f"launch-{self._launches:04}/{api}/{describe_arguments(api, args)}", api, args)
         job = prepare(Selected(case, self._source), self._target)
-        written = flatten(plan.outputs)
+        if isinstance(job, Result):
+            return lambda: None, lambda: self.results.append(job)
+        launch = _Launch(self._memory, plan, job)
+        return launch.note_inputs, lambda: self.results.append(launch.judge(self._settings))
+
+
+class _Launch:
+    def __init__(self, memory: DeviceMemory, plan: Plan, job: Job) -> None:
+        self._memory, self._plan, self._job = memory, plan, job
+        self._sized = plan.outputs_sized_by_values
+        self._written = flatten(plan.outputs)
         # A repeatable executor may be pointed elsewhere before this launch runs.
-        addresses = {tensor: tensor.address for tensor in flatten(plan.inputs) + written}
-        outcome = Outcome(0, 0, kernels=plan.route)
-        operands: list[Any] = []
+        self._addresses = {tensor: tensor.address for tensor in flatten(plan.inputs) + self._written}
+        self._operands: list[Any] | None = None
+        self._before: list[Array] = []
+        self._began = 0.0
 
-        def snapshot(value: Any) -> Any:
-            if isinstance(value, Tensor):
-                return view(self._memory, value, addresses[value]).copy()
-            if isinstance(value, Scalar):
-                return np.array(value.value, value.dtype.numpy)
-            return [snapshot(item) for item in value] if isinstance(value, list) else value
+    def note_inputs(self) -> None:
+        self._began = time.time()
+        pairs = zip(self._plan.signature.params, self._plan.arguments)
+        # Memory that cannot be reached is reported as misuse, and fails the kernel too.
+        with contextlib.suppress(AclError):
+            self._before = [self._output(tensor, tensor.shape) for tensor in self._written]
+            self._operands = [self._operand(param, value) for param, value in pairs if param.is_read]
 
-        began = 0.0
+    def judge(self, settings: Settings) -> Result:
+        outputs = None
+        with contextlib.suppress(AclError):
+            outputs = [self._output(tensor, tensor.latest.shape) for tensor in self._written]
+        if outputs is None or self._operands is None:
+            return self._job.result(settings, "error", None, "Its tensors do not lie in live device memory.")
+        before = [old.reshape(-1)[: new.size].reshape(new.shape) for old, new in zip(self._before, outputs)]
+        outcome = Outcome(0, 0, outputs=outputs, initial_outputs=before, kernels=self._plan.route)
+        result = Judge(settings, FixedOutcomeBackend(outcome)).try_job(self._job, self._operands).result
+        result.seconds = seconds_since(self._began)
+        return result
 
-        def before() -> None:
-            nonlocal began
-            began = time.time()
-            # Memory that cannot be reached is reported as misuse, and fails the kernel too.
-            with contextlib.suppress(AclError):
-                if isinstance(job, Job):
-                    outcome.initial_outputs = snapshot(written)
-                    operands.extend(
-                        [
-                            snapshot(value)
-                            for param, value in zip(signature.params, plan.arguments)
-                            if param.is_read
-                        ]
-                    )
+    def _operand(self, param: Param, value: Any) -> Any:
+        if value is None or not param.holds_tensors:
+            return operand(param, _spec(value))
+        return [self._copy(tensor) for tensor in value] if param.is_list else self._copy(value)
 
-        def after() -> None:
-            if isinstance(job, Result):
-                self.results.append(job)
-                return
-            with contextlib.suppress(AclError):
-                outcome.outputs = snapshot(written)
-                if operands:
-                    result = Judge(self._settings, FixedOutcomeBackend(outcome)).try_job(job, operands).result
-                    result.seconds = seconds_since(began)
-                    self.results.append(result)
-                    return
-            self.results.append(
-                job.result(self._settings, "error", None, "Its tensors do not lie in live device memory.")
-            )
+    def _output(self, tensor: Tensor, shape_if_sized: Shape) -> Array:
+        if tensor not in self._sized:
+            return self._copy(tensor)
+        return view(self._memory, tensor.dense(shape_if_sized), self._addresses[tensor]).copy()
 
-        return before, after
+    def _copy(self, tensor: Tensor) -> Array:
+        return view(self._memory, tensor, self._addresses[tensor]).copy()
 
 
 def arguments_of(plan: Plan) -> dict[str, Argument]:

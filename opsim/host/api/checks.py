@@ -58,7 +58,7 @@ def check_contiguous(*tensors: Tensor) -> None:
 
 
 def check_broadcast(*tensors: Tensor) -> None:
-    """The last is the output."""
+    """Check that the inputs broadcast to the shape of the last tensor, which is the output."""
     first, *others, out = tensors
     shape = first.shape
     for other in others:
@@ -71,7 +71,7 @@ def check_broadcast(*tensors: Tensor) -> None:
 
 
 def check_axis(tensor: Tensor, axis: int) -> int:
-    """The axis counted from 0. A rank-0 tensor has one axis here."""
+    """Return the axis counted from 0. A rank-0 tensor has one axis here."""
     rank = len(tensor.shape) or 1
     if not -rank <= axis < rank:
         raise InvalidParam(
@@ -81,7 +81,7 @@ def check_axis(tensor: Tensor, axis: int) -> int:
 
 
 def check_axes(data: Tensor, axes: list[int]) -> list[int]:
-    """The axes to reduce, in order; none means all."""
+    """Return the axes to reduce, in order; none means all."""
     chosen: set[int] = set()
     for axis in axes:
         position = check_axis(data, axis)

@@ -4,6 +4,7 @@ from opsim.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, INT8, INT32, INT64, D
 from opsim.host.routing.route import Route
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Plan
+from opsim.packing import byte_span
 
 CAST = Route("Cast")
 CONTIGUOUS = Route("Contiguous")
@@ -23,7 +24,7 @@ def load(plan: Plan, tensor: Tensor, dtype: DType | None = None) -> Tensor:
 def store(plan: Plan, result: Tensor, out: Tensor) -> None:
     """Bring `result` into `out`, cast and broadcast as needed."""
     result = load(plan, result, out.dtype)
-    if result is out:
+    if result == out:
         plan.is_repeatable = False
     elif (
         result.is_temporary
@@ -47,7 +48,7 @@ def _can_write_directly(plan: Plan, out: Tensor) -> bool:
         return False
     start, stop = _byte_range(out)
     for tensor in step.inputs:
-        if tensor.is_temporary or (tensor is out and step.kernel.is_elementwise):
+        if tensor.is_temporary or (tensor == out and step.kernel.is_elementwise):
             continue
         other_start, other_stop = _byte_range(tensor)
         if not tensor.is_contiguous or (start < other_stop and other_start < stop):
@@ -56,5 +57,5 @@ def _can_write_directly(plan: Plan, out: Tensor) -> bool:
 
 
 def _byte_range(tensor: Tensor) -> tuple[int, int]:
-    start = tensor.address + tensor.offset * tensor.dtype.size
-    return start, start + tensor.size * tensor.dtype.size
+    start, stop = byte_span(tensor.dtype, *tensor.span)
+    return tensor.address + start, tensor.address + stop
