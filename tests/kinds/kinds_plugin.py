@@ -45,7 +45,8 @@ def add(name, parameters, formula, kernel=None, directions=None, **details):
 add(
     "Echo",
     "const aclTensor* x, char* mode, const char* noteOptional, int count, uint64_t seed, "
-    "const aclFloatArray* scales, const aclBoolArray* mask, const aclScalarList* weightsOptional, aclTensor* out",
+    "const aclFloatArray* scales, const aclBoolArray* mask, const aclScalarList* weightsOptional, "
+    "aclTensor* out",
     echo,
     shapes=[{"x": (7,)}],
     attributes={

@@ -33,6 +33,16 @@ STEP = {name: tensor("float32", 3, 5) for name in ("varRef", "grad", "mRef")}
 SOME = tensor("float32", 6, values=[1, -2, 3, -4, 5, 0])
 SMALL = ("int4", "float4_e2m1", "float4_e1m2", "hifloat8", "float8_e4m3fn", "complex32")
 
+BACK_ENDS = """
+def checked_echo(*args):
+    assert type(args[1]) is str and type(args[5]) is type(args[6]) is tuple
+    assert all(isinstance(each, np.generic) for each in args[7] or ())
+    return echo(*args)
+
+RIGHT = {"aclnnEcho": checked_echo, "aclnnStep": step, "aclnnPositives": positives}
+LONG = {"aclnnPositives": lambda x: np.ones(x.size + 1)}
+"""
+
 
 def case(name, api, args, **changed):
     return {"id": name, "api": api, "args": args | changed}
@@ -134,20 +144,7 @@ def test_an_updated_operand_that_is_left_alone_is_unwritten(cli, case_file, monk
 
 
 def test_a_function_back_end_gets_plain_values_and_returns_real_shapes(cli, case_file, tmp_path):
-    (tmp_path / "own.py").write_text(
-        textwrap.dedent("""
-        import numpy as np
-        from kinds_plugin import echo, positives, step
-
-        def checked_echo(*args):
-            assert type(args[1]) is str and type(args[5]) is type(args[6]) is tuple
-            assert all(isinstance(each, np.generic) for each in args[7] or ())
-            return echo(*args)
-
-        RIGHT = {"aclnnEcho": checked_echo, "aclnnStep": step, "aclnnPositives": positives}
-        LONG = {"aclnnPositives": lambda x: np.ones(x.size + 1)}
-        """).replace("from kinds_plugin import echo, positives, step", _formulas(tmp_path))
-    )
+    (tmp_path / "own.py").write_text(_formulas(tmp_path) + BACK_ENDS)
     name = case_file(*CASES[:8])
     assert cli("run", name, *PLUGIN, "--backend", "own.py:RIGHT").outcomes == PASSED
     done = cli("run", name, *PLUGIN, "--backend", "own.py:LONG", "-k", "positives", "--no-precheck")
@@ -158,7 +155,7 @@ def test_a_function_back_end_gets_plain_values_and_returns_real_shapes(cli, case
 def _formulas(folder):
     """The plugin's formulas, without its declarations."""
     text = (folder / "kinds_plugin.py").read_text()
-    return "import zlib\n" + text[text.index("def echo") : text.index("def add")]
+    return "import zlib\nimport numpy as np\n" + text[text.index("def echo") : text.index("def add")]
 
 
 def test_generated_ids_are_safe_in_a_shell_and_distinct(cli):
@@ -247,7 +244,8 @@ def test_toml_and_the_vendors_sheets_spell_the_same_call(python, tmp_path):
         from pathlib import Path
         from opsim_cases.readers import read_cases
 
-        own, ttk, atk = ([case for case, _ in read_cases(Path(name))] for name in ("own.toml", "ttk.csv", "atk_aclnnEcho.json"))
+        names = "own.toml", "ttk.csv", "atk_aclnnEcho.json"
+        own, ttk, atk = ([case for case, _ in read_cases(Path(name))] for name in names)
         assert own[0].args["scales"] == (0.5, 2.0) and own[0].args["noteOptional"] is None
         assert repr(own[0].args | {"x": 0}) == repr(ttk[0].args | {"x": 0}) == repr(atk[0].args | {"x": 0})
         assert "row 3, column attributes: args.seed is -1" in ttk[1].broken
@@ -272,7 +270,8 @@ def test_python_calls_and_assertions_take_plain_values(python):
         out = opsim.call("aclnnEcho", *args, np.empty_like(x))
         assert out.tolist() == [crc32(b"tanh") % 1009, -1, 3, (2**64 - 1) % 1009, 4.5, 5, 5.5]
         assert_correct("aclnnEcho", *args, got=out)
-        for at, bad, cause in [(1, "a\\0", "mode holds a NUL"), (3, 2**31, "count is 2147483648"), (5, ["a"], "scales")]:
+        mistakes = (1, "a\\0", "mode holds a NUL"), (3, 2**31, "count is 2147483648"), (5, ["a"], "scales")
+        for at, bad, cause in mistakes:
             wrong = [*args[:at], bad, *args[at + 1 :]]
             with pytest.raises(opsim.AclError, match=cause):
                 opsim.call("aclnnEcho", *wrong, out)
