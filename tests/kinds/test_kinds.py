@@ -312,7 +312,7 @@ def test_four_bit_values_lie_two_to_a_byte():
 
 def test_a_tensor_that_is_passed_twice_is_blamed_under_the_right_name():
     both = opsim.from_numpy(np.ones(4, np.uint32))
-    assert opsim.aclnnSiluGetWorkspaceSize(both, both)[0] == 161002
+    assert opsim.aclnnTruncGetWorkspaceSize(both, both)[0] == 161002
     assert "Tensor self not implemented" in opsim.aclGetRecentErrMsg()
 
 
