@@ -17,6 +17,7 @@ import opsim
 from support import program, scalar, tensor
 
 PLUGIN = ("--plugin", "kinds_plugin.py")
+STRICT = "-std=c++11 -trigraphs -Wall -Werror -Wno-unused"
 PASSED = {("pass", None)}
 AWKWARD = 'q"\\n??/ */ \\\n\t%s 中é1' + "long" * 1500
 ECHO = {
@@ -31,6 +32,7 @@ ECHO = {
 }
 STEP = {name: tensor("float32", 3, 5) for name in ("varRef", "grad", "mRef")}
 SOME = tensor("float32", 6, values=[1, -2, 3, -4, 5, 0])
+LISTS = {name: [tensor("float32", 3), tensor("float32", 2, 4)] for name in ("sumsRef", "terms")}
 SMALL = ("int4", "float4_e2m1", "float4_e1m2", "hifloat8", "float8_e4m3fn", "complex32")
 
 BACK_ENDS = """
@@ -39,7 +41,7 @@ def checked_echo(*args):
     assert all(isinstance(each, np.generic) for each in args[7] or ())
     return echo(*args)
 
-RIGHT = {"aclnnEcho": checked_echo, "aclnnStep": step, "aclnnPositives": positives}
+RIGHT = {"aclnnEcho": checked_echo, "aclnnStep": step, "aclnnPositives": positives, "aclnnLists": lists}
 LONG = {"aclnnPositives": lambda x: np.ones(x.size + 1)}
 """
 
@@ -57,6 +59,8 @@ CASES = [
     case("positives", "aclnnPositives", {"x": SOME}),
     case("positives-none", "aclnnPositives", {"x": tensor("float32", 6, values=-1)}),
     case("positives-view", "aclnnPositives", {"x": SOME}, out=tensor("float32", 6, strides=[2], offset=3)),
+    case("lists", "aclnnLists", LISTS),
+    case("choose", "aclnnChoose", {"x": tensor("float32", 3, values=[-0.5, 1.5, 1.5])}),
     *(case(f"mirror-{dtype}", "aclnnMirror", {"x": tensor(dtype, 7, range=[-6, 6])}) for dtype in SMALL),
     case(
         "mirror-views",
@@ -122,18 +126,21 @@ def test_a_large_arena_holds_packed_and_resized_outputs(cli, case_file):
 def test_an_exported_program_passes_and_finds_each_bug(cli, case_file, monkeypatch):
     program("g++")
     cli("export", case_file(*CASES, *REFUSED), *PLUGIN, "-o", "test.cpp")
-    done = cli("exec", "test.cpp", *PLUGIN, "--flags", "-std=c++11 -trigraphs -Wall -Werror -Wno-unused")
+    done = cli("exec", "test.cpp", *PLUGIN, "--flags", STRICT)
     assert f"{len(CASES + REFUSED)} passed, 0 failed" in done.output
     assert (done.code, not_passed(done), done.summary["warnings"]) == (0, {}, [])
     assert len(done.rows) == len(CASES) + 1
+    assert "[NOTE] choose: index was not checked" in done.output
 
-    for bug, prefix, count in (("stale", "step", 2), ("unmirrored", "mirror", 7)):
+    bugs = ("stale", "step", 2), ("stale-list", "lists", 1), ("unmirrored", "mirror", 7), ("low", "choose", 1)
+    for bug, prefix, count in bugs:
         monkeypatch.setenv("KINDS_BUG", bug)
-        done = cli("exec", "test.cpp", *PLUGIN, "--flags", "-std=c++11 -trigraphs -Wall -Werror -Wno-unused")
+        done = cli("exec", "test.cpp", *PLUGIN, "--flags", STRICT)
         assert done.output.count("[FAIL]") == done.output.count(f"[FAIL] {prefix}") == count
         assert sum(f"/aclnn{prefix.title()}/" in name for name in not_passed(done)) == count
     monkeypatch.setenv("KINDS_BUG", "short")
-    done = cli("exec", "test.cpp", *PLUGIN, "--no-verify")
+    done = cli("exec", "test.cpp", *PLUGIN, "--flags", STRICT)
+    assert set(not_passed(done).values()) == {"shape", "status"}
     assert "[FAIL] positives: the output's shape is [2], expected [3]" in done.output
 
 
@@ -145,7 +152,7 @@ def test_an_updated_operand_that_is_left_alone_is_unwritten(cli, case_file, monk
 
 def test_a_function_back_end_gets_plain_values_and_returns_real_shapes(cli, case_file, tmp_path):
     (tmp_path / "own.py").write_text(_formulas(tmp_path) + BACK_ENDS)
-    name = case_file(*CASES[:8])
+    name = case_file(*CASES[:9])
     assert cli("run", name, *PLUGIN, "--backend", "own.py:RIGHT").outcomes == PASSED
     done = cli("run", name, *PLUGIN, "--backend", "own.py:LONG", "-k", "positives", "--no-precheck")
     assert done.outcomes == {("fail", "shape")}
@@ -286,6 +293,10 @@ def test_python_calls_and_assertions_take_plain_values(python):
             assert_correct("aclnnStep", var, grad, m, got=(*got[:2], m))
         with pytest.raises(AssertionError, match="mRef must be float32, not float64"):
             assert_correct("aclnnStep", var, grad, m, got=(*got[:2], got[2].astype(float)))
+
+        got = opsim.call("aclnnLists", [var.copy(), m.copy()], [grad, grad], [0 * m, 0 * m], np.float32(0))
+        assert [each.tolist() for each in (*got[0], got[1][1], got[2])] == [[6, 8], [11, 22], [-1, -2], 6]
+        assert_correct("aclnnLists", [var, m], [grad, grad], got=got)
 
         some = np.float32([1, -2, 3])
         assert opsim.call("aclnnPositives", some, np.empty_like(some)).tolist() == [1, 3]

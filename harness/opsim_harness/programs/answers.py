@@ -14,7 +14,7 @@ from opsim_cases.model import tensors_in
 from opsim_harness.backends.protocol import output_tensors
 from opsim_harness.judging.acceptance import Acceptance, further_answers, like, unjudged_in
 from opsim_harness.judging.jobs import Job
-from opsim_harness.judging.tolerance import Table
+from opsim_harness.judging.tolerance import Limits, Table
 from opsim_oracles.reference import Reference
 
 UNJUDGED = -1.0  # in place of a bound
@@ -26,6 +26,7 @@ class Answers(NamedTuple):
     shape: Shape  # the oracle's, for an output that the values size
     first: Array  # a row for each element
     others: Array  # further right answers, each after its element's number
+    is_judged: bool  # not if only the oracle's predicate can tell which answers are right
 
 
 def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
@@ -36,6 +37,7 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
     numbers = [_numbered(shape) for shape in shapes]
     firsts = [np.zeros((out.size, 3 if out.dtype.kind == "complex" else 2)) for out in outputs]
     others = [[np.zeros((0, first.shape[1] + 1))] for first in firsts]
+    is_judged = [True] * len(outputs)
     if job.numerics is not None:
         limits_by_output = job.limits(table)
         for piece in job.op.split.pieces(job.call, operands):
@@ -48,6 +50,10 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
                 numbers[piece.output] = _numbered(shape)
                 firsts[piece.output] = firsts[piece.output][: math.prod(shape)]
             where, dtype = numbers[piece.output][piece.part], outputs[piece.output].dtype
+            if oracle.wide(piece).accepts:
+                firsts[piece.output][where.reshape(-1), -1] = UNJUDGED
+                is_judged[piece.output] = False
+                continue
             best, *rest = (
                 rows
                 for each in (oracle.wide(piece), *oracle.others(piece))
@@ -57,12 +63,19 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
             firsts[piece.output][where.reshape(-1)] = best
             for rows in rest:
                 is_same = (rows[:, :-1].view(np.int64) == best[:, :-1].view(np.int64)).all(axis=1)
-                # An answer that the oracle's own allowance already reaches needs no row.
-                allowance = best[:, -1] - limits.row.rtol * np.abs(best[:, :-1]).sum(axis=1) - limits.row.atol
-                is_same |= (np.abs(rows[:, :-1] - best[:, :-1]).sum(axis=1) < allowance) & (best[:, 0] != 0)
+                if dtype.is_integral:
+                    rows[rows[:, -1] > 0, -1] = 0  # as in the judge, only the first answer has slack
+                else:
+                    is_same |= _is_within_allowance(rows, best, limits)
                 is_new = (~is_same | (rows[:, -1] == UNJUDGED)) & (best[:, -1] != UNJUDGED)
                 others[piece.output].append(np.column_stack([where.reshape(-1), rows])[is_new])
-    return [Answers(shape, first, np.concatenate(more)) for shape, first, more in zip(shapes, firsts, others)]
+    return list(map(Answers, shapes, firsts, map(np.concatenate, others), is_judged))
+
+
+def _is_within_allowance(rows: Array, best: Array, limits: Limits) -> Array:
+    """Mark the answers that the oracle's own allowance already reaches, which need no row."""
+    allowance = best[:, -1] - limits.row.rtol * np.abs(best[:, :-1]).sum(axis=1) - limits.row.atol
+    return np.asarray((np.abs(rows[:, :-1] - best[:, :-1]).sum(axis=1) < allowance) & (best[:, 0] != 0))
 
 
 def _numbered(shape: Shape) -> Array:
@@ -81,10 +94,10 @@ def _rows(rule: Acceptance, reference: Reference, where: Array, dtype: DType) ->
     """Return the reference's own answer; then, for floats, the infinity that it may overflow to."""
     if dtype.is_integral:
         bits = like(decode(convert(reference.value, dtype)), where).astype(np.int64).view(np.float64)
-        bound = np.where(
-            False if reference.unjudged is None else like(reference.unjudged, where), UNJUDGED, 0.0
-        )
-        return [np.column_stack([bits.reshape(-1), np.broadcast_to(bound, where.shape).reshape(-1)])]
+        bound = like(np.asarray(reference.slack, np.float64), where)
+        if reference.unjudged is not None:
+            bound = np.where(like(reference.unjudged, where), UNJUDGED, bound)
+        return [np.column_stack([bits.reshape(-1), bound.reshape(-1)])]
     # Where the bound differs on the two sides, the one below is the wider.
     measured = rule.measure_plainly(np.full(where.shape, -np.inf), reference)
     value = measured.value.astype(np.complex128 if dtype.kind == "complex" else np.float64)

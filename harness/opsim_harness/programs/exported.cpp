@@ -106,6 +106,13 @@ struct Buffer {
         else before[at] = (before[at] & ~half) | (after[at] & half);
     }
 
+    double loadInteger(const unsigned char* bytes) const {
+        const bool isSigned = dtype == ACL_INT4 || dtype == ACL_INT8 || dtype == ACL_INT16 || dtype == ACL_INT32 || dtype == ACL_INT64;
+        uint64_t value = isSigned && bytes[width() - 1] > 127 ? ~uint64_t(0) : 0;
+        std::memcpy(&value, bytes, width());
+        return isSigned ? double(int64_t(value)) : double(value);
+    }
+
     // False for an integer dtype.
     bool loadFloat(const unsigned char* bytes, Complex& value) const {
         if (!decoded.empty()) value = load<double>(&decoded[8 * bytes[0]]);
@@ -129,6 +136,7 @@ public:
     aclOpExecutor* executor = nullptr;
     aclrtStream stream = nullptr;
     std::string failure;
+    std::vector<std::string> notes;
     bool isStreamLost = false;
     bool isPaddingWritten = false;
 
@@ -289,7 +297,9 @@ private:
         const Complex expected(load<double>(answer), hasTwoParts ? load<double>(answer + 8) : 0);
         Complex got;
         if (bound < 0) return true;  // the contract promises nothing here
-        if (!buffer.loadFloat(bytes, got)) return !std::memcmp(bytes, answer, buffer.width());
+        if (!buffer.loadFloat(bytes, got))  // beside a rounding tie, an integer has a bound too
+            return !std::memcmp(bytes, answer, buffer.width()) ||
+                   (bound > 0 && std::abs(buffer.loadInteger(bytes) - buffer.loadInteger(answer)) <= bound);
         if (!isFinite(expected))
             return hasTwoParts ? !isFinite(got) : std::isnan(expected.real()) ? std::isnan(got.real()) : got == expected;
         if (signedZero && !hasTwoParts && got == 0.0 && expected == 0.0)
@@ -360,6 +370,7 @@ static int runAll(const Case* cases, size_t count, int argc, char** argv) {
         else std::printf("[FAIL] %s: %s\n", cases[at].id, test.failure.c_str());
         if (test.failure.empty() && test.isPaddingWritten)
             std::printf("[NOTE] %s: the padding past the end of a storage was written\n", cases[at].id);
+        for (const std::string& note : test.notes) std::printf("[NOTE] %s: %s\n", cases[at].id, note.c_str());
         std::fflush(stdout);
         failed += !test.failure.empty();
         isDeviceStuck |= test.isStreamLost;

@@ -75,6 +75,9 @@ def _case(job: Job, settings: Settings, table: Table) -> Iterator[str]:
     for position, ((param, spec), expected) in enumerate(outputs):
         if param.is_sized_by_values:
             yield f"if (!t.resized({position}, {numbers(expected.shape)}, {room_in(spec)})) return;"
+        if not expected.is_judged:
+            note = f"{param.name} was not checked: it has many right answers, which only opsim-test can tell"
+            yield f"t.notes.push_back({c_string(note)});"
         if spec.dtype in SMALL_FLOATS:
             codes = np.arange(1 << spec.dtype.bits, dtype=np.uint8).view(spec.dtype.numpy)
             yield f"t.decodeBy({position}, {blob(decode(codes).astype(np.float64))});"
