@@ -47,7 +47,8 @@ def in_float64(tokens, w):
     powers = np.exp(q @ k.transpose(0, 2, 1) / math.sqrt(HEAD)) * np.tri(TOKENS)
     x = x + np.hstack(powers / powers.sum(-1, keepdims=True) @ v) @ w["o"]
     hidden = (x / np.sqrt((x * x).mean(1, keepdims=True) + EPS) * w["scale"]) @ w["up"]
-    return x + (hidden * (1 + np.vectorize(math.erf)(hidden / math.sqrt(2))) / 2) @ w["down"]
+    gate = (1 + np.tanh(math.sqrt(2 / math.pi) * (hidden + 0.044715 * hidden**3))) / 2
+    return x + (hidden * gate) @ w["down"]
 
 
 random = np.random.default_rng(0)

@@ -66,7 +66,7 @@ def test_the_sdk_gives_the_simulators_verdicts(cli):
     ran = {name: found for name, found in verdicts(real).items() if found != ("skip", "unsupported")}
     assert ran == {name: simulated[name] for name in ran}
     for name in simulated.keys() - ran:
-        assert "@" in name or name.startswith("Tanh") or "does not enforce" in real.rows[name]["message"]
+        assert "@" in name or name.startswith("Tanh") or "not known to enforce" in real.rows[name]["message"]
     assert not any(name.startswith("Tanh") for name in ran)
 
 

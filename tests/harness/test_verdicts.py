@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from opsim_cases.record import records
+from opsim.registry import SIGNATURES
 from support import add_case, scalar, tensor
 
 INNER_OUTPUT = add_case("x")
@@ -58,7 +58,7 @@ def test_wrong_statuses_fail_either_way(cli, case_file):
 
 def test_a_silent_kernel_is_skipped_and_its_neighbours_are_judged(cli):
     done = cli("run", "add", "--fault", "no-output:Add:bfloat16")
-    assert (done.code, done.outcomes) == (0, {("pass", None), ("skip", "no-output")})
+    assert (done.code, done.outcomes) == (1, {("pass", None), ("skip", "no-output")})
     assert "tiling may be wrong" in done.output
     judged = {
         row["kernels"][0] for row in done.rows.values() if row["dtype"] == "bfloat16" and row["checked"]
@@ -75,7 +75,7 @@ def test_without_the_pre_check_a_silent_kernel_fails(cli, case_file):
     ):
         done = cli("run", files, "--fault", fault)
         assert done.outcomes == {("skip", skipped), ("pass", None)}
-        assert (done.code, "No value was verified" in done.output) == (1, True)
+        assert (done.code, "aclnnAdd" in done.missed) == (1, True)
         assert cli("run", files, "--fault", fault, "--no-precheck").rows["x"]["reason"] == failed
 
 
@@ -125,7 +125,7 @@ def test_the_suites_catch_a_small_overrun_in_every_entry_point(cli):
     faults = ("overrun", "overrun:Cast", "overrun:Contiguous", "overrun:ViewCopy")
     done = cli("run", "-k", "inner-output", *(f"--fault={fault}" for fault in faults))
     caught = {row["api"] for row in done.rows.values() if row["reason"] == "out-of-bounds"}
-    assert caught == set(records())
+    assert caught == set(SIGNATURES)
     # An in-place call that changes nothing launches no kernel.
     assert all("Inplace" in row["api"] for row in done.rows.values() if row["verdict"] == "pass")
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from opsim_oracles import arithmetic, matmul, precision, reduction, scan, unary
+from opsim_oracles import activation, addition, multiplication, selection, power, matmul, precision, reduction, scan, unary
 from opsim_oracles.reference import Arithmetic
 
 mpmath.mp.prec = 200
@@ -40,18 +40,18 @@ def wrapped(number):
 REAL_FUNCTIONS = [
     (unary.sin, mpmath.sin),
     (unary.sqrt, mpmath.sqrt),
-    (unary.tanh, mpmath.tanh),
+    (activation.tanh, mpmath.tanh),
     (unary.square, lambda x: x * x),
     (unary.sign, mpmath.sign),
     (unary.trunc, lambda x: mpmath.sign(x) * mpmath.floor(abs(x))),
-    (arithmetic.exp2, lambda x: 2**x),
+    (power.exp2, lambda x: 2**x),
 ]
 
 
 @pytest.mark.parametrize(("oracle", "exact"), REAL_FUNCTIONS)
 @given(st.floats(-1e3, 1e3, width=32) | st.floats(width=32, allow_nan=False, allow_infinity=False))
 def test_functions_of_one_real(oracle, exact, x):
-    x = abs(x) if oracle is unary.sqrt else math.fmod(x, 1000) if oracle is arithmetic.exp2 else x
+    x = abs(x) if oracle is unary.sqrt else math.fmod(x, 1000) if oracle is power.exp2 else x
     assert_close(answer(oracle, x), exact(mpmath.mpf(x)))
 
 
@@ -64,28 +64,28 @@ def test_functions_of_one_complex(oracle, exact, z):
 @given(FINITE, FINITE, FINITE)
 def test_add_multiply_minimum_and_sqrt_grad(a, b, alpha):
     first, second = mpmath.mpf(a), mpmath.mpf(b)
-    assert_close(answer(arithmetic.add, a, b, alpha), first + alpha * second)
-    assert_close(answer(arithmetic.multiply, a, b), first * second)
-    assert answer(arithmetic.minimum, a, b) == min(a, b)
+    assert_close(answer(addition.add, a, b, alpha), first + alpha * second)
+    assert_close(answer(multiplication.multiply, a, b), first * second)
+    assert answer(selection.minimum, a, b) == min(a, b)
     if a:
         assert_close(answer(unary.sqrt_grad, a, b), second / 2 / first)
 
 
 @given(POSITIVE, st.floats(-30, 30, width=32), st.floats(-3, 3, width=32))
 def test_power(base, exponent, angle):
-    assert_close(answer(arithmetic.power, base, exponent), mpmath.mpf(base) ** exponent)
-    assert_close(answer(arithmetic.power, -base, float(int(exponent))), mpmath.mpf(-base) ** int(exponent))
+    assert_close(answer(power.power, base, exponent), mpmath.mpf(base) ** exponent)
+    assert_close(answer(power.power, -base, float(int(exponent))), mpmath.mpf(-base) ** int(exponent))
     z, w = cmath.rect(base, angle), complex(exponent, angle)
     exact = mpmath.mpc(z) ** mpmath.mpc(w)
-    assert_close(answer(arithmetic.power, z, w), exact, scale=abs(exact * w * mpmath.log(z)))
+    assert_close(answer(power.power, z, w), exact, scale=abs(exact * w * mpmath.log(z)))
 
 
 @given(INT64, INT64, INT64)
 def test_integers_wrap_and_never_pass_through_a_float(a, b, c):
-    assert answer(arithmetic.add, a, b, c) == wrapped(a + c * b)
-    assert answer(arithmetic.multiply, a, b) == wrapped(a * b)
+    assert answer(addition.add, a, b, c) == wrapped(a + c * b)
+    assert answer(multiplication.multiply, a, b) == wrapped(a * b)
     assert answer(unary.square, a) == wrapped(a * a)
-    assert answer(arithmetic.power, a, abs(b) % 2**63) == wrapped(pow(a, abs(b) % 2**63, 2**64))
+    assert answer(power.power, a, abs(b) % 2**63) == wrapped(pow(a, abs(b) % 2**63, 2**64))
     scanned = scan.cumsum(PLAIN, np.array([a, b, c]), 0, False, False).value
     assert scanned.tolist() == [a, wrapped(a + b), wrapped(a + b + c)]
 
@@ -98,28 +98,28 @@ def test_integers_wrap_and_never_pass_through_a_float(a, b, c):
         (unary.sqrt, [-1.0], NAN),
         (unary.sqrt, [-0.0], -0.0),
         (unary.sqrt, [INF], INF),
-        (unary.tanh, [-INF], -1.0),
-        (unary.tanh, [NAN], NAN),
+        (activation.tanh, [-INF], -1.0),
+        (activation.tanh, [NAN], NAN),
         (unary.square, [-INF], INF),
         (unary.trunc, [-0.5], -0.0),
         (unary.trunc, [-INF], -INF),
         (unary.sign, [-INF], -1.0),
         (unary.sqrt_grad, [0.0, 1.0], INF),
         (unary.sqrt_grad, [0.0, 0.0], 0.0),
-        (arithmetic.exp2, [-INF], 0.0),
-        (arithmetic.add, [INF, INF, -1.0], NAN),
-        (arithmetic.add, [1.0, INF, 0.0], NAN),
-        (arithmetic.add, [-0.0, -0.0, 1.0], -0.0),
-        (arithmetic.multiply, [0.0, -3.0], -0.0),
-        (arithmetic.multiply, [0.0, INF], NAN),
-        (arithmetic.minimum, [NAN, 1.0], NAN),
-        (arithmetic.minimum, [1.0, NAN], NAN),
-        (arithmetic.power, [NAN, 0.0], 1.0),
-        (arithmetic.power, [1.0, NAN], 1.0),
-        (arithmetic.power, [-0.0, -3.0], -INF),
-        (arithmetic.power, [-2.0, 0.5], NAN),
-        (arithmetic.power, [-1, -3], -1),
-        (arithmetic.power, [2, -1], 0),
+        (power.exp2, [-INF], 0.0),
+        (addition.add, [INF, INF, -1.0], NAN),
+        (addition.add, [1.0, INF, 0.0], NAN),
+        (addition.add, [-0.0, -0.0, 1.0], -0.0),
+        (multiplication.multiply, [0.0, -3.0], -0.0),
+        (multiplication.multiply, [0.0, INF], NAN),
+        (selection.minimum, [NAN, 1.0], NAN),
+        (selection.minimum, [1.0, NAN], NAN),
+        (power.power, [NAN, 0.0], 1.0),
+        (power.power, [1.0, NAN], 1.0),
+        (power.power, [-0.0, -3.0], -INF),
+        (power.power, [-2.0, 0.5], NAN),
+        (power.power, [-1, -3], -1),
+        (power.power, [2, -1], 0),
     ],
 )
 def test_special_values_follow_ieee_754(oracle, operands, expected):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opsim_oracles import normalization, unary
+from opsim_oracles import activation, addition, multiplication, selection, power, normalization, unary
 from opsim_oracles.precision import FLOAT32
 from opsim_oracles.reference import Arithmetic
 from opsim_oracles.tracking import evaluate
@@ -15,9 +15,9 @@ ARITHMETIC = Arithmetic(FLOAT32.unit, {})
 EXACT = {
     unary.exp: mpmath.exp,
     unary.cos: mpmath.cos,
-    unary.sigmoid: mpmath.sigmoid,
-    unary.silu: lambda x: x * mpmath.sigmoid(x),
-    unary.gelu: lambda x: (
+    activation.sigmoid: mpmath.sigmoid,
+    activation.silu: lambda x: x * mpmath.sigmoid(x),
+    activation.gelu: lambda x: (
         x * mpmath.sigmoid(mpmath.sqrt(8 / mpmath.pi) * (x + mpmath.mpf("0.044715") * x**3))
     ),
 }

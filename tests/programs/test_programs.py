@@ -129,7 +129,9 @@ def test_an_exported_suite_passes_and_fails_under_a_fault(cli):
         == 0
     )
     done = cli("exec", "test.cpp")
-    assert (done.code, "[FAIL]" in done.output, done.summary["warnings"]) == (0, False, [])
+    assert (done.code, "[FAIL]" in done.output) == (0, False)
+    # The default SoC lacks Square, so all its calls here are refusals.
+    assert done.summary["warnings"] == ["No launch followed the first phase of aclnnSquare."]
     for fault, words in (
         ("truncating-cast", "within"),
         ("overrun", "outside the output"),

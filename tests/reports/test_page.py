@@ -66,7 +66,7 @@ def test_filters_and_links_work_and_ids_stay_text(cli, case_file, open_page):
     page.fill("input[name=q]", "加法")
     expect(page.locator(".detail")).to_contain_text("0x7b7b")
     expect(page.locator(".detail canvas")).to_be_visible()
-    expect(page.locator(".command")).to_have_text("""opsim-test replay '加法 '"'"'用例'"'"''""")
+    expect(page.locator(".command")).to_contain_text("""opsim-test replay '加法 '"'"'用例'"'"'' --out """)
     page.click("#coverage a.id >> nth=0")
     expect(page.locator("#source-0 li.failed").first).to_be_visible()
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -76,7 +76,7 @@ def test_filters_and_links_work_and_ids_stay_text(cli, case_file, open_page):
 
 def test_a_hundred_thousand_failures_fit_in_the_page(cli, case_file, open_page):
     done = cli("run", case_file(add_case("x", "float16")), "--fault", "truncating-cast")
-    row, summary = done.rows["x"], done.summary
+    row, summary = done.rows["x"] | {"seconds": 0.001}, done.summary
     with (done.folder / "results.jsonl").open("w") as file:
         for index in range(100_000):
             noise = f"{hash((index, 1)) % 10**12}"

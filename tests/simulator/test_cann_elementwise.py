@@ -4,7 +4,8 @@ import math
 from pathlib import Path
 
 import pytest
-from opsim_cases.record import UnsupportedDtype, records
+from opsim_cases.suites import suite_cases
+from opsim.registry import SIGNATURES
 
 from opsim.registry import suites
 from opsim.socs import ASCEND910B, ASCEND950, SOCS, soc_of_chip
@@ -71,7 +72,7 @@ def test_only_the_older_chips_may_saturate(cli, case_file):
         each | {"id": f"{each['id']}@{soc}"}
         for soc in SOCS
         for each in saturating_cases(soc)
-        if SOCS[soc] in records()[each["api"]].socs
+        if SOCS[soc] in SIGNATURES[each["api"]].contract.socs
     ]
     done = cli("run", case_file(*cases), "--backend", f"{STAND_INS}:SATURATING")
     assert verdicts(done) == {each["id"]: "pass" if each["soc"] in OLDER else "fail" for each in cases}
@@ -205,25 +206,16 @@ def test_what_the_documents_do_not_promise_is_not_held_against_a_chip(cli, case_
     assert passed == {"cos@ascend310p", "cos@ascend310b", "cast@ascend310p", "pow@ascend310p"}
 
 
-def refusals(suite):
-    for record in suites()[suite]:
-        for each in record.cases(ASCEND910B):
-            if "/refused-" in each.id and each.api.startswith("aclnn"):
-                broken = violation(record, bind(record, each, SOCS[each.soc or ASCEND910B.name]))
-                yield each.id.split("/")[1], each, broken
-
-
 @pytest.mark.parametrize("suite", ["abs", "cast", "div", "gelu", "s_where", "square"])
-def test_a_generated_refusal_is_refused_for_the_reason_in_its_name(suite):
-    for name, each, broken in refusals(suite):
-        assert (name == "refused-soc") == ("offered only" in str(broken)), each.id
-        assert name != "refused-soc" or suite == "square"
-        assert name != "refused-dtype" or isinstance(broken, UnsupportedDtype), each.id
-        if name == "refused-private-format":
+def test_a_library_is_held_only_to_the_gates_and_formats_that_cann_checks(suite):
+    for each in suite_cases(suite, ASCEND910B):
+        if each.api.startswith("aclnn") and "/refused-soc/" in each.id:
+            assert (suite, each.expect.is_simulator_only) == ("square", False)
+        if each.api.startswith("aclnn") and "/refused-private-format/" in each.id:
             assert each.expect.is_simulator_only == (suite in ("cast", "s_where")), each.id
 
 
 def test_other_chips_of_a_family_are_known():
     assert soc_of_chip("Ascend350_355e") is ASCEND950
-    lengths = {each.args["self"].size for each in suites()["abs"][0].cases(ASCEND910B) if "/size/" in each.id}
+    lengths = {each.args["self"].size for each in suite_cases("abs", ASCEND910B) if "/size/" in each.id}
     assert {40 * 512 + 1, 48 * 512 + 1} <= lengths

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from opsim_cases.record import records
+from opsim_cases.op import OPS
+from opsim_cases.suites import op_cases
 
 import opsim as acl
 from opsim.socs import SOCS
@@ -40,7 +41,7 @@ def rms_norm(name, x, gamma, **more):
 
 
 def generated(api, soc="ascend910b"):
-    return [each for each in records()[api].cases(SOCS[soc]) if each.api == api]
+    return [each for each in op_cases(OPS[api], SOCS[soc]) if each.api == api]
 
 
 def launch(api, *arguments):

@@ -5,29 +5,25 @@ import pytest
 from ml_dtypes import bfloat16
 
 import opsim as acl
-from opsim.host.routing.untiled import launch
-from opsim.kernels.launch import KERNELS
-from opsim.kernels.untiled import array_kernel
-from opsim.nn.entry_points import ENTRY_POINTS, EntryPoint
-from opsim.nn.registry import HostFunction
-from opsim.params import parse_params
-from opsim.signatures import Signature
+from opsim.kernels.launch import PLUGIN_KERNELS
+from opsim.nn.entry_points import ENTRY_POINTS
+from opsim.registry import SIGNATURES
+from opsim_harness.plugin import array_kernel, declare, implements, launch
 
 API = "aclnnTrial"
 ONE_TO_ONE = "const aclTensor* x, aclTensor* out"
 
 
 @pytest.fixture
-def operator(monkeypatch):
+def operator():
     def define(parameters, function, writes="out", **roles):
+        declare(API, parameters, writes=writes, **roles)
         array_kernel("Trial")(function)
-        signature = Signature(API, parse_params(parameters, writes=writes, **roles), "aclnn_trial.h")
-        entry_point = EntryPoint(signature, HostFunction(lambda plan, *_: launch(plan, "Trial"), None))
-        monkeypatch.setitem(ENTRY_POINTS, API, entry_point)
-        return entry_point
+        implements(API)(lambda plan, *_: launch(plan, "Trial"))
+        return ENTRY_POINTS[API]
 
     yield define
-    KERNELS.pop("Trial")
+    del SIGNATURES[API], PLUGIN_KERNELS["Trial"]
 
 
 def floats(*values):

@@ -66,7 +66,7 @@ class LibraryTarget(Target):
         if case.api not in self.providers:
             return "missing-binary", f"no library exports {case.api} and {case.api}GetWorkspaceSize"
         return (
-            ("unsupported", "CANN itself does not enforce this rule")
+            ("unsupported", "CANN is not known to enforce this rule, and may crash on the call")
             if case.expect.is_simulator_only
             else None
         )

@@ -71,7 +71,7 @@ def _why_left_out(job: Job, settings: Settings, largest: int) -> str:
     obstacles = {
         "launch a kernel by name": job.call.signature.is_kernel,
         "name another SoC (see --soc)": job.call.soc.name != settings.soc,
-        "test a rule that CANN does not enforce": case.expect.is_simulator_only,
+        "test a rule that CANN is not known to enforce": case.expect.is_simulator_only,
         "misuse the second phase": bool(case.expect.launch_status),
         "expect success from an invalid call": bool(job.broken_rule and not case.expect.status),
         f"have more than {largest:,} elements (see --max-elements)": job.elements > largest,

@@ -1,7 +1,7 @@
 """Keeping one wedged card, or one hanging kernel, from using up a whole run in timeouts."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.jobs import Job
@@ -21,25 +21,25 @@ class Health:
         self.news: list[str] = []
         self._target, self._device_count = target, len(self.devices)
         self._suspects: set[str] = set()
-        self._hangs_by_kind: Counter[str | None] = Counter()
+        self._hung_by_probe: defaultdict[str | None, set[Job]] = defaultdict(set)
         self._hangs_by_device: Counter[str] = Counter()
 
     def most_workers(self, wanted: int) -> int:
         """A retired device's workers do not move in with the others."""
         return -(-wanted * len(self.devices) // self._device_count)
 
-    def note(self, device: str, job: Job, result: Result, is_final: bool) -> None:
-        """Take one try into account. Only the last try of a case counts against the cases like it."""
+    def note(self, device: str, job: Job, result: Result) -> None:
+        """Take one try into account. A case that gets through on a later try does not count as hung."""
         if self._target.is_simulated:
             return
         if result.verdict == "timeout":
             self._suspects.add(device)
-            if is_final:
-                self._hangs_by_kind[job.probe_id] += 1
+            self._hung_by_probe[job.probe_id].add(job)
             self._hangs_by_device[device] += 1
             if self.canary is None and self._hangs_by_device[device] >= _MOST_HANGS_BEFORE_ANY_PASS:
                 self.retire(device, f"{_MOST_HANGS_BEFORE_ANY_PASS} calls hung, and none has passed")
         elif result.verdict == "pass" and result.checked:
+            self._hung_by_probe[job.probe_id].discard(job)
             size = math.inf if self.canary is None else self.canary.elements
             if size > max(job.elements, _SMALL_ENOUGH):
                 self.canary = job
@@ -58,6 +58,7 @@ class Health:
     def rules_out(self, job: Job) -> str | None:
         if not self.devices:
             return "no healthy device is left"
-        if job.probe_id and self._hangs_by_kind[job.probe_id] >= _MOST_HANGS_OF_A_KIND:
+        hung = self._hung_by_probe.get(job.probe_id, ())
+        if job.probe_id and len(hung) >= _MOST_HANGS_OF_A_KIND and job not in hung:
             return f"{_MOST_HANGS_OF_A_KIND} cases like {job.probe_id} have hung"
         return None

@@ -238,9 +238,8 @@ class Pool:
             self._health.retire(worker.config.device, message)
 
     def _ran(self, worker: _Handle, job: Job, result: Result) -> list[Result]:
-        final = self._tried(job, result)
-        self._health.note(worker.config.device, job, result, is_final=bool(final))
-        return final
+        self._health.note(worker.config.device, job, result)
+        return self._tried(job, result)
 
     def _tried(self, job: Job, result: Result) -> list[Result]:
         """Return the job's final result, or none if it has been queued for another try."""
@@ -254,7 +253,11 @@ class Pool:
         """Whatever it had not reported goes back to the head of the queue."""
         worker.stop(is_leaving)
         self._workers.remove(worker)
-        self._queue.extendleft(reversed(worker.unreported))
+        # A second try keeps its place, so that hangs which do not repeat never add up.
+        retries = []
+        while self._queue and self._tries.is_open(self._queue[0]):
+            retries.append(self._queue.popleft())
+        self._queue.extendleft(reversed([*retries, *worker.unreported]))
 
     def _dismiss_workers(self) -> None:
         for worker in self._workers:

@@ -35,6 +35,10 @@ class Tries:
                 return None
         return _final(self._open.pop(job))
 
+    def is_open(self, job: Job) -> bool:
+        """Tell whether a job has had a try and needs another."""
+        return job in self._open
+
     def take_failures(self) -> list[Result]:
         """Give up the tries that are still to come, and return the failures seen so far."""
         failures = [_final(tried) for tried in self._open.values() if tried.failures]
