@@ -48,4 +48,5 @@ def violation(call: Call) -> Violation | None:
 
 
 def _spec(out: Out) -> TensorSpec:
-    return TensorSpec(out.dtype, out.shape, format=out.format)
+    shape = out.shape if min(out.shape, default=0) >= 0 else (1,)
+    return TensorSpec(out.dtype, shape, format=out.format)

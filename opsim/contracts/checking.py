@@ -145,6 +145,11 @@ def _check_output(call: Call, name: str, given: TensorType, out: Out) -> None:
             require_cast(out.cast_from, given.dtype)
     elif given.dtype is not out.dtype and not out.has_any_dtype:
         refuse("output-dtype", f"{call.name_of(given)} must be {out.dtype}, not {given.dtype}")
-    if given.shape != out.shape and not (out.also_fits and out.also_fits(given)):
+    # A negative length follows from another broken rule.
+    if (
+        given.shape != out.shape
+        and min(out.shape, default=0) >= 0
+        and not (out.also_fits and out.also_fits(given))
+    ):
         message = f"the shape of {call.name_of(given)} must be {list(out.shape)}, not {list(given.shape)}"
         refuse("output-shape", message, out.wrong_shape)

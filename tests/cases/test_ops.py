@@ -46,8 +46,13 @@ def refusals():
 
 
 def test_a_refusal_breaks_one_rule():
-    # Rank 9 is no matrix either, and some dtypes do not even promote with themselves.
-    inseparable = [{"rank", "factor-rank"}, {"rank", "not-a-matrix"}, {"dtype", "promotion"}]
+    # Rank 9 is no matrix either, and some dtypes cannot even be promoted or cast.
+    inseparable = [
+        {"rank", "factor-rank"},
+        {"rank", "leading-axes"},
+        {"dtype", "promotion"},
+        {"dtype", "cast"},
+    ]
     several = {case.id: rules for case, _, rules in refusals() if len(rules) != 1}
     assert {name: rules for name, rules in several.items() if rules not in inseparable} == {}
 
@@ -56,7 +61,9 @@ def test_each_named_rule_has_a_refusal():
     for path in Path(opsim.operators.__file__).parent.glob("[a-z]*.py"):
         text = " ".join(path.read_text().split())
         named = set(re.findall(r'(?:Violation\(|refuse\(|require\(.*?,) ?"([a-z0-9-]+)",', text))
-        broken = {rule for _, call, rules in refusals() if call.signature.family == path.stem for rule in rules}
+        broken = {
+            rule for _, call, rules in refusals() if call.signature.family == path.stem for rule in rules
+        }
         assert named - broken - ONLY_UNJUDGED == set(), path.name
 
 
@@ -70,11 +77,15 @@ def test_each_dtype_outside_the_table_has_a_refusal():
     }
     lacking = []
     for api, signature in SIGNATURES.items():
-        soc = SOCS[DEFAULT] if SOCS[DEFAULT] in signature.contract.socs else next(iter(signature.contract.socs))
+        soc = (
+            SOCS[DEFAULT] if SOCS[DEFAULT] in signature.contract.socs else next(iter(signature.contract.socs))
+        )
         for param in signature.params:
             if signature.family and param.holds_tensors and param.name in signature.contract.dtypes:
                 outside = set(BY_NUMPY.values()) - set(signature.dtypes(soc, param.name))
-                lacking += [(api, param.name, each) for each in outside if (api, param.name, each) not in tried]
+                lacking += [
+                    (api, param.name, each) for each in outside if (api, param.name, each) not in tried
+                ]
     assert lacking == []
 
 
@@ -103,7 +114,11 @@ def test_probe_classes_and_allowed_roundings_match_the_simulator_s_plans(soc):
         return simulator.execute(job.call, None, 0, None).steps
 
     def binaries(job):
-        return {(each.kernel.name, each.engine, *sorted(map(str, {*each.dtypes}))) for each in steps(job) if not each.kernel.is_helper}
+        return {
+            (each.kernel.name, each.engine, *sorted(map(str, {*each.dtypes})))
+            for each in steps(job)
+            if not each.kernel.is_helper
+        }
 
     probes, target = {}, SimulatorTarget(settings)
     prepared = (prepare(Selected(case, ""), target) for case in built_in_cases(soc))
@@ -122,6 +137,8 @@ def test_probe_classes_and_allowed_roundings_match_the_simulator_s_plans(soc):
                 assert dtype in allowed, job.case.id
 
 
-@pytest.mark.parametrize("soc", [DEFAULT, *(pytest.param(soc, marks=pytest.mark.slow) for soc in list(SOCS)[1:])])
+@pytest.mark.parametrize(
+    "soc", [DEFAULT, *(pytest.param(soc, marks=pytest.mark.slow) for soc in list(SOCS)[1:])]
+)
 def test_ids_are_safe_in_a_shell(soc):
     assert [case.id for case in built_in_cases(soc) if shlex.quote(case.id) != case.id] == []

@@ -24,7 +24,12 @@ def first_phase(plan, *arguments):
 @pytest.mark.parametrize(
     ("suite", "api", "condition", "group"),
     [
-        ("softmax", "aclnnSoftmax", "error.rule == 'dtype' and first.dtype.kind == 'int' and first.dtype in STANDARD", "dtype"),
+        (
+            "softmax",
+            "aclnnSoftmax",
+            "error.rule == 'dtype' and first.dtype.kind == 'int' and first.dtype in STANDARD",
+            "dtype",
+        ),
         ("softmax", "aclnnSoftmax", "error.rule == 'dtype' and 'for out' in error.message", "dtype"),
         ("silu", "aclnnSilu", "error.rule == 'dtype' and first.dtype in STANDARD", "dtype"),
         ("cat", "aclnnCat", "error.rule == 'dtype' and 'for tensors' in error.message", "dtype"),

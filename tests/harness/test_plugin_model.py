@@ -168,7 +168,7 @@ on_simulator("aclnnMine", np.multiply)
 """
     (tmp_path / "sheet.csv").write_text(
         "testcase_name,op_name,input_shapes,input_dtypes,output_shapes,output_dtypes,attributes\n"
-        "one,leaky_thing,\"((4, 3),)\",\"('float32',)\",\"((4, 3),)\",\"('float32',)\",{'slope': 0.5}\n"
+        'one,leaky_thing,"((4, 3),)","(\'float32\',)","((4, 3),)","(\'float32\',)",{\'slope\': 0.5}\n'
     )
     (row,) = cli("run", "sheet.csv", *plugin(text)).rows.values()
     assert (row["verdict"], row["api"], row["checked"]) == ("pass", "aclnnMine", 12)

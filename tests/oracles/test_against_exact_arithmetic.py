@@ -13,7 +13,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from opsim_oracles import activation, addition, multiplication, selection, power, matmul, precision, reduction, scan, unary
+from opsim_oracles import (
+    activation,
+    addition,
+    matmul,
+    multiplication,
+    power,
+    precision,
+    reduction,
+    scan,
+    selection,
+    unary,
+)
 from opsim_oracles.reference import Arithmetic
 
 mpmath.mp.prec = 200

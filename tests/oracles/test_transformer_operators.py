@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opsim_oracles import activation, addition, multiplication, selection, power, normalization, unary
+from opsim_oracles import activation, normalization, unary
 from opsim_oracles.precision import FLOAT32
 from opsim_oracles.reference import Arithmetic
 from opsim_oracles.tracking import evaluate

@@ -4,12 +4,10 @@ import math
 from pathlib import Path
 
 import pytest
-from opsim_cases.suites import suite_cases
-from opsim.registry import SIGNATURES
 
-from opsim.registry import suites
+from opsim.registry import SIGNATURES
 from opsim.socs import ASCEND910B, ASCEND950, SOCS, soc_of_chip
-from opsim_cases.binding import bind, violation
+from opsim_cases.suites import suite_cases
 from support import scalar, tensor
 
 STAND_INS = Path(__file__).with_name("cann_stand_ins.py")

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from opsim_cases.op import OPS
-from opsim_cases.suites import op_cases
 
 import opsim as acl
 from opsim.socs import SOCS
 from opsim_cases.model import tensors_in
+from opsim_cases.op import OPS
+from opsim_cases.suites import op_cases
 from support import scalar, tensor
 
 

@@ -11,7 +11,18 @@ from opsim.answers import TOLERATED
 from opsim.contracts.call import Call
 from opsim.contracts.checking import first_output
 from opsim.contracts.violations import require
-from opsim.dtypes import BFLOAT16, COMPLEX64, CORE_FLOATS, FLOAT16, FLOAT32, INT32, INT64, Array, DType
+from opsim.dtypes import (
+    BFLOAT16,
+    COMPLEX64,
+    CORE_FLOATS,
+    FLOAT16,
+    FLOAT32,
+    INT32,
+    INT64,
+    UINT32,
+    Array,
+    DType,
+)
 from opsim.operators import reduction
 from opsim.shapes import Shape, chosen_axes
 from opsim.signatures import Signature
@@ -115,6 +126,8 @@ def _add_means(suite: Suite) -> None:
     _add_sums(suite)
     control = suite.control(suite.main, tensor(FLOAT32, 7, 37), (1,), False, FLOAT32)
     suite.refused(control, "dtype-argument", dtype=INT32)
+    if integers := suite.control(suite.main, tensor(INT32, 7, 37), (1,), False, INT32):
+        suite.try_refusal(suite.call_of(integers, dtype=UINT32), is_confirmed=False)
     suite.valid(suite.main, "past-float16", tensor(FLOAT16, 3, 300, range=(1e4, 6e4)), (1,), False, FLOAT16)
 
 

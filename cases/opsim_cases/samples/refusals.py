@@ -7,11 +7,12 @@ from opsim.params import Param, ParamKind
 from opsim.shapes import pad_to_rank
 from opsim.socs import ASCEND310P, SOCS
 from opsim.status import Status
-from opsim_cases.binding import violations
+from opsim_cases.binding import call_of, violations
 from opsim_cases.model import Argument, Case, Expectation, NullPointer, TensorSpec, tensors_in
 from opsim_cases.samples.layouts import expanded
 from opsim_cases.samples.mutations import all_retyped, mutations, retyped, with_argument
 from opsim_cases.samples.suite import Suite, sole_violation
+from opsim_cases.variations import with_tensors
 
 _NULL = int(Status.ACLNN_ERR_PARAM_NULLPTR)
 _NULL_POINTERS: dict[NullPointer, Expectation] = {
@@ -74,13 +75,13 @@ def _add_tensor_refusals(suite: Suite, control: Case) -> None:
     """Add rank 9, a private format, an output that overlaps itself, and each output a little too long."""
     signature = suite.forms[control.api]
     tensors = {name: each for name, each in control.args.items() if type(each) is TensorSpec}
-    deep = {name: each.but(shape=pad_to_rank(each.shape, MAX_RANK + 1)) for name, each in tensors.items()}
+    deep = with_tensors(control, lambda each: each.but(shape=pad_to_rank(each.shape, MAX_RANK + 1))).args
     if signature.contract.takes_any_rank:
         suite.vary(control, "rank", **deep)
-    elif deep:
+    else:
         _add_general_refusal(suite, control, "rank", deep)
-    if private := {name: each.but(format=Format.FRACTAL_NZ) for name, each in tensors.items()}:
-        _add_general_refusal(suite, control, "private-format", private)
+    private = with_tensors(control, lambda each: each.but(format=Format.FRACTAL_NZ)).args
+    _add_general_refusal(suite, control, "private-format", private)
     written = signature.outputs[0].name
     if written in tensors and tensors[written].shape[:1] > (1,):
         suite.try_refusal(
@@ -93,9 +94,13 @@ def _add_tensor_refusals(suite: Suite, control: Case) -> None:
 
 
 def _add_general_refusal(suite: Suite, control: Case, rule: str, changed: dict[str, Argument]) -> None:
-    """Add a call for a rule of every entry point. One of matrices refuses rank 9 on its own too."""
+    """Add a call for a rule of every entry point, with outputs that follow the inputs if those fit better."""
     call = suite.call_of(control, **changed)
-    if not suite.try_refusal(call, rule):
+    inputs = {param.name: changed[param.name] for param in call.signature.inputs}
+    if not (
+        suite.try_refusal(call, rule) or suite.try_refusal(call_of(call.signature, inputs, call.soc), rule)
+    ):
+        # An operator of matrices refuses rank 9 for a reason of its own too.
         suite.add_refusal(call, violations(call)[0], rule)
 
 
@@ -126,11 +131,13 @@ def _add_each_dtype(suite: Suite, call: Call, param: Param) -> None:
                 break
         else:
             if broken[0].rule == "dtype":
-                _add_with_matching(suite, all_retyped(call, old, dtype, scalars=True))
+                _add_for_the_table(suite, all_retyped(call, old, dtype, scalars=True), changed)
 
 
-def _add_with_matching(suite: Suite, call: Call) -> None:
-    broken = violations(call)
-    # Some dtypes do not even promote with themselves.
-    if {each.rule for each in broken} - {"promotion"} == {"dtype"}:
-        suite.add_refusal(call, broken[0], is_confirmed=False)
+def _add_for_the_table(suite: Suite, *calls: Call) -> None:
+    """Add the first call that breaks only the table. Some dtypes cannot even be promoted or cast."""
+    for call in calls:
+        broken = violations(call)
+        if {each.rule for each in broken} - {"promotion", "cast"} == {"dtype"}:
+            suite.add_refusal(call, broken[0], is_confirmed=False)
+            return

@@ -57,6 +57,8 @@ def usual_call(op: Op, signature: Signature, soc: Soc) -> Call:
         return call
     inputs = op.samples(Pick(op, signature, soc))
     first = call_of(signature, {param.name: each for param, each in zip(signature.inputs, inputs)}, soc)
+    if (broken := violation(first)) and broken.__cause__:
+        raise broken.__cause__  # It is a formula's own error, which has a line to show.
     raise ValueError(
         f"{signature.name} takes none of its samples: {violation(first) or 'they are too large'}"
     )
