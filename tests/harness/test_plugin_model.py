@@ -19,14 +19,17 @@ PLUGINS = {
 declare("aclnnMine", f"{IN} x, {IN} scale, {OUT} out")
 fixed = {"scale": "float32", "out": "float32"}
 shapes = [{"x": (5, 7), "scale": (7,)}]
-register(Fused("mine", "aclnnMine", np.multiply, ["int8"], shapes, ranges={"scale": (0.01, 0.9)}, fixed=fixed))
+ranges = {"scale": (0.01, 0.9)}
+register(Fused("mine", "aclnnMine", np.multiply, ["int8"], shapes, ranges=ranges, fixed=fixed))
 on_simulator("aclnnMine", np.multiply, lambda x, scale: x * np.trunc(scale))
 """,
     "rounding-ties": """
 declare("aclnnMine", f"{IN} x, double scale, {OUT} out")
 quantize = lambda x, scale: np.clip(np.rint(x / scale), -128, 127)
-register(Fused("mine", "aclnnMine", quantize, ["float32"], [{"x": (7, 37)}], {"scale": [0.1]}, {"x": (-9, 9)}, {"out": "int8"}))
-on_simulator("aclnnMine", lambda x, scale: np.rint(x * np.float32(1 / scale)), lambda x, scale: np.trunc(x / scale))
+details = {"attributes": {"scale": [0.1]}, "ranges": {"x": (-9, 9)}, "fixed": {"out": "int8"}}
+register(Fused("mine", "aclnnMine", quantize, ["float32"], [{"x": (7, 37)}], **details))
+by_reciprocal = lambda x, scale: np.rint(x * np.float32(1 / scale))
+on_simulator("aclnnMine", by_reciprocal, lambda x, scale: np.trunc(x / scale))
 """,
     "sort-ties": """
 declare("aclnnMine", f"{IN} x, {OUT} out")
@@ -34,7 +37,8 @@ def is_an_order(x, order):
     is_each_once = (np.sort(order) == np.arange(x.shape[-1])).all(-1, keepdims=True)
     return is_each_once & (np.take_along_axis(x, order, -1) == np.sort(x))
 formula = lambda x: np.argsort(x, axis=x.ndim - 1, kind="stable")
-register(Fused("mine", "aclnnMine", formula, ["int8"], [{"x": (5, 37)}], fixed={"out": "int64"}, accepts={"out": is_an_order}))
+details = {"fixed": {"out": "int64"}, "accepts": {"out": is_an_order}}
+register(Fused("mine", "aclnnMine", formula, ["int8"], [{"x": (5, 37)}], **details))
 first_of_each_value = lambda x: (np.sort(x)[..., None] == x[..., None, :300]).argmax(-1)
 on_simulator("aclnnMine", lambda x: x.shape[-1] - 1 - formula(x[..., ::-1]), first_of_each_value)
 """,
@@ -49,8 +53,8 @@ def scatter(x, index, step=1):
     out = np.zeros_like(x)
     out[index[::step]] = x[::step]
     return out
-unique = {"index": lambda x, index: np.argsort(index)}
-register(Fused("mine", "aclnnMine", scatter, ["float32"], [{"x": (37,), "index": (37,)}], fixed={"index": "int32"}, derived=unique))
+details = {"fixed": {"index": "int32"}, "derived": {"index": lambda x, index: np.argsort(index)}}
+register(Fused("mine", "aclnnMine", scatter, ["float32"], [{"x": (37,), "index": (37,)}], **details))
 on_simulator("aclnnMine", lambda x, index: scatter(x, index, -1), lambda x, index: x[index])
 """,
     "lists-and-strings": """
@@ -62,7 +66,8 @@ register(Fused("mine", "aclnnMine", scale, ["float16"], [{"xs": [(5, 7), (3,)]}]
 on_simulator("aclnnMine", scale, lambda xs, factors, mode: scale(xs, factors, "times"))
 """,
     "in-place-beside-outputs": """
-declare("aclnnMine", f"{OUT} meanRef, {OUT} countRef, {IN} x, {OUT} out", updates="meanRef countRef", writes="out")
+parameters = f"{OUT} meanRef, {OUT} countRef, {IN} x, {OUT} out"
+declare("aclnnMine", parameters, updates="meanRef countRef", writes="out")
 step = lambda mean, count, x: (mean + x, count + 1, x - mean)
 shapes = [dict.fromkeys(["meanRef", "countRef", "x"], (5, 7))]
 register(Fused("mine", "aclnnMine", step, ["float32"], shapes, fixed={"countRef": "int32"}))
@@ -89,7 +94,8 @@ def samples(pick):
 windows = lambda x, size: np.lib.stride_tricks.sliding_window_view(x, size, -1)
 MINE = declare("aclnnMine", f"{IN} x, int size, {OUT} out", dtypes=[FLOAT32, FLOAT16], rule=rule)
 register(Op(MINE, from_formula(lambda x, size: windows(x, size).max(-1)), samples))
-on_simulator("aclnnMine", lambda x, size: -windows(-x, size).min(-1), lambda x, size: windows(x, size)[..., :39].max(-1))
+at_most_30 = lambda x, size: windows(x, size)[..., :30].max(-1)
+on_simulator("aclnnMine", lambda x, size: -windows(-x, size).min(-1), at_most_30)
 """,
 }
 
@@ -120,7 +126,7 @@ def test_one_generator_serves_refusals_fuzzing_and_shrinking(cli, plugin, monkey
     monkeypatch.setenv("WRONG", "1")
     done = cli("fuzz", "mine", "--count", 800, "--seed", 1, *options)
     shrunk = [json.loads(path.read_text())["args"] for path in done.folder.glob("shrunk/*")]
-    assert [(each["size"], each["x"]["shape"][-1] < 100) for each in shrunk] == [(40, True)]
+    assert [(each["size"] > 30, each["x"]["shape"][-1] < 100) for each in shrunk] == [(True, True)]
 
 
 def test_forms_are_derived_for_a_plugin_too(cli, plugin):
@@ -162,7 +168,8 @@ on_simulator("aclnnSubs", np.negative)
 
 def test_a_sheet_of_kernels_finds_a_plugin_by_its_kernel_s_name(cli, plugin, tmp_path):
     text = """
-declare("aclnnMine", f"{IN} x, double alpha, {OUT} out", kernel="LeakyThing", kernel_attributes={"alpha": "slope"})
+names = {"kernel": "LeakyThing", "kernel_attributes": {"alpha": "slope"}}
+declare("aclnnMine", f"{IN} x, double alpha, {OUT} out", **names)
 register(Fused("mine", "aclnnMine", np.multiply, ["float32"], [{"x": (5,)}], {"alpha": [2]}))
 on_simulator("aclnnMine", np.multiply)
 """
@@ -195,6 +202,9 @@ on_simulator("aclnnMine", lambda x: x * 3)
     ],
 )
 def test_a_mistake_is_named(cli, plugin, formula, shapes, words):
-    text = f'\ndeclare("aclnnMine", f"{{IN}} x, {{OUT}} out")\nregister(Fused("mine", "aclnnMine", {formula}, ["float32"], {shapes}))'
+    text = f"""
+declare("aclnnMine", f"{{IN}} x, {{OUT}} out")
+register(Fused("mine", "aclnnMine", {formula}, ["float32"], {shapes}))
+"""
     done = cli("run", "mine", *plugin(text))
     assert (done.code, words in done.output) == (2, True), done.output

@@ -41,7 +41,7 @@ class Examples:
 
     def probes(self, call: Call, side: int) -> Iterator[Inputs]:
         """Yield each example in the call's dtypes, since only its shapes are known to fit together."""
-        for example in (*self.of(tensors_in(*call.inputs)[0].dtype), call.inputs):
+        for example in (*self.of(tensors_in(*call.inputs, *call.outputs)[0].dtype), call.inputs):
             yield tuple(map(in_dtypes_of, call.inputs, example))
 
     def _add_lengths(self, suite: Suite, control: Case | None) -> None:

@@ -1,5 +1,7 @@
 """The calls that an operator must refuse. Each is checked to break one rule and no other."""
 
+import itertools
+
 from opsim.contracts.call import Call
 from opsim.dtypes import BFLOAT16, BY_NUMPY, UINT16, UINT32, UINT64, DType
 from opsim.formats import MAX_RANK, Format
@@ -7,7 +9,7 @@ from opsim.params import Param, ParamKind
 from opsim.shapes import pad_to_rank
 from opsim.socs import ASCEND310P, SOCS
 from opsim.status import Status
-from opsim_cases.binding import call_of, violations
+from opsim_cases.binding import violations
 from opsim_cases.model import Argument, Case, Expectation, NullPointer, TensorSpec, tensors_in
 from opsim_cases.samples.layouts import expanded
 from opsim_cases.samples.mutations import all_retyped, mutations, retyped, with_argument
@@ -94,14 +96,16 @@ def _add_tensor_refusals(suite: Suite, control: Case) -> None:
 
 
 def _add_general_refusal(suite: Suite, control: Case, rule: str, changed: dict[str, Argument]) -> None:
-    """Add a call for a rule of every entry point, with outputs that follow the inputs if those fit better."""
+    """Add a call for a rule of every entry point: with all tensors changed, or else with the first alone."""
     call = suite.call_of(control, **changed)
-    inputs = {param.name: changed[param.name] for param in call.signature.inputs}
-    if not (
-        suite.try_refusal(call, rule) or suite.try_refusal(call_of(call.signature, inputs, call.soc), rule)
-    ):
-        # An operator of matrices refuses rank 9 for a reason of its own too.
-        suite.add_refusal(call, violations(call)[0], rule)
+    first = next(param for param in call.signature.params if param.holds_tensors)
+    alone = list(with_argument(suite.call_of(control), first, changed[first.name]))
+    for candidate in itertools.chain([call], alone, mutations(alone[0])):
+        if (broken := sole_violation(candidate)) and broken.rule == rule:
+            suite.add_refusal(candidate, broken)
+            return
+    # An operator of matrices refuses rank 9 for a reason of its own too.
+    suite.add_refusal(call, violations(call)[0], rule)
 
 
 def _add_rare_dtype(suite: Suite, call: Call) -> None:
