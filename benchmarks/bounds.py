@@ -17,6 +17,7 @@ from summing import DATA, F32, ORDERS
 
 from opsim.dtypes import Array
 from opsim_harness.testing import assert_correct
+from opsim_reports.text import TOO_WIDE
 
 EPSILON = 1e-5
 HAS_TORCH = importlib.util.find_spec("torch") is not None
@@ -103,27 +104,32 @@ def trials(kind: str, length: int, count: int, random: np.random.Generator) -> I
 
 
 def objection(api: str, inputs: tuple[Any, ...], got: Any) -> str:
-    """Return the judge's message if it fails the result, and nothing otherwise."""
+    """Return the judge's message if it does not pass the result, and nothing otherwise."""
     try:
         assert_correct(api, *inputs, got=got)
     except AssertionError as error:
-        return "" if "cannot be judged" in str(error) else str(error)
+        return str(error)
     return ""
 
 
 def count_false_alarms(sizes: tuple[tuple[int, int], ...], seed: int) -> int:
-    random, alarms = np.random.default_rng(seed), 0
+    random, alarms, inconclusive = np.random.default_rng(seed), 0, 0
     outputs: Counter[str] = Counter()
     for kind in DATA:
         for length, count in sizes:
             for api, inputs, results in trials(kind, length, count, random):
                 for kernel, got in results.items():
+                    message = objection(api, inputs, got)
+                    if TOO_WIDE in message:
+                        inconclusive += 1
+                        continue
                     outputs[api] += np.size(got[0] if isinstance(got, list) else got)
-                    if message := objection(api, inputs, got):
+                    if message:
                         alarms += 1
                         print(f"{api}, {kernel}, {length} {kind} terms: {message.splitlines()[0]}")
     for api, number in outputs.items():
         print(f"{api:15} {number:>12,} outputs")
+    print(f"{inconclusive} calls are left out, since zeros would have passed too")
     print(f"{alarms} false alarms in {outputs.total():,} outputs")
     return alarms
 
