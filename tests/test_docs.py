@@ -42,3 +42,14 @@ def test_the_operator_table_is_current(cli):
 
 def test_the_transformer_block():
     subprocess.run([sys.executable, ROOT / "examples/transformer_block.py"], check=True)
+
+
+def test_the_operator_model_s_example(cli, tmp_path):
+    (tmp_path / "window_max.py").write_text(*blocks(ROOT / "docs/operator-model.md", "python"))
+    (tmp_path / "own.py").write_text(
+        "import numpy as np\n"
+        "def window_max(x, size):\n"
+        "    return np.max([x[..., at : x.shape[-1] - size + 1 + at] for at in range(size)], axis=0)\n"
+        "F = {'aclnnWindowMax': window_max}\n"
+    )
+    assert cli("run", "window_max", "--plugin", "window_max.py", "--backend", "own.py:F").code == 0
