@@ -141,7 +141,7 @@ class Param:
 
     @cached_property
     def is_list(self) -> bool:
-        """Whether this is a list of tensors or of scalars, whose entries are pointers."""
+        """Tell whether this is a list of tensors or of scalars, whose entries are pointers."""
         return self.kind in (ParamKind.TENSOR_LIST, ParamKind.SCALAR_LIST)
 
     @cached_property

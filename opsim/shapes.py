@@ -24,7 +24,7 @@ def is_contiguous(shape: Shape, strides: Shape) -> bool:
 
 
 def span(shape: Shape, strides: Shape, offset: int) -> tuple[int, int]:
-    """The first element that a view reaches, and the one after its last."""
+    """Return the first element that a view reaches, and the one after its last."""
     if 0 in shape:
         return offset, offset
     first = last = offset
@@ -37,7 +37,7 @@ def span(shape: Shape, strides: Shape, offset: int) -> tuple[int, int]:
 
 
 def may_overlap_itself(shape: Shape, strides: Shape) -> bool:
-    """False if every axis steps past all that the axes of smaller stride reach."""
+    """Answer False if every axis steps past all that the axes of smaller stride reach."""
     reach = 0
     for stride, length in sorted((abs(stride), length) for length, stride in zip(shape, strides)):
         if length > 1 and stride <= reach:

@@ -41,12 +41,12 @@ class Soc:
 
     @cached_property
     def saturates(self) -> bool:
-        """Whether its AI Core gives the largest number in place of infinity, and 0 in place of NaN."""
+        """Tell whether its AI Core gives the largest number in place of infinity, and 0 in place of NaN."""
         return self.arch in (1001, 2002, 3002)
 
     @cached_property
     def flushes_subnormals(self) -> bool:
-        """Whether its logarithm, root and division take a float32 subnormal for 0 by default."""
+        """Tell whether its logarithm, root and division take a float32 subnormal for 0 by default."""
         return self.arch == 3510
 
 
@@ -66,7 +66,7 @@ def all_but(*lacking: Soc) -> tuple[Soc, ...]:
 
 
 def soc_of_chip(full_name: str) -> Soc | None:
-    """From a name that aclrtGetSocName gives. A bare Ascend910B is a chip of the first generation."""
+    """Read a name that aclrtGetSocName gives. A bare Ascend910B is a chip of the first generation."""
     patterns = {
         "910_93": ASCEND910_93,
         r"910b\d": ASCEND910B,

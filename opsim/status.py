@@ -81,5 +81,5 @@ def status_name(code: int) -> str:
 
 
 def describe_status(code: int) -> str:
-    """For example `161002 (ACLNN_ERR_PARAM_INVALID)`."""
+    """Write a status as in `161002 (ACLNN_ERR_PARAM_INVALID)`."""
     return f"{code:d} ({status_name(code)})"

@@ -117,7 +117,7 @@ def array_kernel(name: str) -> Callable[[F], F]:
 
 
 def launch(plan: Plan, kernel: str) -> None:
-    """In a host function: queue a kernel on all the arguments of the call."""
+    """Queue a kernel on all the arguments of a host function's call."""
     if kernel not in PLUGIN_KERNELS:
         raise InvalidParam(f"There is no array_kernel called {kernel!r}.")
     untiled.launch(plan, kernel, PLUGIN_KERNELS[kernel])

@@ -124,14 +124,14 @@ def _is_generated(source: str) -> bool:
 
 
 def scope(settings: Settings) -> list[str]:
-    """The run's sources as its rows name them. Empty means every built-in suite."""
+    """List the run's sources as its rows name them. Empty means every built-in suite."""
     return [
         name if _is_generated(name) else _source_named(Path(name).resolve().name) for name in settings.sources
     ]
 
 
 def covers(scope: list[str], source: str) -> bool:
-    """Whether a run of this scope reads the suite or file that a row came from."""
+    """Tell whether a run of this scope reads the suite or file that a row came from."""
     if not source.startswith(FILE_PREFIX):
         return not scope or source in scope
     return any(FILE_PREFIX + part in scope for part in source.removeprefix(FILE_PREFIX).split("/"))
@@ -143,7 +143,7 @@ def named_paths(sources: Sequence[str], scope: list[str], base: Path) -> list[Pa
 
 
 def named_suites(sources: Sequence[str]) -> dict[str, list[str]]:
-    """The entry points of each suite among the sources."""
+    """List the entry points of each suite among the sources."""
     known = suites()
     return {f"the suite {name}": known[name] for name in sources if name in known}
 

@@ -99,7 +99,7 @@ class OutputFolder:
                 path.symlink_to(target)
 
     def create(self, name: str, start: Iterable[bytes]) -> BinaryIO:
-        """A file to append to, which `adopt` seals."""
+        """Create a file to append to, which `adopt` seals."""
         self._digests[self.claim([name])[0]] = [_GROWING]
         self._save()
         write_atomically(self.path / name, start)

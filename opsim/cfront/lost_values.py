@@ -49,7 +49,7 @@ class _Stretches:
 
 
 def _inspects_workspace(read: Access, write: Access, workspace: Region) -> bool:
-    """Whether the program only filled a workspace and copies all of it back, as a test for overruns does."""
+    """Tell whether the program only filled a workspace and copies it back, as a test for overruns does."""
     if read.is_tensor or write.is_tensor:
         return False
     return read.region.start <= workspace.start and workspace.stop <= read.region.stop

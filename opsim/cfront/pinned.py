@@ -52,7 +52,7 @@ class PinnedBlock:
         self._snapshot = np.empty(size, np.uint8)  # good where a watch lies
 
     def pages_of(self, watch: _Watch) -> range:
-        """The pages that hold nothing but the range. The program may rightly use the rest of any other."""
+        """Find the pages that hold nothing but the range. The program may rightly use the rest of another."""
         stop = len(self.guards) if watch.stop == self.size else watch.stop // _PAGE
         return range(ceil_div(watch.start, _PAGE), stop)
 
@@ -112,7 +112,7 @@ class PinnedMemory:
         return None
 
     def may_be_inherited(self, pid: int, address: int) -> bool:
-        """Whether another process has a block there, of which a fork would have left `pid` a copy."""
+        """Tell whether another process has a block there, of which a fork would have left `pid` a copy."""
         return any(block.owner.pid != pid and block.address == address for block in self.blocks)
 
     def watch(self, call: str, block: PinnedBlock, access: Access, stream: Stream, position: int) -> None:

@@ -69,7 +69,7 @@ class Prototype:
 
     @cached_property
     def outputs(self) -> list[tuple[int, CParam]]:
-        """Those that it returns after the status."""
+        """List the parameters that it returns after the status."""
         return [
             (at, param) for at, param in enumerate(self.params) if param.role in (Role.OUT, Role.OUT_ARRAY)
         ]

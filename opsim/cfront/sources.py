@@ -31,7 +31,7 @@ def c_string(text: str) -> str:
 
 
 def headers() -> dict[str, str]:
-    """By their path under include/."""
+    """Return the headers' texts, by their path under include/."""
     # CANN's public headers leave the ACLNN_ codes undefined, and programs define them for themselves.
     statuses = {
         "ACL_ERROR_NONE": 0,

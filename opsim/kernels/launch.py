@@ -46,7 +46,7 @@ class Launch(msgspec.Struct, gc=False):
 
     @property
     def boxes(self) -> Boxes:
-        """The payload of a kernel that walks boxes."""
+        """Return the payload of a kernel that walks boxes."""
         if not isinstance(self.tiling.payload, Boxes):
             raise KernelException("Its tiling data is not the kind that it reads.")
         return self.tiling.payload

@@ -21,7 +21,7 @@ def power(base: Array, exponent: Array) -> Array:
 
 @elementwise("Pows")
 def simple_power(base: Array, exponent: float) -> Array:
-    """The exponents 2, 3, 0.5, -0.5, -1 and -2, without a logarithm."""
+    """Raise to the power 2, 3, 0.5, -0.5, -1 and -2, without a logarithm."""
     if exponent < 0:
         return np.asarray(np.sqrt(base) ** -1 if exponent == -0.5 else simple_power(1 / base, -exponent))
     if exponent == 0.5:

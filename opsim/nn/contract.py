@@ -21,7 +21,7 @@ def check_arguments(plan: Plan) -> None:
 
 
 def check_contract(plan: Plan) -> Any:
-    """In a host function: refuse whatever the operator's declaration rules out, and return its first Out."""
+    """Refuse whatever the operator's declaration rules out, and return the first Out of its rule."""
     if plan.signature.contract.rule is None:
         raise InvalidParam(f"{plan.signature.name} has no rule to check; declare one, or register an oracle.")
     outs = _enforce(checking.check_operator, plan)

@@ -43,7 +43,7 @@ class Tensor(Handle):
 
     @property
     def span(self) -> tuple[int, int]:
-        """The first element of the storage that the view reaches, and the one after its last."""
+        """Return the first element of the storage that the view reaches, and the one after its last."""
         if self.is_contiguous:
             return self.offset, self.offset + self.size
         return span(self.shape, self.strides, self.offset)

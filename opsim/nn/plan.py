@@ -84,7 +84,7 @@ class Plan:
 
     @property
     def route(self) -> list[str]:
-        """The kernels that compute, as in `Add:aicore`."""
+        """List the kernels that compute, as in `Add:aicore`."""
         return [f"{step.kernel.name}:{step.engine.label}" for step in self.steps if not step.kernel.is_helper]
 
     @property

@@ -43,7 +43,7 @@ def acl_call(outputs: int = 0) -> Callable[[Callable[Concatenate[Machine, P], An
 
 
 def invalid_param(message: str) -> AclError:
-    """What the acl layer answers. The runtime layer under it answers `rt_invalid_param`."""
+    """Make the acl layer's answer. The runtime layer under it answers `rt_invalid_param`."""
     return AclError(Status.ACL_ERROR_INVALID_PARAM, message)
 
 

@@ -46,7 +46,7 @@ class Machine:
         return context
 
     def stream(self, handle: object, *, must_be_ours: bool = True) -> Stream:
-        """The live stream behind `handle`; None is the current context's default stream."""
+        """Return the live stream behind `handle`. None is the current context's default stream."""
         context = self.context()
         if handle is None:
             return context.default_stream

@@ -116,7 +116,7 @@ class DeviceMemory:
         return list(self._allocations.values())
 
     def is_device_address(self, address: int) -> bool:
-        """Whether it lies among the addresses issued so far, live or not."""
+        """Tell whether it lies among the addresses issued so far, live or not."""
         return _FIRST_ADDRESS <= address < self._next_address
 
     def find(self, address: int) -> Allocation | None:
@@ -125,7 +125,7 @@ class DeviceMemory:
         return allocation if allocation and address < allocation.address + allocation.size else None
 
     def locate(self, address: int, count: int) -> tuple[Allocation, int]:
-        """The allocation that holds all of the range, and the range's offset in it."""
+        """Find the allocation that holds all of the range, and the range's offset in it."""
         allocation = self._recent
         if allocation is not None and 0 <= (start := address - allocation.address) < allocation.size - count:
             return allocation, start

@@ -32,7 +32,7 @@ class Handle:
 
     @property
     def latest(self) -> Self:
-        """The description that holds now. A replacement may itself have been replaced."""
+        """Return the description that holds now. A replacement may itself have been replaced."""
         handle = self
         while handle.replacement is not None:
             handle = handle.replacement

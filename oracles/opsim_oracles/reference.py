@@ -96,7 +96,7 @@ class Arithmetic:
         return np.where(total < 1, _MARGIN * total / (1 - total), np.inf)
 
     def sum_roundings(self, terms: Amount, magnitude: Values) -> Amount:
-        """None where every partial sum, in any order, is exact."""
+        """Count the roundings in a sum of `terms`, which are 0 where every partial sum is exact."""
         if not self.quantum:
             return terms
         return np.where(magnitude <= self.quantum / self.unit, 0, terms)
@@ -105,7 +105,7 @@ class Arithmetic:
         return terms * FLOAT32.smallest_normal if self.unit >= FLOAT32.unit else 0.0
 
     def may_overflow(self, magnitude: Values) -> Values:
-        """Where the sizes of finite terms add up to so much that some order of adding them overflows."""
+        """Mark where finite terms are so large that some order of adding them overflows."""
         return np.asarray(magnitude >= (FLOAT32.overflow_point if self.unit >= FLOAT32.unit else np.inf))
 
 

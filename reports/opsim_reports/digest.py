@@ -128,7 +128,7 @@ class Digest:
 
     @property
     def warnings(self) -> list[str]:
-        """The run's own warnings, then the commonest remarks on its cases."""
+        """List the run's own warnings, then the commonest remarks on its cases."""
         remarks = [f"{count(number, 'case')}: {remark}" for remark, number in self.remarks.most_common()]
         if len(remarks) > _MOST_REMARKS:
             remarks[_MOST_REMARKS:] = [
@@ -140,7 +140,7 @@ class Digest:
         return self.comparison.cells_before.get(api, {}).get(dtype) if self.comparison else None
 
     def coverage_lines(self) -> list[tuple[FileCoverage, FileCoverage | None]]:
-        """Each file, then the total, beside the baseline's."""
+        """List each file, then the total, beside the baseline's."""
         coverage, old = self.summary.coverage, self.comparison and self.comparison.coverage_before
         before = (
             {file.path: file for file in (*old.files, old.total)}
@@ -156,7 +156,7 @@ class Digest:
         return [kind, *COVERAGE_TITLES[: len(coverage.total.figures)]]
 
     def coverage_rows(self) -> list[list[str]]:
-        """The coverage table as text."""
+        """Give the coverage table as text."""
         return [
             [
                 file.path,

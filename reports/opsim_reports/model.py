@@ -146,7 +146,7 @@ class FileCoverage(msgspec.Struct, omit_defaults=True):
 
     @property
     def figures(self) -> tuple[Pair, ...]:
-        """In the order of COVERAGE_TITLES."""
+        """List the figures in the order of COVERAGE_TITLES."""
         return self.lines, self.branches, self.taken, *filter(None, [self.taken_without_exceptions])
 
 

@@ -98,7 +98,7 @@ def settings_line(settings: Settings) -> str:
 
 
 def replay_command(run: Run, row: Row) -> str:
-    """The command that runs a case again, from any folder."""
+    """Write the command that runs a case again, from any folder."""
     options = replay_options(run, row.is_intermittent)
     words = [*options, "--", row.id] if row.id.startswith("-") else [row.id, *options]
     return shlex.join(["opsim-test", "replay", *words])
@@ -116,7 +116,7 @@ def inconclusive_line(cases: int) -> str:
 
 
 def remarks_on(result: Result) -> list[str]:
-    """What is worth knowing of a case besides its verdict."""
+    """Say what is worth knowing of a case besides its verdict."""
     if result.is_inconclusive:
         return [f"The pass is inconclusive: {TOO_WIDE}.", *result.remarks]
     return list(result.remarks)

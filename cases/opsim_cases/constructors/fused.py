@@ -80,8 +80,11 @@ def _with_predicates(oracle: Oracle, accepts: Mapping[str, Callable[..., Any]]) 
     def with_predicates(call: Call, arithmetic: Arithmetic, *operands: Any) -> list[Reference]:
         answers = oracle(call, arithmetic, *operands)
         assert isinstance(answers, list)
-        for param, answer in zip(call.signature.outputs, answers):
-            if predicate := accepts.get(param.name):
+        # The formula answers for each entry of a list, and for an output that is null.
+        pairs = zip(call.signature.outputs, call.outputs)
+        names = [param.name for param, out in pairs for _ in (out if type(out) is tuple else [out])]
+        for name, answer in zip(names, answers):
+            if predicate := accepts.get(name):
                 answer.accepts = partial(predicate, *operands)
         return answers
 

@@ -28,7 +28,7 @@ _HEAD_BYTES = 1 << 16
 
 
 def find_case_files(folder: Path) -> list[Path]:
-    """The case files under `folder`, leaving out hidden folders, results, baselines and other TOML."""
+    """Find the case files under `folder`, leaving out hidden folders, results, baselines and other TOML."""
     return [path for path in _files_under(folder) if _is_read(path, folder)]
 
 

@@ -34,7 +34,7 @@ def number(raw: Any, dtype: DType) -> Number:
 
 
 def elements(raw: Any, dtype: DType, shape: Shape) -> tuple[Number, ...]:
-    """One value for all, a flat list, or lists nested like `shape`. A complex value is `[re, im]`."""
+    """Read one value for all, a flat list, or lists nested like `shape`. A complex value is `[re, im]`."""
     items = raw if isinstance(raw, list) else [raw]
     size = math.prod(shape)
     if len(shape) > 1 and len(items) == shape[0] and all(_is_row(item, dtype, shape[1:]) for item in items):

@@ -26,7 +26,7 @@ class SheetRow(NamedTuple):
 
 
 def csv_rows(path: Path, text: str, marks: Collection[str]) -> Iterator[SheetRow] | None:
-    """None unless a header is found, by one of the column names in `marks`."""
+    """Return None unless a header is found, by one of the column names in `marks`."""
     csv.field_size_limit(len(text) + 1)
     head = text[: 1 << 16].splitlines()[:_HEADER_WITHIN]
     for delimiter in _DELIMITERS:
@@ -45,7 +45,7 @@ def _csv_lines(path: Path, text: str, delimiter: str) -> Lines:
 
 
 def workbook_rows(path: Path, marks: Collection[str]) -> Iterator[SheetRow] | None:
-    """Of every sheet that has such a header."""
+    """Read the rows of every sheet that has such a header."""
     import openpyxl
 
     try:

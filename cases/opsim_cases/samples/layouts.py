@@ -30,7 +30,7 @@ def rotated(spec: TensorSpec) -> TensorSpec:
 
 
 def stepped(spec: TensorSpec) -> TensorSpec:
-    """Every second element, from the second on."""
+    """Use every second element, from the second on."""
     storage = (*spec.shape, 2)
     return spec.but(strides=contiguous_strides(storage)[:-1], offset=1, storage_shape=storage)
 

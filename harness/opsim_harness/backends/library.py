@@ -94,7 +94,7 @@ class LibraryTarget(Target):
         return _Findings(chip, providers, warnings)
 
     def _check_loading(self, libraries: Libraries) -> list[str]:
-        """Returns warnings. Only a library that the user named must load."""
+        """Return warnings. Only a library that the user named must load."""
         warnings = []
         for path, problem in libraries.problems.items():
             if path in libraries.loaded:

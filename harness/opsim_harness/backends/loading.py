@@ -45,7 +45,7 @@ class Libraries:
         return {path: self._loaded[path] for path in self._paths if path in self._loaded}
 
     def _load_more(self, mode: int) -> bool:
-        """Returns whether anything changed, since a library may need one that is named after it."""
+        """Return whether anything changed, since a library may need one that is named after it."""
         before = len(self._loaded) + len(self._shared)
         needed = list(_FOUNDATIONS)
         for path in (path for path in self._paths if path not in self._loaded):

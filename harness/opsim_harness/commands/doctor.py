@@ -76,7 +76,7 @@ def examine(target: Target, workers: int, terminal: Terminal) -> int:
 
 
 def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
-    """The worst state of each entry point and dtype, over the routes of calls in that one dtype."""
+    """Find the worst state of each entry point and dtype, over the routes of calls in that one dtype."""
     probes: dict[str, Job] = {}
     results = []
     for each in select(target.settings):

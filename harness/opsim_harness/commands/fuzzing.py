@@ -78,7 +78,7 @@ def _named_entry_points(settings: Settings) -> dict[str, list[str]]:
 
 
 def _draw(apis: list[str], settings: Settings) -> Iterator[Case]:
-    """Each call once. Hypothesis only generates here: it could not outlive a hang or a crash."""
+    """Yield each call once. Hypothesis only generates here: it could not outlive a hang or a crash."""
     seen: set[str] = set()
     for round_ in itertools.count():
         found: dict[str, Case] = {}

@@ -163,7 +163,7 @@ def _inspect(wants_files: bool, job: Job, trial: Trial) -> Evidence:
 
 
 def _arrays(job: Job, trial: Trial) -> Iterator[tuple[str, Array, Array]]:
-    """A name, the values for the .npy file, and those for the .bin file."""
+    """Yield a name, the values for the .npy file, and those for the .bin file."""
     for param, operand in zip(job.call.signature.inputs, trial.operands):
         if isinstance(operand, np.ndarray):
             yield param.name, operand, operand

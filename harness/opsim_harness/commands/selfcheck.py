@@ -113,7 +113,7 @@ class Selfcheck:
         return job.case.id, list(self._failing(job, trial, self._tables)), reached
 
     def _failing(self, job: Job, trial: Trial, tables: Sequence[Table]) -> dict[str, str]:
-        """The reason, by the name of each table under which the trial fails."""
+        """Give the reason, by the name of each table under which the trial fails."""
         result = trial.result
         reason = result.reason if result.verdict == "fail" and result.reason else result.verdict
         if trial.comparison is None or reason not in ("pass", "accuracy", "unwritten"):
@@ -147,7 +147,7 @@ def _score(text: str) -> Score:
 
 
 def score_tables(check: Selfcheck, scores: Sequence[Score]) -> list[tuple[list[str], list[list[str]]]]:
-    """Each fault, then the totals: a header and rows."""
+    """Make a table of each fault, and one of the totals."""
     words = {
         (False, True): "caught",
         (False, False): "MISSED",

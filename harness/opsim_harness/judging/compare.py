@@ -163,7 +163,7 @@ class Comparison:
             self._compare_carefully(piece, got, wide, measured)
 
     def _compare_carefully(self, piece: Piece, got: Array, wide: Reference, measured: Measured) -> None:
-        """For a piece with special values, unjudged elements, or errors past the wide answer's bound."""
+        """Judge a piece with special values, unjudged elements, or errors past the wide answer's bound."""
         value, size, error, bound = (np.array(like(array, got)) for array in astuple(measured)[:4])
         unjudged = unjudged_in(wide, measured, got)
         accepted = self._rule.accepts(got, measured) | unjudged

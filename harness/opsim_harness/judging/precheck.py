@@ -54,7 +54,7 @@ def skip_for(job: Job, probe: Result, settings: Settings) -> Result | None:
 
 
 def _writes_nothing(judge: Judge, probe: Job) -> bool | Trial:
-    """Every element follows our fill and none follows the inputs; or, in place, nothing changes.
+    """Tell whether every element follows our fill and none the inputs, or, in place, nothing changes.
 
     Gives the trial instead if one of these runs hangs.
     """

@@ -23,7 +23,7 @@ _FIGURES = ("Lines executed", "Branches executed", "Taken at least once")
 
 
 def why_too_old(tool: Sequence[str]) -> str | None:
-    """Returns a message with the remedy if this gcov cannot write JSON."""
+    """Return a message with the remedy if this gcov cannot write JSON."""
     if subprocess.run([*tool, "--json-format", "--stdout", "--version"], capture_output=True).returncode == 0:
         return None
     return (
@@ -53,7 +53,7 @@ class Gcov:
         return {notes.relative_to(self.build).with_suffix(".gcda").as_posix(): data for notes, data in pairs}
 
     def add(self, more: Counters) -> None:
-        """From a worker, a shard or a node, on any of which the build may have lain elsewhere."""
+        """Add the counters of a worker, a shard or a node, where the build may have lain elsewhere."""
         found = (
             (_closest(self.build / Path(name).with_suffix(".gcno"), self._notes), data)
             for name, data in more.items()
@@ -107,7 +107,7 @@ class Gcov:
         return recorded
 
     def _sum(self, shared: list[Path], new: dict[Path, bytes]) -> dict[Path, bytes]:
-        """With the gcov-tool that comes with gcov: `gcov-tool-12` beside `gcov-12`."""
+        """Add counters with the gcov-tool that comes with gcov, such as `gcov-tool-12` beside `gcov-12`."""
         tool = shutil.which("gcov-tool".join(self._tool[0].rsplit("gcov", 1)))
         if tool is None:
             raise InputError(
@@ -128,7 +128,7 @@ class Gcov:
             }
 
     def _run(self, *options: str) -> str:
-        """In a folder of links, so that gcov sees only these counters and writes nothing of the user's."""
+        """Run gcov in a folder of links, where it sees only these counters and writes nothing of the user's."""
         with tempfile.TemporaryDirectory() as scratch:
             for number, notes in enumerate(self._notes):
                 Path(scratch, f"{number}.gcno").symlink_to(notes)
@@ -211,7 +211,7 @@ def _figures(output: str) -> Iterator[tuple[str, list[Pair]]]:
 
 
 def _closest(wanted: Path, candidates: list[Path]) -> Path | None:
-    """The candidate whose path ends most like `wanted`: the build may have moved."""
+    """Find the candidate whose path ends most like `wanted`, since the build may have moved."""
 
     def shared(path: Path) -> int:
         return len(list(itertools.takewhile(bool, map(str.__eq__, wanted.parts[::-1], path.parts[::-1]))))

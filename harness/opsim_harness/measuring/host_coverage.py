@@ -21,7 +21,7 @@ class _HostFile(NamedTuple):
 
 
 def analyse(arcs: Arcs, apis: Collection[str]) -> list[SourceCoverage]:
-    """The host files behind `apis`. As with gcov, only lines inside functions count."""
+    """Measure the host files behind `apis`. As with gcov, only lines inside functions count."""
     files = []
     plugins = plugin_functions(apis)
     trees = _host_files(apis) | {path: ast.parse(path.read_bytes()) for path in plugins}
@@ -71,7 +71,7 @@ def _called_from(names: set[str], functions: list[ast.FunctionDef]) -> list[ast.
 
 
 def _host_files(apis: Iterable[str]) -> dict[Path, ast.Module]:
-    """The files that implement the entry points, and the host files that those import."""
+    """Find the files that implement the entry points, and the host files that those import."""
     pending = {ENTRY_POINTS[api].host_function.function.__module__ for api in apis if api in ENTRY_POINTS}
     trees: dict[Path, ast.Module] = {}
     while pending:

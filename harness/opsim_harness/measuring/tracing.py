@@ -20,7 +20,7 @@ ROOT = HOST.parent.parent
 
 
 def plugin_functions(apis: Iterable[str]) -> dict[Path, set[str]]:
-    """The names of the host functions that lie outside the simulator, by file."""
+    """Name the host functions that lie outside the simulator, by file."""
     found: dict[Path, set[str]] = {}
     for function in filter(None, (_host_function(api) for api in apis)):
         code = function.__code__

@@ -130,7 +130,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture(scope="session")
 def opsim_device(request: pytest.FixtureRequest) -> Iterator[Device]:
-    """The back end that the --opsim- options name."""
+    """Give the back end that the --opsim- options name."""
     from opsim_harness.pytest_plugin.run import run_of
 
     with contextlib.closing(run_of(request.config).new_device()) as device:

@@ -90,6 +90,6 @@ class CaseGroup(pytest.Collector):
         self._cases = cases
 
     def collect(self) -> Iterator[CaseItem]:
-        """Its files lie beside the test module."""
+        """Collect the cases, whose files lie beside the test module."""
         settings = msgspec.structs.replace(run_of(self.config).target.settings, sources=self._cases.sources)
         yield from items_for(self, relocate(settings, self.path.parent, Path()).sources, self._cases.keyword)

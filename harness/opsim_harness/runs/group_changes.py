@@ -63,7 +63,7 @@ class GroupComparison:
 
     @property
     def compared(self) -> int:
-        """How many of the run's cases lie in a group."""
+        """Count the run's cases that lie in a group."""
         return sum(group.cases for group in self._now.values())
 
     def rows_before(self) -> Iterator[Row]:

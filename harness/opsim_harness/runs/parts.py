@@ -30,7 +30,7 @@ class Part(NamedTuple):
 
 
 def is_in_shard(case_id: str, shard: tuple[int, int] | None) -> bool:
-    """By its id alone, so that adding a case moves no other."""
+    """Decide by the id alone, so that adding a case moves no other."""
     return shard is None or zlib.crc32(case_id.encode(errors="replace")) % shard[1] == shard[0] - 1
 
 

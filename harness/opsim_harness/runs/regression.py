@@ -85,7 +85,7 @@ class Expectations:
         return change.kind if change.kind in BY_UPGRADE else None
 
     def accepts_gap(self, row: Row) -> bool:
-        """Whether the baseline holds that this case is not tested, and for the same reason."""
+        """Tell whether the baseline holds that this case is not tested, and for the same reason."""
         before = self._rows.get(row.id)
         if before is not None and _state(before) == _state(row):
             return True

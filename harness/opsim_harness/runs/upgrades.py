@@ -33,20 +33,20 @@ class Upgrade:
         self.decides_values = self.is_alone and new.backend == "sim"
 
     def added(self, row: Row) -> bool:
-        """Whether a case that the baseline lacks is one that its run would have had, had it existed."""
+        """Tell whether the baseline's run would have had this new case, had it existed."""
         was_selected = covers(self._old.scope, row.source) and self._keyword.matches(
             row.id, row.api, row.dtype, row.source
         )
         return was_selected and not self._old.is_narrowed and self.may_have_changed(row)
 
     def may_have_changed(self, row: Row) -> bool:
-        """Whether the case is generated, and only opsim can have given it other arguments."""
+        """Tell whether the case is generated, and only opsim can have given it other arguments."""
         if not self._has_happened or row.is_from_file:
             return False
         return self._has_same_plugins or self._is_built_in(row.source)
 
     def withdrew(self, row: Row) -> bool:
-        """Whether opsim took a case away. No user can delete one from a built-in suite."""
+        """Tell whether opsim took a case away. No user can delete one from a built-in suite."""
         return (self._excuses and self._is_built_in(row.source)) or self.may_have_changed(row)
 
     def rewrote(self, host_file: str) -> bool:

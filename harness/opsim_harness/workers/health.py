@@ -45,7 +45,7 @@ class Health:
                 self.canary = job
 
     def take_suspicion(self, device: str) -> bool:
-        """Whether the device has hung since it was last checked."""
+        """Tell whether the device has hung since it was last checked."""
         is_suspect = device in self._suspects
         self._suspects.discard(device)
         return is_suspect

@@ -100,7 +100,7 @@ class Pool:
         self._log_folder = run_config.log_folder or self._scratch or Path()
 
     def close(self) -> Counters:
-        """Gives gcov's counters, which each worker adds to as it ends."""
+        """Give gcov's counters, which each worker adds to as it ends."""
         self._dismiss_workers()
         if self._scratch is None:
             return {}

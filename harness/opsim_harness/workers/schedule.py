@@ -37,13 +37,13 @@ class Scheduler:
         self._pool.preload([*jobs, *self._probes_needed(jobs)])
 
     def is_cleared(self, job: Job) -> bool:
-        """Whether the job would go straight to a worker."""
+        """Tell whether the job would go straight to a worker."""
         if job.probe_id in self._probed:
             return skip_for(job, self._probed[job.probe_id], self._settings) is None
         return job.probe_id is None or not self._settings.precheck
 
     def run_all(self, prepared: Iterable[Job | Result]) -> Iterator[Event]:
-        """Any number, taken a window at a time. A case that needs no device is passed on as its result."""
+        """Run any number of jobs, a window at a time. A case that needs no device is passed on as it is."""
         rest = iter(prepared)
         while window := list(itertools.islice(rest, _WINDOW)):
             yield from (each for each in window if isinstance(each, Result))

@@ -19,7 +19,7 @@ _HALF_ONLY_CUBES = (Arch.DAV_1001, Arch.DAV_2002, Arch.DAV_3002)
 
 
 def check_cube_math(plan: Plan, left: Tensor, right: Tensor, math_type: int) -> DType:
-    """The dtype in which the factors enter the cube."""
+    """Check cubeMathType, and return the dtype in which the factors enter the cube."""
     check_dtype(left, CORE_FLOATS)
     check_dtype(right, CORE_FLOATS)
     if math_type not in tuple(CubeMath):

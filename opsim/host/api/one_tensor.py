@@ -40,6 +40,6 @@ def apply(plan: Plan, route: Route, self: Tensor, out: Tensor, dtype: DType) -> 
 
 
 def launch_by_name(plan: Plan, route: Route, *tensors: Tensor) -> None:
-    """On the AI Core with no casts or copies around it, so that only its tiling checks the tensors."""
+    """Launch on the AI Core with no casts or copies, so that only the tiling checks the tensors."""
     check_contiguous(*tensors)
     route.queue(plan, tensors[:-1], tensors[-1:], {}, force_core=True)

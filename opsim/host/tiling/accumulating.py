@@ -67,7 +67,7 @@ def tile_along_axis(context: TilingContext) -> Tiling:
 
 
 def tile_slices(context: TilingContext) -> Tiling:
-    """For copies: the output's `leading` axes are shared out, and what lies under them stays whole."""
+    """Share out a copy's `leading` axes, and keep whole what lies under them."""
     output = context.outputs[0]
     extent = (math.prod(output.shape[: context.attributes["leading"]]),)
     block = share(extent, context.cores_for(output.size * output.dtype.size), (1,))

@@ -32,7 +32,7 @@ class BroadcastTiler:
 
 
 def _iteration_space(tensors: tuple[Tensor, ...]) -> list[Shape]:
-    """The output's shape and then each input's, in as few axes as they allow."""
+    """Return the output's shape and then each input's, in as few axes as they allow."""
     output = tensors[0]
     is_dense = all(tensor.is_contiguous for tensor in tensors)
     is_flat = all(tensor.size in (1, output.size) for tensor in tensors)

@@ -44,7 +44,7 @@ def working_width(tensor: Tensor) -> int:
 
 
 def share(extent: Shape, cores: int, grains: Shape) -> Shape:
-    """One core's block: outer axes are cut first, each in multiples of its grain."""
+    """Return one core's block. Outer axes are cut first, each in multiples of its grain."""
     block = []
     for length, grain in zip(extent, grains):
         block.append(min(length, round_up(ceil_div(length, cores), grain)))
