@@ -150,7 +150,10 @@ def _with_golden(own: Reference, golden: Golden) -> Reference:
     value = widen_alone(golden.values)
     value = value.reshape(own.value.shape) if value.size == own.value.size else value
     slack = 2 * own.slack + (golden.unit * np.abs(value) if golden.unit else 0)
-    return Reference(value, own.magnitude, 2 * own.roundings, slack, is_exact=own.is_exact)
+    answer = Reference(value, own.magnitude, 2 * own.roundings, slack, is_exact=own.is_exact)
+    if closer := own.closer:
+        answer.closer = lambda misses: _with_golden(closer(misses), golden)
+    return answer
 
 
 def _with_alternative(reference: Reference) -> Iterator[Reference]:

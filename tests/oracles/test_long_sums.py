@@ -213,3 +213,12 @@ def test_a_mean_of_integers_is_true_or_from_the_wrapped_sum(terms, dtype, right)
     row = np.array([terms], dtype)
     answers = [*right, right[0] - 1, 0]
     assert [x for x in answers if passes("aclnnMean", row, [1], False, dtype, got=[x], dtype=dtype)] == right
+
+
+def test_golden_values_from_another_order_of_adding_pass(cli, case_file):
+    terms = {"dtype": "fp32", "shape": [1, 4096], "range": [0.1, 0.1]}
+    args = {"self": terms, "dims": [1], "keepDims": False, "dtype": "fp32"}
+    one_by_one = float(np.cumsum(np.full(4096, 0.1, F32))[-1])
+    golden = {"out": {"dtype": "fp32", "shape": [1], "values": [one_by_one]}}
+    done = cli("run", case_file({"api": "aclnnReduceSum", "args": args, "golden": golden}))
+    assert done.outcomes == {("pass", None)}
