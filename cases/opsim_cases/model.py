@@ -67,6 +67,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     tolerance: tuple[Close, ...] = ()  # by output; the last stands for the rest
     golden: dict[str, TensorSpec] | None = None  # by output name
     choices: dict[str, Any] | None = None  # those of the operator's sample generator, if that made the case
+    got: dict[str, TensorSpec] | None = None  # outputs to judge in place of a back end's, by name
 
     @property
     def compares_values(self) -> bool:
@@ -80,6 +81,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         content = _ENCODER.encode((self.api, sorted(self.args.items()), self.soc, self.expect, self.null))
         if self.tolerance or self.golden or self.seed:
             content += _ENCODER.encode((self.tolerance, self.golden, self.seed))
+        if self.got:
+            content += _ENCODER.encode(self.got)
         return hashlib.blake2b(content, digest_size=4).hexdigest()
 
 

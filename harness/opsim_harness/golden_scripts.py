@@ -41,6 +41,7 @@ class Golden:
     function: Callable[..., Any]
     outputs: Sequence[int] = ()  # The function takes its outputs at these positions.
     dtype: str | None = None  # Floats are converted to this, for a function that refuses float64.
+    takes_torch: bool = False  # An entry point's function takes torch tensors in any case.
 
     @property
     def is_for_entry_point(self) -> bool:
@@ -48,7 +49,10 @@ class Golden:
 
     @functools.cached_property
     def parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.function).parameters.values())
+        try:
+            return list(inspect.signature(self.function).parameters.values())
+        except ValueError:
+            return []  # A function written in C may not tell.
 
     def __call__(self, /, *inputs: Any, **attributes: Any) -> tuple[Any, ...]:
         arguments = [self._convert(each) for each in inputs]
@@ -75,7 +79,7 @@ class Golden:
             return getattr(value, "code", value)  # A dtype is given by its number.
         if self.dtype and value.dtype.kind == "f":
             value = value.astype(self.dtype)
-        if not self.is_for_entry_point or not _has_torch():
+        if not (self.takes_torch or (self.is_for_entry_point and _has_torch())):
             return value
         import torch
 

@@ -14,6 +14,7 @@ import msgspec
 from opsim_reports import text
 from opsim_reports.digest import Digest
 from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, ULP_EDGES, Result, Sweep
+from opsim_reports.trend import Plot
 
 # Past these the page would grow too large; results.jsonl and `replay` still have everything.
 _DETAILED_PER_CAUSE, _MOST_DETAILED, _MOST_WHOLE_MESSAGES, _LONGEST_MESSAGE = 300, 3000, 20_000, 2000
@@ -28,6 +29,7 @@ environment = jinja2.Environment(
     finalize=lambda value: text.printable(value, keep_lines=True) if type(value) is str else value,
 )
 environment.filters["thousands"] = "{:,}".format
+_MOST_BARS = 550
 
 
 class _SweepPlot:
@@ -56,6 +58,7 @@ def render(digest: Digest) -> str:
         regressions=REGRESSIONS,
         ulp_labels=["exact", *(f"≤ {edge:g} ULP" for edge in ULP_EDGES[1:]), f"> {ULP_EDGES[-1]:g} ULP"],
         text=text,
+        trend_plot=Plot(digest.summary.trend, _MOST_BARS) if digest.summary.trend else None,
         plot=_SweepPlot(digest.summary.sweep),
         cases=base64.b64encode(gzip.compress(_cases(digest), 3, mtime=0)).decode(),
     )

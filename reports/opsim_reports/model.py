@@ -255,6 +255,14 @@ class Sweep(msgspec.Struct):
     worst: str
 
 
+class Trend(msgspec.Struct, kw_only=True):
+    """The error along the tensors of two dumps, in the order in which they were computed."""
+
+    points: list[tuple[str, float, bool]]  # a name, the relative norm of its error, and whether it fails
+    jump: str | None  # the first tensor whose error is far past all before it
+    finding: str
+
+
 class Summary(msgspec.Struct, kw_only=True):
     format: int = RESULT_FORMAT
     settings: Settings
@@ -265,7 +273,7 @@ class Summary(msgspec.Struct, kw_only=True):
     asked_for: dict[str, list[str]] = {}  # the entry points of each suite or operator that the user named
     providers: dict[str, str] = {}  # the library behind each function
     program: str | None = None  # the source file, if the run was an `exec`
-    command: list[str] = []  # the arguments of that `exec`
+    command: list[str] = []  # the arguments of that `exec`, or of `compare`
     warnings: list[str] = []
     shard: tuple[int, int] | None = None  # which one, from 1, and of how many
     selection: str = ""  # for a shard: a digest of the cases of all shards
@@ -275,6 +283,7 @@ class Summary(msgspec.Struct, kw_only=True):
     measures_coverage: bool = False  # of the simulator's host files
     gcov_build: str | None = None  # relative to the output folder
     sweep: Sweep | None = None
+    trend: Trend | None = None
     seconds: float = 0.0
     selected: int = 0
     is_complete: bool = False

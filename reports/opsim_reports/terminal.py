@@ -9,11 +9,13 @@ from rich.text import Text
 
 from opsim_reports import markdown, text
 from opsim_reports.digest import Cause, Digest
-from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, Comparison, GateCheck, Result, Settings
+from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, Comparison, GateCheck, Result, Settings, Trend
+from opsim_reports.trend import Plot
 
 VERDICT_STYLES = {"pass": "green", "skip": "yellow"}
 _MOST_CAUSES, _MOST_EXAMPLES, _MOST_CHANGES = 12, 3, 8
 _PIPED_WIDTH = 400
+_MOST_BARS, _BAR_WIDTH = 40, 30
 
 
 class Terminal:
@@ -62,16 +64,19 @@ class Terminal:
             label += ", inconclusive"
         self.say(f"{label}  {text.printable(result.id)}", VERDICT_STYLES.get(result.verdict, "red"))
 
-    def summary(self, digest: Digest) -> None:
+    def summary(self, digest: Digest, shows_failures: bool = True) -> None:
         self._coverage(digest)
         self._skips(digest)
         if warnings := digest.warnings:
             self.say("".join(f"\nWARNING {warning}" for warning in warnings), "yellow")
-        self._failures(digest)
+        if shows_failures:
+            self._failures(digest)
         if digest.comparison:
             self.comparison(digest.comparison)
         if sweep := digest.summary.sweep:
             self.say(f"\n{sweep.title}\n{sweep.worst}", "bold")
+        if digest.summary.trend:
+            self._trend(digest.summary.trend)
         self._counts(digest)
         self.gate(digest.summary.gate)
 
@@ -135,6 +140,14 @@ class Terminal:
             self.say(text.printable(text.replay_command(digest.run, result)), "cyan", 4)
         if len(cause.results) > _MOST_EXAMPLES:
             self.say(f"and {len(cause.results) - _MOST_EXAMPLES:,} more", "dim", 2)
+
+    def _trend(self, trend: Trend) -> None:
+        self.say("\nThe relative norm of the error, on a logarithmic scale:")
+        for bar in Plot(trend, _MOST_BARS).bars:
+            marks = "#" * round(bar.height * _BAR_WIDTH)
+            line = f"{marks:{_BAR_WIDTH}} {text.figure(bar.error):>9}  {text.printable(bar.name)}"
+            self.say(line, "red" if bar.is_failing else "", indent=2)
+        self.say(trend.finding, "bold")
 
     def _counts(self, digest: Digest) -> None:
         summary, total = digest.summary, digest.total

@@ -79,6 +79,12 @@ def count(number: int, noun: str) -> str:
 def device_line(settings: Settings) -> str:
     if settings.backend == "sim":
         return f"Back end: sim, SoC {settings.soc}. Only the simulator ran; no NPU was involved."
+    if settings.backend == "dump":
+        return (
+            f"No back end: the outputs came from files, and are judged by the contract of SoC {settings.soc}."
+        )
+    if settings.backend == "compare":
+        return "No back end and no oracle: files were compared with each other."
     if settings.backend == "none":
         return "No back end: opsim ran no case."
     devices = f" ({', '.join(settings.devices)})" if settings.devices else ""

@@ -31,6 +31,7 @@ from opsim_cases.model import (
 from opsim_cases.naming import describe_arguments
 from opsim_cases.readers import numbers
 from opsim_cases.readers.dumps import read_dump
+from opsim_cases.readers.given import with_given_outputs
 
 T = TypeVar("T")
 MAX_FILE_RANK = 32
@@ -62,6 +63,7 @@ class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     bits: Literal["random", "all"] | None = None
     pattern: tuple[_Pattern, _Pattern] | None = None
     file: str | None = None
+    key: str | None = None
     extras: list[Any] = []
 
 
@@ -87,6 +89,7 @@ class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     meta: Any = None
     seed: _Count | None = None
     golden: dict[str, Any] = {}
+    got: dict[str, Any] = {}
     tolerance: tuple[Close, ...] = ()
     format: int = CASE_FORMAT
 
@@ -115,8 +118,11 @@ def parse_case(row: Any, folder: Path = Path()) -> Case:
         str(raw.id), signature.name, args, soc, raw.expect, raw.null, disabled, meta=raw.meta, seed=raw.seed
     )
     if raw.golden or raw.tolerance:
-        golden = {name: _golden(row, name, signature, folder) for name, row in raw.golden.items()}
+        golden = {name: _output(row, "golden", name, signature, folder) for name, row in raw.golden.items()}
         case = case.but(golden=golden or None, tolerance=raw.tolerance)
+    if raw.got:
+        got = {name: _output(row, "got", name, signature, folder) for name, row in raw.got.items()}
+        case = with_given_outputs(case, signature, got)
     # Text that is not Unicode, or nesting too deep to write, must not surface once the run has begun.
     msgspec.json.encode((case.id, disabled, raw.meta))
     if raw.id is None:
@@ -124,13 +130,13 @@ def parse_case(row: Any, folder: Path = Path()) -> Case:
     return case
 
 
-def _golden(row: Any, name: str, signature: Signature, folder: Path) -> TensorSpec:
+def _output(row: Any, table: str, name: str, signature: Signature, folder: Path) -> TensorSpec:
     outputs = [param.name for param in signature.outputs]
     if name.partition("[")[0] not in outputs:
-        raise ValueError(f"unknown key {name!r} in golden; {signature.name} writes {', '.join(outputs)}")
-    spec = _tensor(row, f"golden.{name}", folder)
+        raise ValueError(f"unknown key {name!r} in {table}; {signature.name} writes {', '.join(outputs)}")
+    spec = _tensor(row, f"{table}.{name}", folder)
     if spec.values is None and spec.data is None:
-        raise ValueError(f"golden.{name} needs values or a file")
+        raise ValueError(f"{table}.{name} needs values or a file")
     return spec
 
 
@@ -222,7 +228,10 @@ def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
     try:
         dtype, data = None if raw.dtype is None else dtype_named(raw.dtype), None
         if raw.file is not None:
-            dtype, raw.shape, data = read_dump(folder / raw.file.replace("\\", "/"), dtype, raw.shape)
+            path = folder / raw.file.replace("\\", "/")
+            dtype, raw.shape, data = read_dump(path, dtype, raw.shape, raw.key)
+        elif raw.key is not None:
+            raise ValueError("key needs a file")
         if dtype is None or raw.shape is None:
             raise ValueError(f"missing key `{'shape' if dtype else 'dtype'}`")
         if len(row) == 2 and data is None:

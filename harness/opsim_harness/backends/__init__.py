@@ -28,6 +28,10 @@ def find_target(settings: Settings, is_soc_given: bool = True) -> Target:
         from opsim_harness.backends.pytorch import TorchTarget
 
         return TorchTarget(settings)
+    if backend == "dump":
+        from opsim_harness.backends.given import GivenTarget
+
+        return GivenTarget(settings)
     if ":" not in backend:
         raise InputError(f"unknown back end {backend!r}; use sim, acl, torch or MODULE:NAME")
     from opsim_harness.backends.functions import ModuleTarget

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from opsim_cases.errors import InputError
-from opsim_harness.cli import program_commands, search_commands  # noqa: F401 (they add theirs)
+from opsim_harness.cli import dump_commands, program_commands, search_commands  # noqa: F401 (they add theirs)
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.streams import make_streams_forgiving
 

@@ -119,6 +119,9 @@ def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **op
         os.chdir(home)
     if is_stored and (summary := load_summary(folder)).program:
         return _execute_again(summary.program, summary.command, folder)
+    if is_stored and settings.backend == "compare":
+        words = ["compare", "--out", str(folder / "replay"), *summary.command]
+        return int(cli.main(words, prog_name="opsim-test", standalone_mode=False))
     target = find_target(settings, is_soc_given=bool(options["soc"]) or is_stored)
     how = replaying.ReplayOptions(options["repeat"] or 1, dump, shrink_into=folder if shrink else None)
     result = replaying.replay(case_id, target, how, terminal)

@@ -57,7 +57,7 @@ def shrink(case: Case, result: Result, target: Target) -> Shrunk:
     search = _Search(target, result)
     seed = target.settings.seed if case.seed is None else case.seed
     best = Shrunk(case.but(seed=seed, soc=case.soc or target.settings.soc), result)
-    if case.golden:
+    if case.golden or case.got:
         return best  # its expected values fit no other inputs
     best = search.first_failing([best.case]) or best
     while smaller := search.first_failing(

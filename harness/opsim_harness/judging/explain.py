@@ -27,15 +27,15 @@ def worst_elements(
         got = outputs[miss.output][tuple(slice(at, at + 1) for at in miss.position) or ...]
         inputs = zip(call.signature.inputs, op.split.operands_at(operands, miss.output, miss.position))
         dtype, number, expected = BY_NUMPY[got.dtype], decode(got), decode(np.asarray(miss.expected))
-        got_text = _digits(number, dtype.size)
-        is_alike = _digits(expected, dtype.size) == got_text and expected.item() != number.item()
+        got_text = digits(number, dtype.size)
+        is_alike = digits(expected, dtype.size) == got_text and expected.item() != number.item()
         elements.append(
             Element(
                 position=f"{names[miss.output]}{list(miss.position)}",
                 got=got_text,
-                got_hex=_hexadecimal(got),
-                expected=_digits(expected, 8 if is_alike else dtype.size),
-                expected_hex=_hexadecimal(convert(expected, dtype)),
+                got_hex=hexadecimal(got),
+                expected=digits(expected, 8 if is_alike else dtype.size),
+                expected_hex=hexadecimal(convert(expected, dtype)),
                 ratio=miss.ratio,
                 inputs={
                     param.name: number_text(decode(np.asarray(value)).item(), BY_NUMPY[value.dtype])
@@ -87,17 +87,17 @@ def error_map(call: Call, outputs: Sequence[Array], comparison: Comparison) -> E
         starts = np.arange(min(length, most)) * length // min(length, most)
         counts = np.add.reduceat(counts, starts, axis, dtype=np.int64)
         areas = areas * np.expand_dims(np.diff(starts, append=length), 1 - axis)
-    digits = np.ceil(9 * counts / areas).astype(int)
-    rows = ["".join(map(str, row)) for row in digits.tolist()]
+    shares = np.ceil(9 * counts / areas).astype(int)
+    rows = ["".join(map(str, row)) for row in shares.tolist()]
     return ErrorMap(call.output_names[output], list(outputs[output].shape), rows)
 
 
-def _digits(value: Array, width: int) -> str:
+def digits(value: Array, width: int) -> str:
     """Write enough digits to tell a result of `width` bytes from the exact value."""
     if value.dtype.kind in "biu":
         return str(value.view(np.uint8).item() if value.dtype.kind == "b" else value.item())
     return f"{value.item():.{17 if width > 4 else 9}g}"
 
 
-def _hexadecimal(value: Array) -> str:
+def hexadecimal(value: Array) -> str:
     return "0x" + value.tobytes()[::-1].hex()

@@ -1,24 +1,27 @@
 """Running one job on a back end, and deciding its verdict. Every interface comes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from opsim.contracts.call import Call
 from opsim.dtypes import Array
 from opsim.status import Status, describe_status, status_name
-from opsim_cases.model import tensors_in
+from opsim_cases.model import TensorSpec, tensors_in
 from opsim_cases.operands import draw_operands
-from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, Outcome
+from opsim_harness.backends.given import GivenTarget
+from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, FixedOutcomeBackend, Outcome
 from opsim_harness.backends.storage_views import dense_view, filled_view
-from opsim_harness.judging import explain
+from opsim_harness.judging import explain, given_outputs
 from opsim_harness.judging.compare import Comparison, Depth
 from opsim_harness.judging.evidence import Evidence, compare_outputs
-from opsim_harness.judging.jobs import Job
+from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.missing_binary import GENERAL_STATUSES, Gap, find_missing_binary
 from opsim_harness.judging.tolerance import Table, load_table
+from opsim_harness.selection import Selected
 from opsim_reports.model import Result, Settings, Verdict
 
 SENTINEL = 0x7B  # large in every float format, and neither 0, 1 nor -1 in any integer
@@ -46,6 +49,8 @@ class Judge:
     def try_job(self, job: Job, given: Sequence[Any] | None = None) -> Trial:
         """Run the job and judge it. `given` replaces the inputs that the case would draw."""
         case = job.case
+        if case.got:
+            return self._try_given_outputs(job, case.got)
         result = job.result(self.settings, "pass", None, "")
         with np.errstate(all="ignore"):
             is_launched = case.compares_values and job.broken_rule is None
@@ -62,7 +67,41 @@ class Judge:
         result.kernels = tuple(outcome.kernels)
         if finding is not None:
             result.verdict, result.reason, result.message = finding
+        elif case.golden and trial.comparison:
+            return self._check_golden(job, trial, case.golden)
         return trial
+
+    def _try_given_outputs(self, job: Job, got: Mapping[str, TensorSpec]) -> Trial:
+        if problem := given_outputs.why_unusable(job, got):
+            return Trial(job.result(self.settings, "error", None, problem), Outcome(), ())
+        outputs = [given_outputs.values_of(got[name]) for name in job.call.output_names]
+        trial = self._try_outputs(replace(job, case=job.case.but(got=None)), outputs)
+        trial.result.fingerprint = job.case.fingerprint()
+        if self.settings.backend != "dump":
+            trial.result.remarks += (given_outputs.NOT_RUN,)
+        return trial
+
+    def _try_outputs(self, job: Job, outputs: Sequence[Array]) -> Trial:
+        backend = FixedOutcomeBackend(Outcome(0, 0, outputs=outputs))
+        return Judge(self.settings, backend, self._is_detailed).try_job(job)
+
+    def _check_golden(self, job: Job, trial: Trial, golden: Mapping[str, TensorSpec]) -> Trial:
+        """Keep a pass from vouching for the golden values, which may be a device's dump."""
+        trial.result.remarks += (given_outputs.TRUSTED,)
+        plain = prepare(Selected(job.case.but(golden=None), job.source), GivenTarget(self.settings))
+        # The simulator is not under test, so there the golden values are all that the case can be about.
+        if self.settings.backend != "sim" or not isinstance(plain, Job):
+            return trial
+        outputs = list(trial.outcome.outputs)
+        for position, name in enumerate(job.call.output_names):
+            if name in golden and golden[name].dtype.numpy == outputs[position].dtype:
+                outputs[position] = given_outputs.values_of(golden[name])
+        own = self._try_outputs(plain, outputs)
+        if own.result.verdict != "fail":
+            return trial
+        own.result.fingerprint = trial.result.fingerprint
+        own.result.message = f"{given_outputs.GOLDEN_MISSES}\n{own.result.message}"
+        return own
 
     def check_statuses(self, job: Job, outcome: Outcome) -> Finding | None:
         api, expect = job.case.api, job.case.expect
