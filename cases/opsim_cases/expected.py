@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BOOL, CORE_FLOATS, FLOAT32, HALVES, UINT64, Array, DType
+from opsim.dtypes import BOOL, BY_NUMPY, CORE_FLOATS, FLOAT32, HALVES, UINT64, Array, DType
 from opsim_cases.casts import unpromised
 from opsim_cases.model import ScalarSpec, TensorSpec, tensors_in
 from opsim_cases.op import Numerics, Op
@@ -37,19 +37,20 @@ class Oracle:
         self._operands: Sequence[Any] | None = None
         self._answers: list[Reference] = []
 
-    def wide(self, piece: Piece) -> Reference:
+    def exact_answer(self, piece: Piece) -> Reference:
+        """Return the answer with no rounding on the way."""
         if piece.operands is not self._operands:
             self._operands, self._answers = piece.operands, self._evaluate(piece.operands, self.arithmetic)
         answer = self._answers[piece.result]
         return answer if piece.golden is None else _with_golden(answer, piece.golden)
 
-    def others(self, piece: Piece) -> Iterator[Reference]:
+    def allowed_alternatives(self, piece: Piece) -> Iterator[Reference]:
         """Yield what a device may answer instead: by rounding early, flushing, or saturating."""
-        wide, out = self.wide(piece), tensors_in(*self._call.outputs)[piece.output].dtype
+        exact, out = self.exact_answer(piece), tensors_in(*self._call.outputs)[piece.output].dtype
         result = out if piece.output else self._numerics.result
         for number, answer in enumerate(self._evaluations(piece)):
             for each in _with_alternative(answer):
-                if number or each is not wide:
+                if number or each is not exact:
                     yield each
                 if each.is_exact and out in HALVES and not holds(FLOAT32, result):
                     # Cast reaches 16 bits through float32.
@@ -57,15 +58,15 @@ class Oracle:
                 if self._call.soc.saturates and not out.is_integral:
                     for stage in (out,) if result is out or result.is_integral else (out, result):
                         yield from _saturated(each, PRECISIONS[stage], PRECISIONS[out])
-        if (limited := unpromised(wide.value, result, out, self._call.soc)) is not None:
-            yield replace(wide, unjudged=limited)
-        if self._call.soc.saturates and not (self._op.split.is_elementwise or wide.is_exact):
+        if (limited := unpromised(exact.value, result, out, self._call.soc)) is not None:
+            yield replace(exact, unjudged=limited)
+        if self._call.soc.saturates and not (self._op.split.is_elementwise or exact.is_exact):
             # A NaN becomes 0 at whichever step meets it first, and the later steps go on from there.
-            yield replace(wide, unjudged=np.isnan(wide.value))
+            yield replace(exact, unjudged=np.isnan(exact.value))
 
     def _evaluations(self, piece: Piece) -> Iterator[Reference]:
-        """Yield the wide answer, then one for each choice of narrow steps and way to read the inputs."""
-        yield self.wide(piece)
+        """Yield the exact answer, then one for each choice of narrow steps and way to read the inputs."""
+        yield self.exact_answer(piece)
         steps, modes = list(self._numerics.allowed_roundings), self._modes(piece)
         for count in range(len(steps) + 1):
             for rounded in itertools.combinations(steps, count):
@@ -83,8 +84,8 @@ class Oracle:
         if self._may_flush:
             modes.append((Precision.flush, False))
         elif soc.flushes_subnormals and self._op.may_flush and compute in CORE_FLOATS:
-            wide = self.wide(piece)
-            if wide.value.dtype.kind == "f" and not wide.is_exact:
+            exact = self.exact_answer(piece)
+            if exact.value.dtype.kind == "f" and not exact.is_exact:
                 modes.append((_flush_in_float32, False))
         if soc.saturates and not compute.is_integral:
             modes += [(None, True), (Precision.saturate, True)]
@@ -100,39 +101,46 @@ class Oracle:
         rounded: Sequence[Step] = (),
         reading: Reading | None = None,
     ) -> list[Reference]:
-        compute, result, narrow = (
-            self._numerics.compute,
-            self._numerics.result,
-            self._numerics.allowed_roundings,
-        )
-        domain = np.uint64 if compute is UINT64 else DOMAINS[compute.kind]
-        widened = []
-        for position, operand in enumerate(operands):
-            if isinstance(operand, np.ndarray):
-                stored = _PRECISION_BY_NUMPY.get(operand.dtype)
-                is_scalar = not operand.ndim and self._is_scalar(position)
-                if not (self._numerics.promotes or (is_scalar and not compute.is_integral)):
-                    operand = widen_alone(operand)
-                elif compute is BOOL or (position in rounded and compute.is_integral):
-                    operand = widen(operand.astype(compute.numpy), domain)
-                else:
-                    operand = widen(operand, domain)
-                if reading and stored:
-                    operand = reading(stored, operand)
-                if position in arithmetic.rounded:
-                    if narrow[position] in HALVES and self._is_tensor(position):
-                        operand = precision.FLOAT32.round(operand)
-                    operand = arithmetic.step(position, operand)
-            elif type(operand) is list:
-                operand = widen_alone(operand)
-            widened.append(operand)
+        widened = [
+            self._prepare(position, operand, arithmetic, rounded, reading)
+            for position, operand in enumerate(operands)
+        ]
         answer = self._op.oracle(self._call, arithmetic, *widened)
-        answers = answer if isinstance(answer, list) else [answer]
+        answers, result = answer if isinstance(answer, list) else [answer], self._numerics.result
         if result.is_integral and answers[0].value.dtype.kind in "biu":
-            wrap = narrow["wrap"] if "wrap" in rounded else result
+            wrap = self._numerics.allowed_roundings["wrap"] if "wrap" in rounded else result
             assert isinstance(wrap, DType)
             answers[0].value = answers[0].value.astype(wrap.numpy)
         return answers
+
+    def _prepare(
+        self,
+        position: int,
+        operand: Any,
+        arithmetic: Arithmetic,
+        rounded: Sequence[Step],
+        reading: Reading | None,
+    ) -> Any:
+        """Widen an operand, and apply what this evaluation does to it on its way into the kernel."""
+        if not isinstance(operand, np.ndarray):
+            return widen_alone(operand)
+        compute, stored = self._numerics.compute, _PRECISION_BY_NUMPY.get(operand.dtype)
+        if self._op.widens_in_parts and not (rounded or reading) and _is_large_float(operand, compute):
+            return operand
+        is_scalar = not operand.ndim and self._is_scalar(position)
+        if self._numerics.promotes or (is_scalar and not compute.is_integral):
+            if compute is BOOL or (position in rounded and compute.is_integral):
+                operand = operand.astype(compute.numpy)
+            operand = widen(operand, np.uint64 if compute is UINT64 else DOMAINS[compute.kind])
+        else:
+            operand = widen_alone(operand)
+        if reading and stored:
+            operand = reading(stored, operand)
+        if position in arithmetic.rounded:
+            if self._numerics.allowed_roundings[position] in HALVES and self._is_tensor(position):
+                operand = precision.FLOAT32.round(operand)
+            operand = arithmetic.step(position, operand)
+        return operand
 
     def _is_tensor(self, position: int) -> bool:
         """Tell whether the device casts this operand, through float32; the host rounds a scalar."""
@@ -143,6 +151,11 @@ class Oracle:
         """Tell whether this operand is an aclScalar, which an inexact computation reads as its own kind."""
         inputs = self._call.inputs
         return position < len(inputs) and type(inputs[position]) is ScalarSpec
+
+
+def _is_large_float(operand: Any, compute: DType) -> bool:
+    is_large = isinstance(operand, np.ndarray) and operand.size > 1 << 20
+    return is_large and compute in CORE_FLOATS and BY_NUMPY[operand.dtype] in CORE_FLOATS
 
 
 def _with_golden(own: Reference, golden: Golden) -> Reference:

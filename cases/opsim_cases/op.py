@@ -93,6 +93,7 @@ class Op:
     limits: Callable[[Call], None] | None = None  # It requires what a device takes, but nobody can judge.
     torch: str | Callable[..., Any] | None = None  # a name in torch, or a function of torch and the inputs
     may_flush: bool = True  # It may take a logarithm, a root or a quotient, in which some chips flush.
+    widens_in_parts: bool = False  # Its oracle takes a float tensor as it is stored.
     is_deterministic: bool = False  # The documents promise the same bits on every run.
 
     @property

@@ -52,7 +52,7 @@ def cut_into_pieces(shape: Shape, whole_axes: Collection[int] = ()) -> Iterator[
 
 
 def whole_pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
-    for position, (result, _) in enumerate(_results(call)):
+    for position, (result, _) in enumerate(output_results(call)):
         yield Piece(position, (), operands, result)
 
 
@@ -66,13 +66,13 @@ def keeping_whole(axes_of: Callable[[Call], Collection[int]]) -> Split:
             return
         for index in cut_into_pieces(shape, axes_of(call)):
             cut = [each[index] if np.shape(each) == shape else each for each in operands]
-            for position, (result, out) in enumerate(_results(call)):
+            for position, (result, out) in enumerate(output_results(call)):
                 yield Piece(position, index[: len(out.shape)], cut, result)
 
     return Split(pieces)
 
 
-def _results(call: Call) -> Iterator[tuple[int, Any]]:
+def output_results(call: Call) -> Iterator[tuple[int, Any]]:
     """Yield each output tensor that is not null, with its place among the oracle's answers."""
     entries = (entry for out in call.outputs for entry in (out if type(out) is tuple else (out,)))
     return ((result, out) for result, out in enumerate(entries) if out is not None)
@@ -86,7 +86,7 @@ def _element_pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
     spread = [np.broadcast_to(each, shape) if _is_tensor(each) else each for each in operands]
     for index in cut_into_pieces(shape):
         cut = [each[index] if _is_tensor(each) else each for each in spread]
-        for position, (result, _) in enumerate(_results(call)):
+        for position, (result, _) in enumerate(output_results(call)):
             yield Piece(position, index, cut, result)
 
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support import tensor
+
 HEAD = """
 import os
 import numpy as np
@@ -208,3 +210,39 @@ register(Fused("mine", "aclnnMine", {formula}, ["float32"], {shapes}))
 """
     done = cli("run", "mine", *plugin(text))
     assert (done.code, words in done.output) == (2, True), done.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("formula", "is_cut"),
+    [
+        ("x / np.sqrt((x * x).mean(-1, keepdims=True)) * w", True),
+        ("x - x.mean(0) + w", True),
+        ("x / np.abs(x).max() * w", False),
+        ("x * np.arange(x.size).reshape(x.shape) + w", False),
+        ("np.cumsum(np.cumsum(x, 0), 1) * w", False),
+    ],
+)
+def test_a_large_call_is_judged_in_parts_where_the_formula_allows(
+    cli, plugin, case_file, tmp_path, formula, is_cut
+):
+    text = f"""
+declare("aclnnMine", f"{{IN}} x, {{IN}} w, {{OUT}} out")
+def formula(x, w):
+    with open("sizes", "a") as sizes:
+        print(type(x) is not np.ndarray and x.size, file=sizes)
+    return {formula}
+def wrong(x, w):
+    out = formula(x, w)
+    out[-1, -1] *= 1.5
+    return out
+register(Fused("mine", "aclnnMine", formula, ["float32"], [{{"x": (5, 7), "w": (7,)}}]))
+on_simulator("aclnnMine", formula, wrong)
+"""
+    args = {"x": tensor("float32", 750, 750, range=[1, 2]), "w": tensor("float32", 750, range=[1, 2])}
+    options = [case_file({"id": "large", "api": "aclnnMine", "args": args}), *plugin(text)]
+    assert cli("run", *options).rows["large"]["checked"] == 750 * 750
+    assert ("562500" not in (tmp_path / "sizes").read_text().split()) == is_cut
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WRONG", "1")
+        assert "out[749, 749] is" in cli("run", *options).rows["large"]["message"]

@@ -16,6 +16,7 @@ from opsim.socs import Soc
 from opsim_cases.arguments import from_python
 from opsim_cases.binding import call_of, violation
 from opsim_cases.constructors.formula_rule import FormulaRule
+from opsim_cases.constructors.formula_split import formula_split
 from opsim_cases.constructors.shorthands import declared, dtypes_named, give_rule
 from opsim_cases.model import Argument, Range, TensorSpec, tensors_in
 from opsim_cases.op import Input, Inputs, Op, Oracle, from_formula
@@ -61,6 +62,8 @@ def Fused(
     give_rule(signature, suite, rule, table, socs, rank=OVERLOOKED, formula=_answer_to_formula)
     inputs = {name: Input(ranges.get(name), True, derived.get(name)) for name in {*ranges, *derived}}
     oracle = _with_predicates(from_formula(formula), accepts) if accepts else from_formula(formula)
+    if not accepts:
+        options.setdefault("split", formula_split(formula))
     if samples is not None:
         return Op(signature, oracle, samples, inputs=inputs, **options)
     given = _Shapes(signature, shapes, attributes, own_dtypes)

@@ -224,6 +224,7 @@ register(
         _sample,
         [_add_cases],
         numerics=_numerics,
+        widens_in_parts=True,
         split=Split(partial(product_pieces, right=2)),
         probes=_probes,
         torch=_torch_addmm,

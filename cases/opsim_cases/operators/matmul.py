@@ -118,6 +118,7 @@ def _product(operator: Signature) -> Op:
         [examples, _add_products],
         fills=lambda dtype: moderate_fills(dtype) | {"infinite": {"extras": (math.inf,)}},
         numerics=_numerics,
+        widens_in_parts=True,
         split=Split(_pieces),
         probes=lambda call, side: (
             (left, right, call.inputs[2]) for left, right, _ in examples.probes(call, side)

@@ -102,9 +102,9 @@ def _norm(
             results(arithmetic, axes, source, *others),
             np.asarray(np.isinf(source).any(axes, keepdims=True)),
         )
-        for reference in references:
-            reference.unjudged = (
-                has_infinity if reference.unjudged is None else has_infinity | reference.unjudged
+        for reference in references if has_infinity.any() else ():
+            reference.others += tuple(
+                Reference(np.where(has_infinity, each, reference.value)) for each in (np.inf, -np.inf, np.nan)
             )
         return [
             reference.reshaped(reference.value.shape[: len(out.shape)]) if out and out.size else reference

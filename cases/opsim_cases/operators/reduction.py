@@ -177,6 +177,7 @@ register(
         inputs={"self": usually(_usual_terms)},
         fills=extreme_fills,
         numerics=_numerics,
+        widens_in_parts=True,
         torch=lambda torch, source, dims, keep, dtype: source.sum(dims or None, keep, dtype=dtype),
     )
 )
@@ -189,6 +190,7 @@ register(
         inputs={"self": usually(_usual_terms_of_mean)},
         fills=extreme_fills,
         numerics=_numerics,
+        widens_in_parts=True,
         torch=lambda torch, source, dims, keep, dtype: source.mean(dims or None, keep, dtype=dtype),
     )
 )
@@ -229,7 +231,7 @@ def _log_sum_numerics(call: Call) -> Numerics:
 
 def _log_sum(call: Call, arithmetic: Arithmetic, data: Array, *attributes: Any) -> Reference:
     if _is_copy(call):
-        return copy(arithmetic, data)
+        return copy(arithmetic, data.astype(np.float64))
     return oracles.reduce_log_sum(arithmetic, data, _axes(call), call.out.shape)
 
 
@@ -320,6 +322,7 @@ register(
         inputs={"data": usually((0.1, 5))},
         numerics=_log_sum_numerics,
         probes=_log_sum_probes,
+        widens_in_parts=True,
         is_deterministic=True,
         torch=_torch_log_sum,
     )

@@ -69,7 +69,9 @@ def _pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
         for (part,) in reversed(parts) if _mode(call)[1] else parts:
             box = (*index[:axis], part, *index[axis + 1 :])
             yield Piece(0, box, [source[box], carry])
-            carry = carry.plus(widen(source[box], DOMAINS[numerics.compute.kind]))
+            terms = source[box]
+            is_float = call.inputs[0].dtype.kind == numerics.compute.kind == "float"
+            carry = carry.plus(terms if is_float else widen(terms, DOMAINS[numerics.compute.kind]))
 
 
 def _oracle(call: Call, arithmetic: Arithmetic, terms: Array, *carry: Carry) -> Reference:

@@ -78,7 +78,7 @@ class Comparison:
             actual = _part_of(outputs[piece.output], piece)
             if not actual.size:
                 continue
-            answer = self._oracle.wide(piece)
+            answer = self._oracle.exact_answer(piece)
             self.method = self.method or answer.method
             if answer.accepts:
                 self._compare_by_predicate(piece, actual)
@@ -97,7 +97,7 @@ class Comparison:
 
     def _has_right_shape(self, call: Call, piece: Piece) -> bool:
         """Judge the shape as one more element."""
-        got, expected = self._outputs[piece.output].shape, self._oracle.wide(piece).value.shape
+        got, expected = self._outputs[piece.output].shape, self._oracle.exact_answer(piece).value.shape
         if got != expected:
             name = call.output_names[piece.output]
             self.wrong_shape = (
@@ -109,15 +109,15 @@ class Comparison:
 
     def _compare_by_predicate(self, piece: Piece, actual: Array) -> None:
         """Let the oracle say which elements are right. Its own value is only one of the right answers."""
-        wide = self._oracle.wide(piece)
-        assert wide.accepts is not None
+        exact = self._oracle.exact_answer(piece)
+        assert exact.accepts is not None
         outputs = [widen_alone(_part_of(each, piece)) for each in self._outputs]
         try:
-            wrong = ~np.broadcast_to(wide.accepts(*outputs), actual.shape)
+            wrong = ~np.broadcast_to(exact.accepts(*outputs), actual.shape)
         except IndexError:
             wrong = np.ones(actual.shape, bool)  # The device gave an index that is out of range.
         got = outputs[piece.output]
-        expected = np.where(wrong, like(wide.value, got), got)
+        expected = np.where(wrong, like(exact.value, got), got)
         failed = int(np.count_nonzero(wrong))
         self.statistics.add_special(got.size - failed, failed, failed, unjudged=0, has_non_zero=True)
         if self._is_detailed or failed:
@@ -126,48 +126,48 @@ class Comparison:
     def _compare_integers(self, piece: Piece, actual: Array) -> None:
         # A bool is compared as its byte, since numpy would take any non-zero byte for true.
         got = actual.view(np.uint8) if actual.dtype.kind == "b" else actual
-        wide = self._oracle.wide(piece)
-        expected = like(wide.value.astype(actual.dtype, copy=False), got)
+        exact = self._oracle.exact_answer(piece)
+        expected = like(exact.value.astype(actual.dtype, copy=False), got)
         wrong = got != expected
-        if np.count_nonzero(wide.slack) and wrong.any():
+        if np.count_nonzero(exact.slack) and wrong.any():
             # Beside a rounding tie, the integer on the other side is right too.
             wrong &= ~(
-                np.abs(got.astype(np.float64) - like(wide.value, got)) <= like(np.asarray(wide.slack), got)
+                np.abs(got.astype(np.float64) - like(exact.value, got)) <= like(np.asarray(exact.slack), got)
             )
-        if wide.unjudged is not None:
-            wrong &= ~wide.unjudged
-        for other in self._oracle.others(piece) if np.count_nonzero(wrong) else ():
+        if exact.unjudged is not None:
+            wrong &= ~exact.unjudged
+        for other in self._oracle.allowed_alternatives(piece) if np.count_nonzero(wrong) else ():
             wrong &= got != other.value.astype(actual.dtype)
             if other.unjudged is not None:
                 wrong &= ~other.unjudged
-        unjudged = 0 if wide.unjudged is None else int(np.count_nonzero(like(wide.unjudged, got)))
+        unjudged = 0 if exact.unjudged is None else int(np.count_nonzero(like(exact.unjudged, got)))
         self.statistics.add_integers(got, expected, wrong, unjudged)
         if self._is_detailed or (self.statistics.failed and wrong.any()):
             self._keep_worst(piece, wrong, np.where(wrong, UNBOUNDED, 0), expected, np.zeros(got.shape))
 
     def _compare_floats(self, piece: Piece, actual: Array) -> None:
-        wide = self._oracle.wide(piece)
+        exact = self._oracle.exact_answer(piece)
         actual = decode(actual)
         got = widen(actual, np.complex128 if actual.dtype.kind == "c" else np.float64)
-        if got.dtype.kind == "c" and wide.value.dtype.kind != "c":
-            got = np.where(got.imag == 0, got.real, np.where(np.isnan(wide.value), 0, np.nan))
-        measured = self._rule.measure(got, wide)
+        if got.dtype.kind == "c" and exact.value.dtype.kind != "c":
+            got = np.where(got.imag == 0, got.real, np.where(np.isnan(exact.value), 0, np.nan))
+        measured = self._rule.measure(got, exact)
         ratio = measured.error / measured.bound
         worst = largest(ratio)
         is_plain = not (self._signed_zero or self._is_detailed) and (
-            wide.unjudged is None or not wide.unjudged.any()
+            exact.unjudged is None or not exact.unjudged.any()
         )
         if worst <= 1 and is_plain and largest(measured.bound) < math.inf:
             self.statistics.add(measured.size, measured.error, measured.bound, worst)
         else:
-            self._compare_carefully(piece, got, wide, measured)
+            self._compare_carefully(piece, got, exact, measured)
 
-    def _compare_carefully(self, piece: Piece, got: Array, wide: Reference, measured: Measured) -> None:
-        """Judge a piece with special values, unjudged elements, or errors past the wide answer's bound."""
+    def _compare_carefully(self, piece: Piece, got: Array, exact: Reference, measured: Measured) -> None:
+        """Judge a piece with special values, unjudged elements, or errors past the exact answer's bound."""
         value, size, error, bound = (np.array(like(array, got)) for array in astuple(measured)[:4])
-        unjudged = unjudged_in(wide, measured, got)
+        unjudged = unjudged_in(exact, measured, got)
         accepted = self._rule.accepts(got, measured) | unjudged
-        for other in () if accepted.all() else self._oracle.others(piece):
+        for other in () if accepted.all() else self._oracle.allowed_alternatives(piece):
             candidate = self._rule.measure(got, other)
             undecided = ~accepted & unjudged_in(other, candidate, got)
             better = ~accepted & self._rule.accepts(got, candidate)
@@ -208,7 +208,7 @@ class Comparison:
             self.failing.setdefault(piece.output, np.zeros(shape or (1,), bool))[piece.part] = wrong
         listed = wrong | self._is_detailed
         scores = np.where(listed, ratio, -1).reshape(-1)
-        origin = [cut.start for cut in piece.part] or [0] * wrong.ndim
+        origin = [cut.start for cut in piece.part] + [0] * wrong.ndim
         for _ in range(min(WORST_KEPT, int(np.count_nonzero(listed)))):
             flat = int(scores.argmax())
             local = np.unravel_index(flat, wrong.shape)

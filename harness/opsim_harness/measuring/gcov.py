@@ -128,7 +128,7 @@ class Gcov:
             }
 
     def _run(self, *options: str) -> str:
-        """Run gcov in a folder of links, where it sees only these counters and writes nothing of the user's."""
+        """Run gcov in a folder of links, so that it sees only these counters and writes nowhere else."""
         with tempfile.TemporaryDirectory() as scratch:
             for number, notes in enumerate(self._notes):
                 Path(scratch, f"{number}.gcno").symlink_to(notes)

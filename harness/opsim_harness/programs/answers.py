@@ -46,17 +46,17 @@ def answers(job: Job, operands: Sequence[Any], table: Table) -> list[Answers]:
             rule = Acceptance(limits, oracle.arithmetic, signed_zero=False)
             if params[piece.output].is_sized_by_values:
                 # Such an output is one piece, since only the whole answer tells its shape.
-                shapes[piece.output] = shape = np.shape(oracle.wide(piece).value)
+                shapes[piece.output] = shape = np.shape(oracle.exact_answer(piece).value)
                 numbers[piece.output] = _numbered(shape)
                 firsts[piece.output] = firsts[piece.output][: math.prod(shape)]
             where, dtype = numbers[piece.output][piece.part], outputs[piece.output].dtype
-            if oracle.wide(piece).accepts:
+            if oracle.exact_answer(piece).accepts:
                 firsts[piece.output][where.reshape(-1), -1] = UNJUDGED
                 is_judged[piece.output] = False
                 continue
             best, *rest = (
                 rows
-                for each in (oracle.wide(piece), *oracle.others(piece))
+                for each in (oracle.exact_answer(piece), *oracle.allowed_alternatives(piece))
                 for final in _final_answers(each)
                 for rows in _rows(rule, final, where, dtype)
             )
