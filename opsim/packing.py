@@ -1,11 +1,11 @@
 """Where a view's elements lie in device memory, given that some dtypes are two to a byte."""
 
-from opsim.dtypes import DType, storage_bytes
+from opsim.dtypes import DType
 
 
 def byte_span(dtype: DType, first: int, stop: int) -> tuple[int, int]:
     """Return the first byte that the elements from `first` to `stop` touch, and the one after the last."""
-    return first * dtype.bits // 8, storage_bytes(dtype, stop)
+    return first * dtype.bits // 8, -(-stop * dtype.bits // 8)
 
 
 def why_unaddressable(dtype: DType, offset: int) -> str | None:

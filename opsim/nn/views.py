@@ -19,6 +19,9 @@ def view(memory: DeviceMemory, tensor: Tensor, address: int) -> Array:
     dtype = tensor.dtype
     if tensor.size == 0:
         return np.empty(tensor.shape, dtype.numpy)
+    if tensor.is_contiguous and dtype.bits >= 8:  # nearly every tensor, so it is kept short
+        data = _access(memory, tensor, address + tensor.offset * dtype.size, tensor.size * dtype.size)
+        return np.ndarray(tensor.shape, dtype.numpy, data)
     data, first = _bytes_of(memory, tensor, address)
     return _elements(tensor, unpack(data, dtype, 2 * len(data)) if dtype.bits < 8 else data, first)
 
@@ -36,8 +39,12 @@ def write_back(memory: DeviceMemory, tensor: Tensor, address: int, values: Array
 def _bytes_of(memory: DeviceMemory, tensor: Tensor, address: int) -> tuple[Array, int]:
     """Return the bytes that the view spans, and the number of the element with which they begin."""
     start, stop = byte_span(tensor.dtype, *tensor.span)
+    return _access(memory, tensor, address + start, stop - start), start * 8 // tensor.dtype.bits
+
+
+def _access(memory: DeviceMemory, tensor: Tensor, address: int, size: int) -> Array:
     try:
-        return memory.access(address + start, stop - start), start * 8 // tensor.dtype.bits
+        return memory.access(address, size)
     except AclError as error:
         name = "The workspace" if tensor.is_temporary else f"Tensor {tensor.name}"
         raise AclError(error.status, f"{name} cannot be reached. {error.message}") from error
