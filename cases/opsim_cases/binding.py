@@ -1,10 +1,12 @@
 """Binding a case to its entry point, and finding the rules that it breaks."""
 
+from collections.abc import Mapping
+
 from opsim.contracts import checking
 from opsim.contracts.call import Call
 from opsim.contracts.rules import Out
 from opsim.contracts.violations import Violation
-from opsim.dtypes import FLOAT32
+from opsim.dtypes import FLOAT32, DType
 from opsim.params import ParamKind
 from opsim.registry import SIGNATURES
 from opsim.signatures import Signature
@@ -32,6 +34,20 @@ def call_of(signature: Signature, args: dict[str, Argument], soc: Soc) -> Call:
         inferred = [tensor if param.kind is ParamKind.TENSOR else (tensor,) for param in signature.outputs]
     pairs = zip(signature.outputs, inferred, strict=True)
     return call.with_outputs([args.get(param.name, guess) for param, guess in pairs])
+
+
+def with_output_dtypes(call: Call, dtypes: Mapping[str, DType]) -> Call:
+    """Give some plain output tensors other dtypes, and the shapes that the rule then asks of them."""
+    call = call_of(
+        call.signature,
+        call.args | {name: call.args[name].but(dtype=dtype) for name, dtype in dtypes.items()},
+        call.soc,
+    )
+    outs = zip(call.signature.outputs, call.outputs, checking.infer_outputs(call) or call.outputs)
+    return call.with_outputs(
+        given.but(shape=out.shape) if param.name in dtypes and isinstance(out, Out) else given
+        for param, given, out in outs
+    )
 
 
 def violations(call: Call) -> list[Violation]:

@@ -13,7 +13,7 @@ from opsim.dtypes import BOOL, BY_NUMPY, CORE_FLOATS, FLOAT32, HALVES, UINT64, A
 from opsim_cases.casts import unpromised
 from opsim_cases.model import ScalarSpec, TensorSpec, tensors_in
 from opsim_cases.op import Numerics, Op
-from opsim_cases.precisions import DOMAINS, PRECISIONS, holds, widen, widen_alone
+from opsim_cases.precisions import DOMAINS, PRECISIONS, holds, widen, widen_alone, working_unit
 from opsim_cases.splits import Golden, Piece
 from opsim_oracles import precision
 from opsim_oracles.precision import Precision
@@ -33,7 +33,9 @@ class Oracle:
             for step, to in numerics.allowed_roundings.items()
             if not (isinstance(to, DType) and to.is_integral)
         }
-        self.arithmetic = Arithmetic(unit, narrow, (), numerics.term_granularity)
+        self.arithmetic = Arithmetic(
+            unit or working_unit(numerics.compute), narrow, (), numerics.term_granularity
+        )
         self._operands: Sequence[Any] | None = None
         self._answers: list[Reference] = []
 
@@ -42,6 +44,8 @@ class Oracle:
         if piece.operands is not self._operands:
             self._operands, self._answers = piece.operands, self._evaluate(piece.operands, self.arithmetic)
         answer = self._answers[piece.result]
+        if answer.accepts is not None:
+            answer = replace(answer, accepts=partial(self._accepts_any, piece, answer.accepts))
         return answer if piece.golden is None else _with_golden(answer, piece.golden)
 
     def allowed_alternatives(self, piece: Piece) -> Iterator[Reference]:
@@ -63,6 +67,14 @@ class Oracle:
         if self._call.soc.saturates and not (self._op.split.is_elementwise or exact.is_exact):
             # A NaN becomes 0 at whichever step meets it first, and the later steps go on from there.
             yield replace(exact, unjudged=np.isnan(exact.value))
+
+    def _accepts_any(self, piece: Piece, accepts: Callable[..., Any], *outputs: Array) -> Any:
+        """Apply the wide answer's predicate, and then that of each other way to evaluate the call."""
+        is_right = accepts(*outputs)
+        for other in () if np.all(is_right) else itertools.islice(self._evaluations(piece), 1, None):
+            if other.accepts is not None:
+                is_right = is_right | other.accepts(*outputs)
+        return is_right
 
     def _evaluations(self, piece: Piece) -> Iterator[Reference]:
         """Yield the exact answer, then one for each choice of narrow steps and way to read the inputs."""

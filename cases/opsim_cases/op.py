@@ -84,7 +84,7 @@ class Op:
     groups: Sequence[
         Callable[[Any], None]
     ] = ()  # Each gets a Suite, and adds cases that are written by hand.
-    inputs: Mapping[str, Input] = field(default_factory=dict)  # by the names in the main form
+    inputs: Mapping[str, Input] = field(default_factory=dict)  # by names in the main form, one or several
     fills: Callable[[DType], Fills] = moderate_fills
     numerics: Callable[[Call], Numerics] = usual_numerics
     split: Split = WHOLE
@@ -104,7 +104,8 @@ class Op:
     def input(self, position: int) -> Input:
         if not self.inputs:
             return _ANY_VALUES
-        return self.inputs.get(self.forms[0].inputs[position].name, _ANY_VALUES)
+        name = self.forms[0].inputs[position].name
+        return next((stated for names, stated in self.inputs.items() if name in names.split()), _ANY_VALUES)
 
     def range_for(self, call: Call, position: int, dtype: DType) -> Range:
         stated = self.input(position).range

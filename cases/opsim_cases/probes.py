@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opsim.contracts.call import Call
 from opsim.dtypes import DType
-from opsim_cases.binding import call_of, violation
+from opsim_cases.binding import call_of, violation, with_output_dtypes
 from opsim_cases.model import Argument, Case, TensorSpec, first_tensor, tensors_in
 from opsim_cases.op import Inputs, Numerics, Op
 from opsim_cases.samples.pick import Pick
@@ -34,6 +34,14 @@ def probe_case(op: Op, call: Call, side: int) -> Case:
             new if param.is_read else in_dtypes_of(old, new)
             for param, new, old in zip(signature.outputs, probe.outputs, call.outputs)
         )
+        if violation(probe):
+            # The dtype of an output may decide its shape.
+            plain = {
+                param.name: out.dtype
+                for param, out in zip(signature.outputs, probe.outputs)
+                if type(out) is TensorSpec and not param.is_read
+            }
+            probe = with_output_dtypes(probe, plain)
         if violation(probe) is None and probe_id(probe, op.numerics(probe)) == wanted:
             return Case(wanted, signature.name, probe.args, call.soc.name)
     raise LookupError(f"the Op of {signature.name} offers no probe for {wanted}")

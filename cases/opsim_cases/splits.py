@@ -80,6 +80,7 @@ def output_results(call: Call) -> Iterator[tuple[int, Any]]:
 
 def _element_pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
     shape = call.out.shape
+    operands = [_within_rank(each, len(shape)) for each in operands]
     if call.out.size <= PIECE_ELEMENTS:
         yield from whole_pieces(call, operands) if len(call.outputs) > 1 else [Piece(0, (), operands)]
         return
@@ -90,6 +91,13 @@ def _element_pieces(call: Call, operands: Sequence[Any]) -> Iterator[Piece]:
             yield Piece(position, index, cut, result)
 
 
+def _within_rank(operand: Any, rank: int) -> Any:
+    """Drop the axes of an input that holds one number, if it has more of them than the output."""
+    return (
+        operand.reshape(()) if _is_tensor(operand) and operand.ndim > rank and operand.size == 1 else operand
+    )
+
+
 def _is_tensor(operand: Any) -> bool:
     return isinstance(operand, np.ndarray) and operand.ndim > 0
 
@@ -98,8 +106,9 @@ def _elements_at(operands: Sequence[Any], output: int, index: Shape) -> Sequence
     """Find the element of each array that broadcasting brings to `index`."""
     elements = []
     for operand in itertools.takewhile(lambda each: isinstance(each, np.ndarray), operands):
-        tail = index[len(index) - operand.ndim :]
-        elements.append(operand[tuple(at if length > 1 else 0 for at, length in zip(tail, operand.shape))])
+        array = _within_rank(operand, len(index))
+        tail = index[len(index) - array.ndim :]
+        elements.append(array[tuple(at if length > 1 else 0 for at, length in zip(tail, array.shape))])
     return elements
 
 

@@ -10,6 +10,7 @@ from opsim.contracts.rules import Out, require_cast, require_dtype
 from opsim.contracts.violations import Violation, collect, refuse
 from opsim.dtypes import BFLOAT16
 from opsim.formats import MAX_RANK
+from opsim.packing import why_unaddressable
 from opsim.promotion import can_cast
 from opsim.shapes import may_overlap_itself
 from opsim.signatures import dtypes_on
@@ -67,6 +68,8 @@ def check_any_call(call: Call) -> None:
         if tensor.format.is_private:
             message = f"{call.name_of(tensor)} has the private format {tensor.format}; use ND"
             refuse("private-format", message, OVERLOOKED)
+        if tensor.offset and (why := why_unaddressable(tensor.dtype, tensor.offset)):
+            refuse("odd-offset", f"{call.name_of(tensor)}: {why}", UNCHECKED)
         if tensor.dtype is BFLOAT16 and not has_bfloat16:
             refuse(
                 "no-bf16", f"{call.name_of(tensor)} is bfloat16, and {call.soc} has no bfloat16", NOT_OFFERED

@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from opsim.answers import OVERLOOKED
 from opsim.contracts.call import Call
-from opsim.contracts.declaring import IN, LIST, OUT, SCALAR, Form, declare
-from opsim.contracts.operands import Argument, tensors_in
+from opsim.contracts.declaring import IN, OUT, SCALAR, Form, declare
+from opsim.contracts.operands import Argument
 from opsim.contracts.rules import Out, like, require_alike, require_same_dtype
-from opsim.contracts.violations import Violation, require
+from opsim.contracts.violations import Violation
 from opsim.dtypes import NUMERIC, DType
 from opsim.params import ParamKind
 from opsim.signatures import Answers, Dtypes, Signature, dtypes_on
@@ -95,7 +94,7 @@ def foreach(name: str, of: Signature, names: str = "", **details: Any) -> Signat
     """
     renamed = dict(zip((param.name for param in of.params), names.split()))
     parameters = [
-        f"{LIST if param.holds_tensors else param.c_type} {renamed.get(param.name, param.name)}"
+        f"{param.c_type.replace('aclTensor*', 'aclTensorList*')} {renamed.get(param.name, param.name)}"
         for param in of.params
     ]
     writes = " ".join(renamed.get(param.name, param.name) for param in of.outputs)
@@ -110,8 +109,6 @@ def like_each_entry(call: Call, first: Argument, *others: Argument) -> list[Out]
     for entries in zip(first, *lists):
         require_same_dtype(call, first[0], entries[0])
         require_alike(call, *entries)
-    for out in tensors_in(*call.outputs):
-        require(out.is_contiguous, "strided-output", "outputs must be contiguous", OVERLOOKED)
     return [like(entry) for entry in first]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from opsim.answers import NOT_OFFERED, REFUSED, Answer
+from opsim.answers import NOT_OFFERED, OVERLOOKED, REFUSED, Answer
 from opsim.contracts.call import Call
 from opsim.contracts.operands import Argument, ScalarSpec, TensorType, tensors_in
 from opsim.contracts.violations import Violation, refuse, require
@@ -57,6 +57,11 @@ def require_dtype(call: Call, operand: TensorType | ScalarSpec, supported: Colle
         name, listed = call.name_of(operand), ", ".join(map(str, supported))
         message = f"{call.signature.name} on {call.soc} does not take {operand.dtype} for {name}"
         refuse("dtype", f"{message}; it takes {listed}", NOT_OFFERED)
+
+
+def require_contiguous_outputs(call: Call) -> None:
+    for out in tensors_in(*call.outputs):
+        require(out.is_contiguous, "strided-output", "outputs must be contiguous", OVERLOOKED)
 
 
 def require_on_soc(soc: Soc, dtype: DType) -> None:

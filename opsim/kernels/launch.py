@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from opsim.dtypes import BFLOAT16, FLOAT16, Array
+from opsim.dtypes import BFLOAT16, FLOAT16, Array, decode
 from opsim.kernels.tiling import Boxes, Tile, Tiling
 from opsim.runtime.errors import AclError
 from opsim.runtime.memory import DeviceMemory
@@ -105,8 +105,8 @@ def kernel(
 
 
 def widen(values: Array) -> Array:
-    """Turn 16-bit floats into float32, in which the cores compute before they round once."""
-    return values.astype(np.float32) if values.dtype in _HALVES else values
+    """Turn int4 into int8, and narrow floats into float32, in which the cores compute and then round once."""
+    return values.astype(np.float32) if values.dtype in _HALVES else decode(values)
 
 
 def working_dtype(values: Array) -> np.dtype[Any]:

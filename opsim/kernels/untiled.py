@@ -39,11 +39,12 @@ def array_kernel(name: str) -> Callable[[F], F]:
 def on_whole_arrays(compute: Callable[..., Any]) -> KernelFunction:
     """Make a kernel of a function that gets the arguments in order, and returns the outputs in order.
 
-    16-bit floats arrive as float32. A tensor list is a list of arrays, both ways.
+    Narrow floats arrive as float32, and int4 as int8. A tensor list is a list of arrays, both ways.
     """
 
     def run(launch: Launch) -> None:
-        returned = compute(*[_argument(each, launch.inputs) for each in launch.attributes["arguments"]])
+        arguments = [_argument(each, launch.inputs) for each in launch.attributes["arguments"]]
+        returned = compute(*arguments, **launch.attributes["keywords"])
         results = _by_output(returned, launch.attributes["writes_one_list"])
         for index, place in enumerate(launch.attributes["results"]):
             values = _result(results, place)

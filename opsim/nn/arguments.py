@@ -6,7 +6,7 @@ A host function sees a Tensor, a Scalar, a list, a DType, a plain value, or None
 from collections.abc import Callable
 from typing import Any
 
-from opsim.dtypes import BY_CODE, DType
+from opsim.dtypes import BY_CODE, DType, number_array
 from opsim.nn.object_calls import live_object
 from opsim.nn.objects import (
     BoolArray,
@@ -32,6 +32,15 @@ def unwrap(param: Param, arg: Any) -> Any:
     if arg is None and param.is_pointer:
         return None
     return _UNWRAPPERS[param.kind](param.name, arg)
+
+
+def as_attribute(param: Param, value: Any) -> Any:
+    """Copy an argument that holds no tensors for a kernel, which runs after the caller may have freed it."""
+    if param.kind is ParamKind.SCALAR:
+        return value.value
+    if param.kind is ParamKind.SCALAR_LIST:
+        return [number_array(scalar.value, scalar.dtype) for scalar in value]
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _tensor(name: str, handle: object) -> Tensor:

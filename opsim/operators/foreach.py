@@ -7,7 +7,7 @@ from opsim.contracts.call import Call
 from opsim.contracts.declaring import IN, LIST, SCALAR, declare
 from opsim.contracts.forms import like_each_entry
 from opsim.contracts.operands import ScalarSpec, TensorType
-from opsim.contracts.rules import Out
+from opsim.contracts.rules import Out, require_contiguous_outputs
 from opsim.contracts.violations import require
 from opsim.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, INT64
 from opsim.socs import ASCEND910_93, ASCEND910B, ASCEND950
@@ -25,6 +25,7 @@ _SOCS = (ASCEND910_93, ASCEND910B, ASCEND950)
 
 def _with_scalar(call: Call, sources: Sequence[TensorType], scalar: ScalarSpec) -> list[Out]:
     outs = like_each_entry(call, sources)
+    require_contiguous_outputs(call)
     for dtype in [source.dtype for source in sources[:1]]:
         require(
             scalar.dtype in SCALAR_DTYPES[dtype],
@@ -44,6 +45,7 @@ def _with_scalar_tensor(call: Call, sources: Sequence[TensorType], scalar: Tenso
     message = f"only V2 takes more than {LONGEST_V1_LIST} tensors"
     require(len(sources) <= LONGEST_V1_LIST, "long-list", message, NOT_OFFERED)
     outs = like_each_entry(call, sources)
+    require_contiguous_outputs(call)
     for dtype in [SCALAR_DTYPES[source.dtype][0] for source in sources[:1]]:
         require(scalar.dtype is dtype, "scalar-dtype", f"scalar must be {dtype}")
         require(scalar.size == 1, "scalar-size", "scalar must hold one element", BY_TILING)

@@ -6,7 +6,7 @@ from opsim.contracts.call import Call
 from opsim.registry import SIGNATURES
 from opsim.signatures import Signature
 from opsim.socs import Soc
-from opsim_cases.binding import call_of, violation
+from opsim_cases.binding import call_of, violation, with_output_dtypes
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
 from opsim_cases.op import OPS, Op
 from opsim_cases.samples.layouts import dense
@@ -25,7 +25,7 @@ def sample(pick: Pick) -> Call | None:
     )
     call = call.with_outputs(
         [
-            out if param.is_read else _output(pick, param.name, out, param.is_optional)
+            out if param.is_read else _output(pick, call, param.name, param.is_optional)
             for param, out in zip(signature.outputs, call.outputs)
         ]
     )
@@ -92,11 +92,12 @@ def choices_of(pick: Pick) -> dict[str, str | Exactly]:
     return pick.unusual | {name: Exactly(length) for name, length in pick.lengths.items()}
 
 
-def _output(pick: Pick, name: str, natural: Argument, is_optional: bool) -> Argument:
+def _output(pick: Pick, call: Call, name: str, is_optional: bool) -> Argument:
+    natural = call.args[name]
     if type(natural) is TensorSpec and name in pick.signature.contract.dtypes:
         others = [dtype for dtype in pick.signature.dtypes(pick.soc, name) if dtype is not natural.dtype]
         options = {"natural": natural.dtype} | {dtype.short: dtype for dtype in others}
-        natural = natural.but(dtype=pick.one(f"dtype of {name}", options))
+        natural = with_output_dtypes(call, {name: pick.one(f"dtype of {name}", options)}).args[name]
     layout = pick.layout(name)
     laid_out = [(layout if each.shape else dense)(each) for each in tensors_in(natural)]
     out = tuple(laid_out) if type(natural) is tuple else laid_out[0]

@@ -2,20 +2,23 @@
 
 from typing import Any
 
-from opsim.dtypes import number_array
 from opsim.host.routing.movement import load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.split import TilingContext
 from opsim.kernels.launch import Kernel
 from opsim.kernels.tiling import Tiling
 from opsim.kernels.untiled import InputAt, ResultAt
+from opsim.nn.arguments import as_attribute
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Operand, Plan
 from opsim.params import ParamKind
 
 
-def launch(plan: Plan, kernel: str, own_kernel: Kernel | None = None) -> None:
-    """Queue the kernel on one core, with the copies that views need. Empty outputs need no launch."""
+def launch(plan: Plan, kernel: str, own_kernel: Kernel | None = None, **keywords: Any) -> None:
+    """Queue the kernel on one core, with the copies that views need. Empty outputs need no launch.
+
+    The kernel's function gets `keywords` after the call's inputs.
+    """
     targets = _targets(plan)
     if not any(out.size for out, _ in targets):
         return
@@ -26,6 +29,7 @@ def launch(plan: Plan, kernel: str, own_kernel: Kernel | None = None) -> None:
     ]
     attributes = {
         "arguments": arguments,
+        "keywords": keywords,
         "results": [place for _, place in targets],
         "writes_one_list": [param.kind for param in plan.signature.outputs] == [ParamKind.TENSOR_LIST],
     }
@@ -68,12 +72,8 @@ def _load_arguments(plan: Plan) -> tuple[list[Operand], list[Any]]:
             inputs.append([load(plan, tensor) for tensor in value])
             arguments.append([InputAt(count + entry) for entry in range(len(value))])
             count += len(value)
-        elif param.kind is ParamKind.SCALAR:
-            arguments.append(value.value)
-        elif param.kind is ParamKind.SCALAR_LIST:
-            arguments.append([number_array(scalar.value, scalar.dtype) for scalar in value])
         else:
-            arguments.append(tuple(value) if isinstance(value, list) else value)
+            arguments.append(as_attribute(param, value))
     return inputs, arguments
 
 
