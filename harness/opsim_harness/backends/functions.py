@@ -1,6 +1,7 @@
 """`--backend MODULE:NAME`: a user's own functions from arrays to arrays."""
 
 import importlib
+import inspect
 import runpy
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -41,7 +42,8 @@ class FunctionBackend(Backend):
             value if param.holds_tensors else _plain(operand(param, argument))
             for param, argument, value in zip(call.signature.inputs, call.inputs, operands)
         ]
-        return self._functions[call.signature.name](*values)
+        function = self._functions[call.signature.name]
+        return function(*values, **output_keywords(function, call))
 
     def execute(
         self, call: Call, operands: Sequence[Any] | None, fill: int, null: NullPointer | None
@@ -63,6 +65,15 @@ class FunctionBackend(Backend):
             if param.holds_tensors and not param.is_written and _bytes(before) != _bytes(after):
                 outcome.changed_input = f"The input {param.name} was changed."
         return outcome
+
+
+def output_keywords(function: Callable[..., Any], call: Call) -> dict[str, Any]:
+    """Name the outputs' dtypes to a function that has a parameter `output_dtypes`, as a quantizer needs."""
+    try:
+        is_wanted = "output_dtypes" in inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return {}  # A function that is written in C may have no signature.
+    return {"output_dtypes": [str(out.dtype) for _, out in output_tensors(call)]} if is_wanted else {}
 
 
 def _plain(value: Any) -> Any:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BFLOAT16, BOOL, BY_NUMPY, Array, DType, number_array
+from opsim.dtypes import BFLOAT16, BOOL, BY_NUMPY, NUMERIC, Array, DType, number_array
 from opsim_cases.errors import InputError
 from opsim_cases.model import first_tensor, tensors_in
 from opsim_cases.op import OPS
-from opsim_harness.backends.functions import FunctionBackend, ValueTarget
+from opsim_harness.backends.functions import FunctionBackend, ValueTarget, output_keywords
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.protocol import Backend, HostRunner, Watch
 from opsim_reports.model import Settings
@@ -55,7 +55,7 @@ class _TorchBackend(FunctionBackend):
             for param, value in zip(call.signature.inputs, operands)
         ]
         try:
-            returned = function(*values)
+            returned = function(*values, **output_keywords(function, call))
         except RuntimeError as error:
             if any(words in str(error) for words in _NOT_OFFERED):
                 raise NotImplementedError(f"PyTorch: {error}") from None
@@ -89,7 +89,8 @@ class _TorchBackend(FunctionBackend):
         return getattr(self._torch, str(dtype))
 
     def _array(self, tensor: Any, result: DType | None) -> Array:
-        if result is not None and tensor.is_floating_point():
+        # numpy shares no narrower dtype with PyTorch, so such a result is rounded after it has left.
+        if result is not None and result in NUMERIC and tensor.is_floating_point():
             tensor = tensor.to(self._dtype(result))
         tensor = tensor.cpu()
         is_bfloat16 = tensor.dtype == self._torch.bfloat16
