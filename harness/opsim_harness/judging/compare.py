@@ -222,4 +222,5 @@ class Comparison:
 
 
 def _part_of(output: Array, piece: Piece) -> Array:
-    return (output if output.ndim else output.reshape(1))[piece.part]
+    """Cut out a piece. Another output that a predicate reads may have fewer axes, as a row's scale has."""
+    return (output if output.ndim else output.reshape(1))[piece.part[: max(output.ndim, 1)]]
