@@ -5,7 +5,9 @@ import itertools
 
 import numpy as np
 
+from opsim.dtypes import Array, Number
 from opsim.kernels.launch import Launch, kernel, widen
+from opsim.kernels.untiled import array_kernel
 
 
 @kernel("ForeachMinimumScalar")
@@ -22,3 +24,8 @@ def foreach_minimum_scalar(launch: Launch) -> None:
                 max(tile.start - starts[index], 0), min(tile.stop - starts[index], sources[index].size)
             )
             outputs[index][part] = np.minimum(widen(sources[index][part]), limit)
+
+
+@array_kernel("ForeachAddListV2")
+def foreach_add_list(firsts: list[Array], seconds: list[Array], alpha: Number) -> list[Array]:
+    return [first + second * np.array(alpha).astype(second.dtype) for first, second in zip(firsts, seconds)]

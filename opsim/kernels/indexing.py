@@ -1,8 +1,10 @@
-"""Kernels that only move whole slices."""
+"""Kernels that move whole slices, or find where elements are."""
 
 import numpy as np
 
+from opsim.dtypes import Array
 from opsim.kernels.launch import KernelException, Launch, kernel
+from opsim.kernels.untiled import array_kernel
 
 
 @kernel("ConcatD")
@@ -23,3 +25,8 @@ def gather(launch: Launch) -> None:
     output = launch.outputs[0].reshape(len(indices), -1)
     for (rows,) in launch.tiles():
         output[rows] = weight.take(indices[rows], axis=0, mode="clip")
+
+
+@array_kernel("Nonzero")
+def nonzero(source: Array) -> Array:
+    return np.stack(np.unravel_index(np.flatnonzero(source), source.shape), axis=-1)

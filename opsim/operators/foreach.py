@@ -4,13 +4,26 @@ from collections.abc import Sequence
 
 from opsim.answers import BY_TILING, NOT_OFFERED, NOT_OFFERED_BY_TILING, REFUSED, TOLERATED, Answer
 from opsim.contracts.call import Call
-from opsim.contracts.declaring import IN, LIST, SCALAR, declare
-from opsim.contracts.forms import like_each_entry
+from opsim.contracts.declaring import IN, LIST, SCALAR, by_arch, declare
+from opsim.contracts.forms import foreach, like_each_entry
 from opsim.contracts.operands import ScalarSpec, TensorType
 from opsim.contracts.rules import Out, require_contiguous_outputs
 from opsim.contracts.violations import require
-from opsim.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, INT64
-from opsim.socs import ASCEND910_93, ASCEND910B, ASCEND950
+from opsim.dtypes import (
+    BFLOAT16,
+    CORE_FLOATS,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    UINT8,
+    DType,
+)
+from opsim.operators import addition
+from opsim.socs import ASCEND910_93, ASCEND910B, ASCEND950, Arch
 
 # For each dtype of the tensors: that of the scalar, and a wider one that an aclScalar may have too.
 SCALAR_DTYPES = {
@@ -87,4 +100,30 @@ FOREACH_MINIMUM_SCALAR = declare(
         "short-output-list": BY_TILING,
         "long-output-list": NOT_OFFERED_BY_TILING._replace(is_enforced=False),
     },
+)
+
+
+def alpha_dtypes(dtype: DType) -> tuple[DType, DType]:
+    return SCALAR_DTYPES[INT32 if dtype.is_integral else dtype]
+
+
+def _with_alpha(
+    call: Call, firsts: Sequence[TensorType], seconds: Sequence[TensorType], alpha: ScalarSpec
+) -> list[Out]:
+    for dtype in [first.dtype for first in firsts[:1]]:
+        require(
+            alpha.dtype in alpha_dtypes(dtype), "alpha-dtype", f"{dtype} tensors take no {alpha.dtype} alpha"
+        )
+    return like_each_entry(call, firsts, seconds, alpha)
+
+
+FOREACH_ADD_LIST_V2 = foreach(
+    "aclnnForeachAddListV2",
+    of=addition.ADD,
+    names="x1 x2 alpha out",
+    dtypes=by_arch((*CORE_FLOATS, INT32), {Arch.DAV_2201: (INT16, INT8, UINT8)}),
+    socs=_SOCS,
+    rule=_with_alpha,
+    cann=dict.fromkeys(("private-format", "soc", "long-output-list"), NOT_OFFERED)
+    | {"short-output-list": REFUSED},
 )

@@ -1,16 +1,17 @@
 """Operators that move whole slices, or find where elements are."""
 
+import math
 from collections.abc import Sequence
 
 from opsim.answers import BY_FINAL_COPY, NOT_OFFERED, NULL_POINTER, REFUSED, UNCHECKED
 from opsim.contracts.call import Call
 from opsim.contracts.declaring import IN, LIST, OUT, by_arch, declare
 from opsim.contracts.operands import TensorType
-from opsim.contracts.rules import Out, promoted, require_axis, with_length
+from opsim.contracts.rules import Out, promoted, require_axis, require_contiguous_outputs, with_length
 from opsim.contracts.violations import Violation, require
 from opsim.dtypes import BOOL, COMPLEX64, FLOATS, INT32, INT64, INTEGERS, STANDARD, WIDE_UNSIGNED
 from opsim.signatures import dtypes_on
-from opsim.socs import Arch
+from opsim.socs import ASCEND310B, Arch, all_but
 
 _JOINED = by_arch((*FLOATS, *INTEGERS, BOOL, COMPLEX64), {Arch.DAV_3510: WIDE_UNSIGNED})
 
@@ -65,4 +66,21 @@ EMBEDDING = declare(
     f"{IN} weight, {IN} indices, {IN} out",
     dtypes={"weight": STANDARD, "indices": (INT32, INT64)},
     rule=_embedding,
+)
+
+
+def _nonzero(call: Call, source: TensorType) -> Out:
+    """CANN never looks at the shape of out, but needs room for the position of every element."""
+    require_contiguous_outputs(call)
+    room = (source.size, len(source.shape))
+    return Out(INT64, room, also_fits=lambda out: out.size >= math.prod(room) > 0, wrong_shape=UNCHECKED)
+
+
+NONZERO = declare(
+    "aclnnNonzero",
+    f"{IN} self, {OUT} out",
+    sized_by_values="out",
+    dtypes=by_arch((*FLOATS, *INTEGERS, BOOL), {Arch.DAV_3510: WIDE_UNSIGNED}),
+    socs=all_but(ASCEND310B),
+    rule=_nonzero,
 )

@@ -52,3 +52,17 @@ def gelu(arithmetic: Arithmetic, values: Values) -> Reference:
     value, is_flat = values * gate.value, inner < -_TANH_IS_FLAT
     cancelled = np.where(is_flat, 0, finite(np.abs(gate.value - 0.5)))
     return Reference(value, size * (gate.magnitude + cancelled), 8, np.where(is_flat, finite(-value), 0))
+
+
+def gelu_backward(arithmetic: Arithmetic, gradient: Values, values: Values, approximate: str) -> Reference:
+    """Both 1 + erf and 1 - tanh^2 cancel, so the slope has an absolute error, which stops growing at 5."""
+    if approximate == "tanh":
+        inner = math.sqrt(2 / math.pi) * values * (1 + _GELU_CUBIC * values**2)
+        gate = (1 + np.tanh(inner)) / 2
+        rise = (1 + 3 * _GELU_CUBIC * values**2) / np.cosh(inner) ** 2 / math.sqrt(2 * math.pi)
+    else:
+        gate = np.vectorize(math.erfc, otypes=[float])(-values / math.sqrt(2)) / 2
+        rise = np.exp(-(values**2) / 2) / math.sqrt(2 * math.pi)
+    value, size = gradient * (gate + values * rise), np.abs(gradient) * (1 + np.minimum(np.abs(values), 5))
+    # At infinity the formula gives NaN, and the vendor's tanh kernel the limit.
+    return Reference(value, finite(size), 8, unjudged=np.broadcast_to(np.isinf(values), value.shape))

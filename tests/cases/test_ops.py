@@ -25,7 +25,7 @@ from opsim_reports.model import Settings
 
 DEFAULT = "ascend910_93"
 # Rules about calls that the simulator takes too, so that there is nothing to refuse.
-ONLY_UNJUDGED = {"short-row"}
+ONLY_UNJUDGED = {"empty-row", "short-row"}
 
 
 @functools.cache

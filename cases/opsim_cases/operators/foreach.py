@@ -1,18 +1,18 @@
-"""ForeachMinimumScalar: min(x, scalar) for every tensor of a list."""
+"""Operators that treat each tensor of a list alike: min(x, scalar), and x1 + alpha * x2."""
 
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsim.contracts.call import Call
-from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, INT8, INT32, DType, Number
+from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, INT8, INT16, INT32, UINT8, Array, DType, Number
 from opsim.formats import Format
 from opsim.operators import foreach
 from opsim.operators.foreach import LONGEST_V1_LIST, SCALAR_DTYPES
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310P
 from opsim_cases.model import Argument, Expectation, ScalarSpec, TensorSpec
-from opsim_cases.op import Inputs, Numerics, Op, from_operands, register
+from opsim_cases.op import Inputs, Numerics, Op, from_operands, register, usually
 from opsim_cases.precisions import casts_to
 from opsim_cases.samples import values
 from opsim_cases.samples.layouts import LAYOUTS
@@ -20,6 +20,8 @@ from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, scalar, tensor
 from opsim_cases.samples.values import DEEP_SHAPE, extreme_fills
 from opsim_cases.splits import BY_LIST_ENTRY
+from opsim_oracles.addition import add
+from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.selection import minimum
 
 _V1, _V2 = "aclnnForeachMinimumScalar", "aclnnForeachMinimumScalarV2"
@@ -130,5 +132,46 @@ register(
         split=BY_LIST_ENTRY,
         probes=_probes,
         torch=_torch_minimum,
+    )
+)
+
+
+def _add_list_oracle(
+    call: Call, arithmetic: Arithmetic, first: Array, second: Array, alpha: Array
+) -> Reference:
+    """CANN adds narrow integers as floats, so a sum that may leave their range need not wrap."""
+    answer, dtype = add(arithmetic, first, second, alpha), call.out[0].dtype
+    if dtype in (INT16, INT8, UINT8):
+        answer.unjudged = (abs(first) + abs(alpha * second) > dtype.bounds[1]) | (
+            answer.value < dtype.bounds[0]
+        )
+    return answer
+
+
+def _add_list_numerics(call: Call) -> Numerics:
+    dtype, alpha = call.out[0].dtype, call.inputs[2]
+    roundings = casts_to(foreach.alpha_dtypes(dtype)[0], alpha, first=2) | {"product": dtype}
+    return Numerics("foreach", dtype, dtype, {} if dtype.is_integral else roundings, promotes=True)
+
+
+def _add_list_sample(pick: Pick) -> Inputs:
+    shapes = ([pick.shape(), *_SHAPES] * 13)[: pick.one("count", (3, 1, 50))]
+    value = pick.one("alpha", (3, 1, 0, -2) if pick.dtype.is_integral else (-2.7, 1, 0, 1e-3, 300))
+    alpha = scalar(pick.one("dtype of alpha", foreach.alpha_dtypes(pick.dtype)), value)
+    return pick.tensors("x1", shapes), pick.tensors("x2", shapes), alpha
+
+
+register(
+    Op(
+        foreach.FOREACH_ADD_LIST_V2,
+        _add_list_oracle,
+        _add_list_sample,
+        inputs={"x1 x2": usually((-30, 30))},
+        fills=extreme_fills,
+        numerics=_add_list_numerics,
+        split=BY_LIST_ENTRY,
+        torch=lambda torch, firsts, seconds, alpha: torch._foreach_add(firsts, seconds, alpha=alpha),
+        may_flush=False,
+        is_deterministic=True,
     )
 )

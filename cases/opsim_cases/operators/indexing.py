@@ -1,4 +1,4 @@
-"""Cat and Embedding."""
+"""Cat, Embedding and Nonzero."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from opsim.operators import indexing
 from opsim.operators.indexing import parts_to_join
 from opsim.shapes import Shape
 from opsim_cases.model import TensorSpec
-from opsim_cases.op import Inputs, Numerics, Op, from_operands, only, register
+from opsim_cases.op import Inputs, Numerics, Op, from_operands, only, register, usually
 from opsim_cases.precisions import casts_to
 from opsim_cases.samples import values
 from opsim_cases.samples.examples import Examples
@@ -25,6 +25,7 @@ from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
 from opsim_cases.samples.values import DEEP_SHAPE, extreme_fills
 from opsim_cases.splits import Piece, Split, cut_into_pieces
+from opsim_oracles import indexing as oracles
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.unary import copy
 
@@ -155,5 +156,27 @@ register(
         probes=_EMBEDDING_EXAMPLES.probes,
         limits=_require_no_negative_index,
         torch="embedding",
+    )
+)
+
+
+def _nonzero_sample(pick: Pick) -> Inputs:
+    sparse: values.Fills = {
+        "none": {"values": (0,)},
+        "few": {"values": (0,), "extras": (1, 1, 1)},
+        "all": {"values": (1,)},
+    }
+    source = pick.tensor("self", pick.shape(), fills=extreme_fills(pick.dtype) | sparse)
+    return [source if source.range else source.but(step=1)]  # Whole numbers from -1 to 1 are often 0.
+
+
+register(
+    Op(
+        indexing.NONZERO,
+        from_operands(oracles.nonzero),
+        _nonzero_sample,
+        inputs={"self": usually((-1, 1))},
+        torch="nonzero",
+        is_deterministic=True,
     )
 )

@@ -2,6 +2,7 @@
 
 from opsim.dtypes import CORE_FLOATS, INT8, INT32, INT64, UINT8
 from opsim.host.api.elementwise import float_function
+from opsim.host.api.untiled import untiled
 from opsim.host.routing.movement import CONTIGUOUS, load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.elementwise import ElementwiseTiler
@@ -23,3 +24,6 @@ def relu(plan: Plan, self: Tensor, out: Tensor) -> None:
     if out.size:
         route = CONTIGUOUS if self.dtype is UINT8 else RELU
         store(plan, route(plan, load(plan, self)), out)
+
+
+implements(activation.GELU_BACKWARD_V2)(untiled)

@@ -1,5 +1,6 @@
-"""Cat and Embedding."""
+"""Cat, Embedding and Nonzero."""
 
+from opsim.host.api.untiled import untiled
 from opsim.host.routing.movement import load, store
 from opsim.host.routing.route import Route
 from opsim.host.tiling.accumulating import tile_slices
@@ -26,3 +27,6 @@ def embedding(plan: Plan, weight: Tensor, indices: Tensor, out: Tensor) -> None:
     if out.size:
         operands = load(plan, weight), load(plan, indices)
         store(plan, GATHER(plan, *operands, shape=out.shape, leading=len(indices.shape)), out)
+
+
+implements(indexing.NONZERO)(untiled)
