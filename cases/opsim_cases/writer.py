@@ -15,7 +15,7 @@ from opsim_cases.model import CASE_FORMAT, Case, TensorSpec
 def case_line(case: Case) -> bytes:
     # The bare word would be read back as a null pointer.
     args = {name: {"text": given} if given == "null" else given for name, given in case.args.items()}
-    fields = _plain(case.but(args=args, may_be_invalid=False, is_for_kernel=False))
+    fields = _plain(case.but(args=args, may_be_invalid=False, is_for_kernel=False, choices=None))
     return json.dumps({"format": CASE_FORMAT, **fields}, default=str).encode() + b"\n"
 
 

@@ -105,7 +105,8 @@ class _Search:
 
     def _run(self, jobs: list[Job]) -> Shrunk | None:
         """Ids are alike here, but one worker answers in order, and each result has its case's fingerprint."""
-        by_fingerprint = {job.case.fingerprint(): job.case for job in jobs}
+        # Of equal cases the first counts, since the generator's still has its choices.
+        by_fingerprint = {job.case.fingerprint(): job.case for job in reversed(jobs)}
         pinned: dict[str, _Pinned] = {}
         with contextlib.closing(run_jobs(RunConfig(self._target, inspect=_pin), jobs)) as events:
             for event in events:

@@ -65,6 +65,7 @@ class Comparison:
         self.worst: list[Miss] = []
         self.wrong_shape = ""  # what is wrong with the shape of an output that the values size
         self.method = ""  # how the bound was estimated, unless it was derived
+        self.fails_predicate = False
         self._outputs, self._signed_zero = outputs, signed_zero
         self._oracle = Oracle(
             op, call, numerics, self.limits.unit or working_unit(numerics.compute), self.limits.may_flush
@@ -119,6 +120,7 @@ class Comparison:
         got = outputs[piece.output]
         expected = np.where(wrong, like(exact.value, got), got)
         failed = int(np.count_nonzero(wrong))
+        self.fails_predicate |= failed > 0
         self.statistics.add_special(got.size - failed, failed, failed, unjudged=0, has_non_zero=True)
         if self._is_detailed or failed:
             self._keep_worst(piece, wrong, np.where(wrong, UNBOUNDED, 0), expected, np.zeros(got.shape))

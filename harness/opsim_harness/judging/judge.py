@@ -197,6 +197,10 @@ class Judge:
         if not comparison.passed:
             result.error_map = explain.error_map(job.call, outcome.outputs, comparison)
             message = explain.describe_misses(comparison, result.worst)
+            if comparison.fails_predicate:
+                message += (
+                    "\nMany answers are right, and the expected one is an example. This is none of them."
+                )
             inaccurate: Finding = "fail", "accuracy", f"Tolerance: {result.tolerance}."
             verdict, reason, cause = self._find_unwritten(job, trial, comparison) or inaccurate
             if reason in ("accuracy", "unwritten") and not job.is_probe:
