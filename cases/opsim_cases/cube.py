@@ -1,5 +1,7 @@
 """What the matrix products' Ops share: how factors may be rounded, exact data, and cutting into slabs."""
 
+import functools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ from opsim.operators.matmul import are_one_16_bit_dtype, has_float32_cube
 from opsim.socs import Arch, Soc
 from opsim_cases.model import TensorSpec
 from opsim_cases.precisions import casts_to
+from opsim_cases.samples.values import Fills, moderate_fills, placed_fills
 from opsim_cases.splits import Piece
 from opsim_oracles.precision import HF32_10_BITS, HF32_11_BITS, Precision
 from opsim_oracles.reference import Step
@@ -22,6 +25,11 @@ EXACT_FACTORS: dict[DType, dict[str, Any]] = {
     FLOAT16: {"range": (-2047 / 256, 2047 / 256), "step": 2.0**-8},
     BFLOAT16: {"range": (-255 / 256, 255 / 256), "step": 2.0**-8},
 }
+
+
+@functools.cache
+def factor_fills(dtype: DType) -> Fills:
+    return moderate_fills(dtype) | {"infinite": {"extras": (math.inf,)}} | placed_fills(dtype, "inf")
 
 
 def stores_float16(soc: Soc, left: TensorSpec, right: TensorSpec, math_type: int) -> bool:

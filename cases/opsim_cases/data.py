@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from opsim.dtypes import BOOL, FLOAT8_E8M0, PACKED, SMALL_FLOATS, Array, DType, convert
-from opsim_cases.model import Range, TensorSpec
+from opsim_cases.model import Placed, Range, TensorSpec
 
 DATA_VERSION = 1  # raise this when the same case would draw other values
 _CHUNK = 1 << 15
@@ -48,6 +48,8 @@ def draw(spec: TensorSpec, key: str, default_range: Range) -> Array:
     if spec.extras and (extras := spec.extras[:size]):
         flat[np.linspace(0, size - 1, len(extras), dtype=np.int64)] = convert(np.array(extras), dtype)
     values = flat.reshape(spec.shape)
+    if spec.placed and size:
+        _place(values, spec.placed, dtype, generator_for(f"{key}/placed"))
     if spec.strides is None or size == 0:
         return values
     view = strided_view(np.empty(math.prod(spec.storage) * dtype.size, np.uint8), 0, spec)
@@ -62,6 +64,31 @@ def strided_view(buffer: Array, start: int, spec: TensorSpec) -> Array:
     if 0 in spec.shape:
         return np.empty(spec.shape, spec.dtype.numpy)
     return np.ndarray(spec.shape, spec.dtype.numpy, buffer, start + spec.offset * width, strides)
+
+
+def _place(values: Array, placed: Placed, dtype: DType, generator: np.random.Generator) -> None:
+    axes = placed.row_axes(values.ndim)
+    moved = np.moveaxis(values, axes, range(-len(axes), 0))
+    length = math.prod(values.shape[axis] for axis in axes)
+    is_placed = np.zeros((values.size // length, length), bool)
+    columns = {
+        "first": slice(1),
+        "middle": slice(length // 2, length // 2 + 1),
+        "last": slice(-1, None),
+        "first-half": slice(length // 2),
+        "last-half": slice(length // 2, None),
+        "all-but-last": slice(-1),
+        "all": slice(None),
+        "nowhere": slice(0),
+    }
+    for turn, place in enumerate(placed.places):
+        rows = is_placed[turn :: len(placed.places)]
+        if place == "anywhere":
+            rows[np.arange(len(rows)), generator.integers(length, size=len(rows))] = True
+        else:
+            rows[:, columns[place]] = True
+    value = np.array([placed.value], dtype.numpy if dtype.is_integral else None)
+    np.copyto(moved, convert(value, dtype).reshape(()), where=is_placed.reshape(moved.shape))
 
 
 def _from_bits(patterns: Array, dtype: DType) -> Array:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -14,6 +14,20 @@ from opsim.dtypes import Number
 
 CASE_FORMAT = 1
 Range = tuple[float, float]
+Place = Literal[
+    "last", "first-half", "middle", "first", "all-but-last", "last-half", "anywhere", "all", "nowhere"
+]
+
+
+class Placed(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A value that is written over the drawn ones. The rows take the places in turn."""
+
+    value: Number
+    places: tuple[Place, ...] = get_args(Place)
+    axes: tuple[int, ...] = (-1,)  # A row runs along those that the tensor has, or else along its last.
+
+    def row_axes(self, rank: int) -> list[int]:
+        return sorted({axis % rank for axis in self.axes if -rank <= axis < rank}) or list(range(rank))[-1:]
 
 
 class TensorSpec(TensorType, frozen=True, omit_defaults=True, gc=False):
@@ -28,6 +42,7 @@ class TensorSpec(TensorType, frozen=True, omit_defaults=True, gc=False):
     pattern: tuple[int, int] | None = None  # for "all": the first bit pattern, and the step to the next
     data: bytes | None = None  # every element, from a file
     extras: tuple[Number, ...] = ()  # values that must appear among the drawn ones
+    placed: Placed | None = None
 
 
 class Expectation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):

@@ -91,6 +91,9 @@ class Op:
     # Benign inputs in a call's dtypes with about `side` squared results, in every probe class.
     probes: Callable[[Call, int], Any] | None = None
     limits: Callable[[Call], None] | None = None  # It requires what a device takes, but nobody can judge.
+    # It picks out the valid calls whose answer could fail no kernel, and suites leave those out.
+    shows_nothing: Callable[[Call], bool] | None = None
+    has_own_sweeps: bool = False  # Its groups cross dtypes with values and sizes, so its samples need not.
     torch: str | Callable[..., Any] | None = None  # a name in torch, or a function of torch and the inputs
     may_flush: bool = True  # It may take a logarithm, a root or a quotient, in which some chips flush.
     widens_in_parts: bool = False  # Its oracle takes a float tensor as it is stored.

@@ -4,9 +4,11 @@ from opsim.registry import suites
 from opsim.socs import Soc
 from opsim_cases.model import Case
 from opsim_cases.op import OPS, Op
+from opsim_cases.samples.crossing import crossed_samples
 from opsim_cases.samples.inner_views import add_inner_views
+from opsim_cases.samples.pick import Kind, Pick
 from opsim_cases.samples.refusals import add_refusals
-from opsim_cases.samples.sampling import choices_of, each_option, usual_call
+from opsim_cases.samples.sampling import choices_of, usual_call
 from opsim_cases.samples.suite import Suite
 
 
@@ -24,15 +26,29 @@ def op_cases(op: Op, soc: Soc) -> list[Case]:
     for control in controls:
         add_refusals(suite, control)
     add_inner_views(suite)
-    return list(suite.cases.values())
+    return [case for case in suite.cases.values() if not _shows_nothing(suite, case)]
+
+
+def _shows_nothing(suite: Suite, case: Case) -> bool:
+    is_idle = suite.op.shows_nothing
+    return is_idle is not None and case.compares_values and is_idle(suite.call_of(case))
 
 
 def _add_samples(suite: Suite) -> None:
-    """Add each option of the generator's choices, unless a group has made the same call."""
+    """Add the generator's crossed choices, unless a group has made the same call."""
     known = {case.fingerprint() for case in suite.cases.values()}
     for api in suite.apis:
-        for pick, call in each_option(suite.op, suite.forms[api], suite.soc(api)):
+        for pick, call in crossed_samples(suite.op, suite.forms[api], suite.soc(api)):
             case = suite.case_of(call).but(choices=choices_of(pick))
-            if case.fingerprint() not in known:
-                known.add(case.fingerprint())
-                suite.add("-".join(["sample", *pick.unseen]), case, may_share_name=True)
+            if (fingerprint := case.fingerprint()) not in known:
+                known.add(fingerprint)
+                suite.add(_group_of(pick), case, may_share_name=True)
+
+
+def _group_of(pick: Pick) -> str:
+    """Name what the rest of a sample's id does not show, and a layout that several tensors share once."""
+    layouts = [pick.unusual[name] for name in pick.unusual if pick.kinds[name] is Kind.LAYOUT]
+    if len(layouts) == len(pick.unseen) > 1 and len(set(layouts)) == 1:
+        return f"{layouts[0]}-all"
+    is_reshaped = any(pick.kinds[name] in (Kind.FORM, Kind.LENGTH) for name in pick.unusual)
+    return "-".join(pick.unseen) or ("shape" if is_reshaped else "sample")

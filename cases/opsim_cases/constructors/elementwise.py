@@ -10,7 +10,7 @@ from opsim.contracts.checking import first_output
 from opsim.dtypes import COMPLEX128, FLOAT16, FLOAT32, INT32, DType
 from opsim.formats import Format
 from opsim.signatures import Signature
-from opsim_cases.model import Range
+from opsim_cases.model import Range, ScalarSpec
 from opsim_cases.op import Numerics, Op, Oracle, usually
 from opsim_cases.precisions import casts_to
 from opsim_cases.samples.elementwise import Elementwise
@@ -27,6 +27,11 @@ def compute_dtype(call: Call) -> DType:
     return first_output(call).cast_from or call.inputs[0].dtype
 
 
+def leaves_operand_alone(call: Call) -> bool:
+    """Tell whether a product, a quotient or a power in place has the scalar 1."""
+    return call.signature.is_in_place and type(call.inputs[1]) is ScalarSpec and call.inputs[1].value == 1
+
+
 def promoting_numerics(call: Call) -> Numerics:
     compute = compute_dtype(call)
     return Numerics("plain", compute, compute, casts_to(compute, *call.inputs), promotes=True)
@@ -40,7 +45,12 @@ def elementwise(
     **options: Any,
 ) -> Op:
     """Give an operator the cases of `Elementwise`, and some groups of its own. `options` are those of Op."""
-    usual: dict[str, Any] = {"numerics": promoting_numerics, "probes": cases.probes, "fills": extreme_fills}
+    usual: dict[str, Any] = {
+        "numerics": promoting_numerics,
+        "probes": cases.probes,
+        "fills": extreme_fills,
+        "has_own_sweeps": True,
+    }
     return Op(operator, oracle, cases.sample, [cases.add_cases, *groups], split=BY_ELEMENT, **usual | options)
 
 

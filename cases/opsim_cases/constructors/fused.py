@@ -67,7 +67,7 @@ def Fused(
     if samples is not None:
         return Op(signature, oracle, samples, inputs=inputs, **options)
     given = _Shapes(signature, shapes, attributes, own_dtypes)
-    examples = Examples(given.examples, varied=len(shapes), has_empty_tensors=False)
+    examples = Examples(given.examples)
     return Op(
         signature, oracle, given.sample, [given.check, examples], inputs, probes=examples.probes, **options
     )

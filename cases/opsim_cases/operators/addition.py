@@ -77,6 +77,18 @@ def _numerics(call: Call) -> Numerics:
     return Numerics("scaled", compute, compute, roundings, promotes=True)
 
 
+def _shows_nothing(call: Call) -> bool:
+    """A float64 product that overflows on the way is unjudged."""
+    other, alpha = call.inputs[1:3] if len(call.inputs) > 2 else (None, None)
+    if type(other) is not ScalarSpec or other.dtype is not FLOAT64 or alpha is None:
+        return False
+    return (
+        math.isfinite(other.value)
+        and math.isfinite(abs(alpha.value))
+        and math.isinf(other.value * abs(alpha.value))
+    )
+
+
 def _add_scenarios(suite: Suite) -> None:
     for name, (first_dtype, first, second_dtype, second, alpha) in _SCENARIOS.items():
         operands = (
@@ -98,6 +110,8 @@ def _add_routes(suite: Suite) -> None:
 def _add_alphas(suite: Suite) -> None:
     for api in suite.apis:
         is_main = api == suite.main
+        if suite.forms[api].is_in_place:
+            continue
         for dtype in suite.dtypes(api, STANDARD if is_main else (FLOAT32, FLOAT16, BFLOAT16, INT32)):
             *operands, _ = _CASES.inputs(suite.forms[api], dtype)[0]
             for alpha in _INTEGER_ALPHAS if dtype.is_integral else (*_FLOAT_ALPHAS, math.inf, math.nan):
@@ -172,6 +186,7 @@ ADD = register(
         _CASES,
         [_add_scenarios, _add_alphas, _add_refusals, _add_special_scalars, _add_routes],
         numerics=_numerics,
+        shows_nothing=_shows_nothing,
         may_flush=False,
         torch=_torch_add,
     )
@@ -184,6 +199,7 @@ register(
         _CASES,
         [_add_alphas, _add_refusals],
         numerics=_numerics,
+        shows_nothing=_shows_nothing,
         may_flush=False,
         torch=lambda torch, first, second, alpha: torch.sub(first, second, alpha=alpha),
     )

@@ -13,7 +13,14 @@ from opsim.operators import matmul
 from opsim.operators.matmul import are_one_16_bit_dtype, cube_dtype, has_float32_cube
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950, Soc
-from opsim_cases.cube import EXACT_FACTORS, SIGNS, factor_roundings, product_pieces, stores_float16
+from opsim_cases.cube import (
+    EXACT_FACTORS,
+    SIGNS,
+    factor_fills,
+    factor_roundings,
+    product_pieces,
+    stores_float16,
+)
 from opsim_cases.model import Argument, TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, register
 from opsim_cases.precisions import casts_to
@@ -67,6 +74,11 @@ def _use(factor: float) -> str:
     return {0: "0", 1: "1"}.get(quantize(factor, FLOAT32), "x")
 
 
+def _leaves_bias_alone(call: Call) -> bool:
+    _, left, _, beta, alpha, _ = call.inputs
+    return bool(call.signature.is_in_place and beta.value == 1 and not (alpha.value and left.size))
+
+
 def _probes(call: Call, side: int) -> Iterator[Inputs]:
     tensors = [TensorSpec(item.dtype, (side, side)) for item in call.inputs[:3]]
     for beta, alpha in itertools.product((2, 1, 0), repeat=2):
@@ -79,14 +91,14 @@ def _finest_math(soc: Soc, dtype: DType) -> int:
 
 def _sample(pick: Pick) -> Inputs:
     rows, depth, columns = (pick.length(name, usual) for name, usual in zip("mkn", _PLAIN))
-    dtype = pick.one("dtype", [FLOAT16, *pick.signature.dtypes(pick.soc)])
+    dtype = pick.one("dtype", pick.signature.dtypes(pick.soc))
     bias = pick.signature.inputs[0].name
     return (
         pick.tensor(bias, pick.broadcast(bias, (rows, columns)), dtype),
         pick.tensor("mat1", (rows, depth), dtype),
         pick.tensor("mat2", (depth, columns), dtype),
-        pick.scalar("beta", (1, 0, -0.7), dtype),
-        pick.scalar("alpha", (1, 0, 1.3), dtype),
+        pick.scalar("beta", (1, 0, -0.7, 1e5), dtype),
+        pick.scalar("alpha", (1, 0, 1.3, 0.125), dtype),
         pick.one("cubeMathType", [_finest_math(pick.soc, dtype), *map(int, CubeMath)]),
     )
 
@@ -223,8 +235,10 @@ register(
         lambda call, arithmetic, *operands: oracles.addmm(arithmetic, *operands[:5]),
         _sample,
         [_add_cases],
+        fills=factor_fills,
         numerics=_numerics,
         widens_in_parts=True,
+        shows_nothing=_leaves_bias_alone,
         split=Split(partial(product_pieces, right=2)),
         probes=_probes,
         torch=_torch_addmm,

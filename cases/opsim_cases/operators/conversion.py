@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BFLOAT16, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, HALVES, Array, DType
+from opsim.dtypes import BFLOAT16, BOOL, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, HALVES, Array, DType
 from opsim.formats import Format
 from opsim.operators import conversion
 from opsim.socs import Soc
@@ -15,6 +15,7 @@ from opsim_cases.casts import cast_to_integers, unpromised
 from opsim_cases.op import Inputs, Numerics, Op, register
 from opsim_cases.precisions import holds
 from opsim_cases.samples import values
+from opsim_cases.samples.boundaries import IEEE_FLOATS, cast_boundaries, nan_payloads
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
@@ -59,6 +60,21 @@ def _examples(dtype: DType) -> Sequence[Inputs]:
     return [(tensor(dtype, *shape), _usual_target(dtype)) for shape in ((1021,), (), (2,) * 8)]
 
 
+def _add_boundaries(suite: Suite, source: DType, target: DType) -> None:
+    if source in IEEE_FLOATS or source.kind == "int":
+        edges = cast_boundaries(source, target)
+        suite.valid(suite.main, "boundaries", tensor(source, len(edges), values=edges), target)
+    if source in IEEE_FLOATS and target in (*IEEE_FLOATS, BOOL):
+        for name, data in nan_payloads(source).items():
+            suite.valid(suite.main, name, tensor(source, 111, **data), target)
+        suite.valid(
+            suite.main,
+            "dense-bits",
+            tensor(source, 1 << 16, bits="all" if source in HALVES else "random"),
+            target,
+        )
+
+
 def _add_pairs(suite: Suite) -> None:
     api = suite.main
     for source, dtype in itertools.product(suite.dtypes(api), repeat=2):
@@ -67,6 +83,7 @@ def _add_pairs(suite: Suite) -> None:
             suite.valid(api, "special-values", tensor(source, len(specials), values=specials), dtype)
             suite.valid(api, "dtypes", tensor(source, 509, range=(-100, 100)), dtype)
             suite.valid(api, "wide", tensor(source, 509, **values.magnitudes(source)["wide"]), dtype)
+            _add_boundaries(suite, source, dtype)
     for dtype in suite.dtypes(api, HALVES):
         suite.valid(api, "ties", tensor(FLOAT32, 4099, range=(1, 2), step=2.0**-11), dtype)
     images = suite.control(api, tensor(FLOAT32, 2, 3, 4, 5), FLOAT16)

@@ -10,7 +10,7 @@ from opsim.answers import TOLERATED
 from opsim.contracts.call import Call
 from opsim.contracts.rules import promoted, require_axis, with_length
 from opsim.contracts.violations import require
-from opsim.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT32, INT64, Array, DType
+from opsim.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT8, INT32, INT64, Array, DType
 from opsim.formats import Format
 from opsim.operators import indexing
 from opsim.operators.indexing import parts_to_join
@@ -76,6 +76,8 @@ def _add_cat_cases(suite: Suite) -> None:
         suite.valid(api, "dtypes", (tensor(first, 3, 5), tensor(second, 3, 7)), 1)
     for name, layout in LAYOUTS.items():
         suite.valid(api, name, tuple(map(layout, tensors)), dim)
+    parts = tensor(INT8, 1 << 24, bits="random"), tensor(INT8, 1031, bits="random")
+    suite.valid(api, "past-24-bits", parts, 0)
     control = suite.control(api, tensors, dim)
     suite.refused(control, "dim", dim=2)
     suite.refused(control, "other-axis", dim=0)
@@ -104,6 +106,7 @@ register(
 def _require_no_negative_index(call: Call) -> None:
     indices = call.inputs[1]
     stated = (*(indices.values or ()), *(indices.range or ()), *indices.extras)
+    stated += (indices.placed.value,) if indices.placed else ()
     is_unbounded = indices.normal or indices.magnitude or indices.bits
     require(not is_unbounded and min(stated, default=0) >= 0, "index", "an index may be negative", TOLERATED)
 
@@ -136,6 +139,10 @@ def _add_embedding_cases(suite: Suite) -> None:
     suite.valid(
         suite.main, "ends", tensor(FLOAT32, 70_001, 3), tensor(INT32, 4, values=(0, 70_000, 65_536, 0))
     )
+    for rows, columns in (*((each, 3) for each in values.VOCABULARIES), (151_936, 128), ((1 << 24) + 9, 1)):
+        # In the last two, an offset and then an index is past what float32 holds.
+        last_rows = tensor(INT64, 64, range=(rows - 8, rows - 1), extras=(0, rows // 2, rows - 1))
+        suite.valid(suite.main, "last-rows", tensor(INT8, rows, columns, bits="random"), last_rows)
     control = suite.control(suite.main, *_embedding_examples(FLOAT32)[0])
     suite.refused(control, "not-a-matrix", weight=tensor(FLOAT32, 13))
     suite.refused(control, "leading-axes", indices=tensor(INT64, 5, 8))

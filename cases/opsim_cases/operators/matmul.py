@@ -1,19 +1,25 @@
 """Matmul, Mm and BatchMatMul. Addmm has a file of its own."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from opsim.contracts.call import Call
 from opsim.cube_math import CubeMath
-from opsim.dtypes import CORE_FLOATS, FLOAT32, Array, DType
+from opsim.dtypes import CORE_FLOATS, FLOAT16, FLOAT32, Array, DType
 from opsim.operators import matmul
 from opsim.operators.matmul import cube_dtype, has_float32_cube, math_in_force, product_shape
 from opsim.shapes import Shape
 from opsim.signatures import Signature
-from opsim_cases.cube import EXACT_FACTORS, SIGNS, factor_roundings, product_pieces, stores_float16
+from opsim_cases.cube import (
+    EXACT_FACTORS,
+    SIGNS,
+    factor_fills,
+    factor_roundings,
+    product_pieces,
+    stores_float16,
+)
 from opsim_cases.model import TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, register
 from opsim_cases.samples import values
@@ -21,7 +27,6 @@ from opsim_cases.samples.accumulating import granularity
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import moderate_fills
 from opsim_cases.splits import Piece, Split, whole_pieces
 from opsim_oracles import matmul as oracles
 from opsim_oracles.reference import Arithmetic, Reference
@@ -38,7 +43,15 @@ _SHAPES: dict[str, list[tuple[Shape, Shape]]] = {
             ((33,), (33, 19)),
             ((17, 33), (33,)),
         ),
-        *(((9,), (4, 9, 7)), ((4, 5, 9), (9,)), ((4, 5, 9), (9, 7)), ((2, 1, 3, 1, 5, 9), (2, 1, 2, 9, 7))),
+        *(
+            ((4, 5, 9), (4, 9, 7)),
+            ((4, 5, 9), (9,)),
+            ((4, 5, 9), (9, 7)),
+            ((2, 1, 3, 1, 5, 9), (2, 1, 2, 9, 7)),
+        ),
+        *(((9,), (4, 9, 7)), ((5, 9), (4, 9, 7)), ((2, 3, 5, 9), (2, 3, 9, 7))),
+        *(((2, 1, 5, 9), (1, 3, 9, 7)), ((2, 3, 4, 5, 9), (2, 3, 4, 9, 7)), ((3, 1, 5, 9), (2, 1, 4, 9, 7))),
+        *(((2,) * (rank - 2) + (5, 9), (2, 9, 7)) for rank in (7, 8)),
     ],
 }
 
@@ -73,14 +86,16 @@ def _oracle(call: Call, arithmetic: Arithmetic, left: Array, right: Array, math_
 def _sample(pick: Pick) -> Inputs:
     pairs = _SHAPES[pick.signature.name]
     left, right = pick.one("ranks", {str(position): pair for position, pair in enumerate(pairs)})
-    depth = pick.length("k", left[-1])
+    batches = {each: pick.length(f"batch {each}", each) for each in sorted({*left[:-2], *right[:-2]} - {1})}
+    left_batch, right_batch = ([batches.get(each, 1) for each in shape[:-2]] for shape in (left, right))
     rows = [pick.length("m", each) for each in left[-2:-1]]
+    depth = pick.length("k", left[-1])
     columns = [pick.length("n", each) for each in right[1:][-1:]]
     # Where the cube has no float32, the first cubeMathType is not valid for it.
     usual_math = 1 if pick.dtype is FLOAT32 and not has_float32_cube(pick.soc) else 0
     return (
-        pick.tensor("self", (*left[:-2], *rows, depth)),
-        pick.tensor("mat2", (*right[:-2], depth, *columns), pick.dtype_of("mat2")),
+        pick.tensor("self", (*left_batch, *rows, depth)),
+        pick.tensor("mat2", (*right_batch, depth, *columns), pick.dtype_of("mat2")),
         pick.one("cubeMathType", [usual_math, *map(int, CubeMath)]),
     )
 
@@ -102,6 +117,9 @@ def _add_products(suite: Suite) -> None:
     for dtype, depth in itertools.product(suite.dtypes(api), (*values.around(16, 512), 4096)):
         fine = TensorSpec(dtype, (*left[:-2], 16, depth), **EXACT_FACTORS[dtype])
         suite.valid(api, "exact", fine, TensorSpec(dtype, (*right[:-2], depth, 16), **SIGNS), 0)
+    if api == _MATMUL:
+        factor = TensorSpec(FLOAT16, (1031, 1031), **SIGNS)
+        suite.valid(api, "exact", factor, factor, 0)
     factors = TensorSpec(FLOAT32, left), TensorSpec(FLOAT32, right)
     control = suite.control(api, *factors, 0) or suite.control(api, *factors, 1)
     suite.refused(control, "depth", mat2=TensorSpec(FLOAT32, (*right[:-2], right[-2] + 1, right[-1])))
@@ -110,13 +128,13 @@ def _add_products(suite: Suite) -> None:
 
 
 def _product(operator: Signature) -> Op:
-    examples = Examples(partial(_example_inputs, operator.name), varied=1)
+    examples = Examples(partial(_example_inputs, operator.name))
     return Op(
         operator,
         _oracle,
         _sample,
         [examples, _add_products],
-        fills=lambda dtype: moderate_fills(dtype) | {"infinite": {"extras": (math.inf,)}},
+        fills=factor_fills,
         numerics=_numerics,
         widens_in_parts=True,
         split=Split(_pieces),

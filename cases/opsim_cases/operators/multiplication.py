@@ -18,7 +18,13 @@ from opsim.dtypes import (
 )
 from opsim.operators import multiplication
 from opsim.socs import ASCEND910, ASCEND910B, ASCEND950
-from opsim_cases.constructors.elementwise import compute_dtype, elementwise, kernel_of, promoting_numerics
+from opsim_cases.constructors.elementwise import (
+    compute_dtype,
+    elementwise,
+    kernel_of,
+    leaves_operand_alone,
+    promoting_numerics,
+)
 from opsim_cases.model import ScalarSpec
 from opsim_cases.op import Numerics, from_operands, register
 from opsim_cases.precisions import casts_to
@@ -44,11 +50,13 @@ def _product_numerics(call: Call) -> Numerics:
 def _add_factors(suite: Suite) -> None:
     for dtype in suite.dtypes("aclnnMuls", (*CORE_FLOATS, INT32, INT64)):
         for value in values.special_values(dtype):
-            suite.valid(
-                "aclnnMuls", "special-scalar", tensor(dtype, 111), scalar(dtype, value), signed_zero=True
-            )
+            # Only beside a large tensor does a subnormal factor leave anything.
+            data = {"magnitude": (1e20, 1e30)} if 0 < abs(value) < 1e-30 else {}
+            factors = tensor(dtype, 111, **data), scalar(dtype, value)
+            suite.valid("aclnnMuls", "special-scalar", *factors, signed_zero=True)
         for value in (1e-8, 1.0001, 0.1, 7e4):
-            suite.valid("aclnnMuls", "scalar", tensor(dtype, 111), scalar(FLOAT64, value))
+            data = {"magnitude": (10, 6e4)} if dtype is FLOAT16 and value < 1e-7 else {}
+            suite.valid("aclnnMuls", "scalar", tensor(dtype, 111, **data), scalar(FLOAT64, value))
     for soc in (ASCEND950, ASCEND910B):
         for dtype in (*HALVES, INT16, INT32, BOOL):
             for number in (scalar(FLOAT64, 0.1), scalar(INT64, 3), scalar(INT64, 2049)):
@@ -87,6 +95,7 @@ MUL = register(
         _CASES,
         [_add_factors],
         numerics=_product_numerics,
+        shows_nothing=leaves_operand_alone,
         may_flush=False,
         torch="mul",
     )
@@ -99,6 +108,7 @@ register(
         _CASES,
         [_add_divisors],
         numerics=_quotient_numerics,
+        shows_nothing=leaves_operand_alone,
         torch="div",
     )
 )

@@ -1,5 +1,6 @@
 """Softmax, LayerNorm and RmsNorm."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,12 +21,13 @@ from opsim_cases.op import Input, Inputs, Numerics, Op, from_operands, register
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import DEEP_SHAPE, Fills, extreme_fills, moderate_fills
+from opsim_cases.samples.values import DEEP_SHAPE, Fills, extreme_fills, moderate_fills, placed_fills
 from opsim_cases.splits import keeping_whole
 from opsim_oracles import normalization as oracles
 from opsim_oracles.reference import Arithmetic, Reference, Step
 from opsim_oracles.tracking import evaluate
 
+_EPSILONS = (1e-5, 1e-6, 1e-12, 0.0, 0.5)
 _NORM_SHAPES = [
     ((7, 37), 1),
     ((3, 4, 5), 2),
@@ -54,8 +56,11 @@ def _softmax_examples(dtype: DType) -> Sequence[Inputs]:
     ]
 
 
+@functools.cache
 def _softmax_fills(dtype: DType) -> Fills:
     more: Fills = {"masked": {"extras": (-math.inf,) * 400}, "very-negative": {"range": (-304, -300)}}
+    # Models mask with the lowest number as often as with -inf, and may mask a whole row.
+    more |= {"all-masked": {"range": (-6e4, -5.9e4)}, **placed_fills(dtype, "lowest")}
     return extreme_fills(dtype) | moderate_fills(dtype) | more
 
 
@@ -88,6 +93,13 @@ def _normalized_axes(call: Call) -> tuple[int, ...]:
     return normalization.last_axes(source, second.shape if type(second) is TensorSpec else second)
 
 
+@functools.cache
+def _norm_fills(dtype: DType) -> Fills:
+    """Each small epsilon matters beside the variance of one of these."""
+    fills = moderate_fills(dtype) | {"faint": {"normal": (0, 3e-4)}}
+    return fills if dtype is FLOAT16 else fills | {"minute": {"normal": (0, 1e-14)}}
+
+
 def _norm(
     operator: Signature,
     results: Callable[..., list[Reference]],
@@ -116,6 +128,7 @@ def _norm(
         operator,
         oracle,
         groups=[examples, own_cases],
+        fills=_norm_fills,
         split=split,
         probes=examples.probes,
         is_deterministic=True,
@@ -126,7 +139,9 @@ def _norm(
 def _pick_rows(pick: Pick) -> tuple[Shape, Shape]:
     """Choose the input's shape, and the trailing part of it that is normalized."""
     shape = pick.shape((7, 37), ranks=range(1, 9))
-    return shape, shape[-pick.one(f"normalized axes of {len(shape)}", range(1, len(shape) + 1)) :]
+    count = pick.one(f"normalized axes of {len(shape)}", range(1, len(shape) + 1))
+    pick.along(shape, range(-count, 0))
+    return shape, shape[-count:]
 
 
 def _layer_norm_numerics(call: Call) -> Numerics:
@@ -158,7 +173,7 @@ def _layer_norm_sample(pick: Pick) -> Inputs:
         pick.optional(name, pick.tensor(name, normalized, dtype))
         for name in ("weightOptional", "biasOptional")
     ]
-    return pick.tensor("input", shape), normalized, *factors, pick.one("eps", (1e-5, 0.5))
+    return pick.tensor("input", shape), normalized, *factors, pick.one("eps", (1e-5, *_EPSILONS))
 
 
 def _layer_norm_examples(dtype: DType) -> Sequence[Inputs]:
@@ -213,6 +228,7 @@ def _rms_norm(
 
 def _require_finite_on_310p(call: Call) -> None:
     stated = [value for each in call.inputs[:2] for value in (*(each.values or ()), *each.extras)]
+    stated += [each.placed.value for each in call.inputs[:2] if each.placed]
     is_taken = call.soc is not ASCEND310P or all(map(math.isfinite, stated))
     require(is_taken, "finite", f"{call.soc} takes no infinity or NaN", TOLERATED)
 
@@ -220,7 +236,7 @@ def _require_finite_on_310p(call: Call) -> None:
 def _rms_norm_sample(pick: Pick) -> Inputs:
     shape, normalized = _pick_rows(pick)
     gamma = pick.tensor("gamma", normalized, pick.one("dtype of gamma", [pick.dtype, FLOAT32]))
-    return pick.tensor("x", shape), gamma, pick.one("epsilon", (1e-6, 0.5))
+    return pick.tensor("x", shape), gamma, pick.one("epsilon", (1e-6, *_EPSILONS))
 
 
 def _rms_norm_examples(dtype: DType) -> Sequence[Inputs]:

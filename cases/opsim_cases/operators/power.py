@@ -1,5 +1,7 @@
 """Pow and Exp2."""
 
+import cmath
+import itertools
 import math
 
 import numpy as np
@@ -26,7 +28,13 @@ from opsim.operators import power
 from opsim.socs import ASCEND310P, ASCEND910, ASCEND910B, ASCEND950, Arch
 from opsim_cases.arguments import scalar_for
 from opsim_cases.casts import unpromised
-from opsim_cases.constructors.elementwise import compute_dtype, elementwise, kernel_of, unary
+from opsim_cases.constructors.elementwise import (
+    compute_dtype,
+    elementwise,
+    kernel_of,
+    leaves_operand_alone,
+    unary,
+)
 from opsim_cases.model import Range, ScalarSpec
 from opsim_cases.op import Numerics, from_operands, register, usually
 from opsim_cases.precisions import casts_to
@@ -37,6 +45,7 @@ from opsim_oracles import power as oracles
 from opsim_oracles.reference import Arithmetic, Reference
 
 _TENSOR_SCALAR, _SCALAR_TENSOR = "aclnnPowTensorScalar", "aclnnPowScalarTensor"
+_LEFT_ALONE = tensor(FLOAT32, 111)  # In place, its first power takes the route that has no kernel.
 _SIMPLE_EXPONENTS = (0.5, 2, 3, -0.5, -1, -2)
 _EXPONENTS = (
     *_SIMPLE_EXPONENTS,
@@ -51,6 +60,12 @@ _EXPONENTS = (
     2.002,
     1e-3,
     31,
+    -5,
+    -7,
+    8,
+    16,
+    1 / 3,
+    -1.5,
     math.inf,
     -math.inf,
     math.nan,
@@ -110,6 +125,15 @@ def _stopped_at_bounds(wrapped: Array, base: Array, exponent: Array, dtype: DTyp
     return np.where(size > high, np.where(is_negative, low, high), wrapped)
 
 
+def _shows_nothing(call: Call) -> bool:
+    """A complex power is unjudged beside a scalar that is not finite, and so is one of zero."""
+    for position, each in enumerate(call.inputs):
+        is_complex = type(each) is ScalarSpec and each.dtype.kind == "complex"
+        if is_complex and (not cmath.isfinite(each.value) or (position == 0 and not each.value)):
+            return True
+    return leaves_operand_alone(call) and call.inputs[0] != _LEFT_ALONE
+
+
 def _usual_bases(call: Call, dtype: DType) -> Range:
     if dtype.is_integral:
         return (0, 1) if dtype is BOOL else (2, 7)
@@ -125,12 +149,21 @@ def _usual_exponents(call: Call, dtype: DType) -> Range:
 def _add_exponents_and_bases(suite: Suite) -> None:
     for dtype in suite.dtypes(_TENSOR_SCALAR, (*FLOATS, *INTEGERS, *COMPLEXES)):
         specials = values.special_values(dtype)
-        for value in (0, 1, 2, 3, 5, 13, 40) if dtype.is_integral else _EXPONENTS:
+        for value in (0, 1, 2, 3, 4, 5, 13, 40, 63, 64, 101) if dtype.is_integral else _EXPONENTS:
             number = scalar_for(dtype, value)
             suite.valid(_TENSOR_SCALAR, "exponent", tensor(dtype, 257, range=(-7, 7)), number)
             special = tensor(dtype, len(specials), values=specials)
             suite.valid(_TENSOR_SCALAR, "exponent-on-special-values", special, number, signed_zero=True)
-        for value in (0, 1, -1, 2, -2, 10, *(() if dtype.is_integral else (0.5, 1.001, math.inf, math.nan))):
+        for value in (
+            0,
+            1,
+            -1,
+            2,
+            -2,
+            10,
+            10_000,
+            *(() if dtype.is_integral else (0.5, 1.001, math.inf, math.nan)),
+        ):
             suite.valid(_SCALAR_TENSOR, "base", scalar_for(dtype, value), tensor(dtype, 257))
             special = tensor(dtype, len(specials), values=specials)
             suite.valid(_SCALAR_TENSOR, "base-on-special-values", scalar_for(dtype, value), special)
@@ -139,8 +172,13 @@ def _add_exponents_and_bases(suite: Suite) -> None:
     for dtype in suite.dtypes(suite.main, FLOATS):
         near_one, large = tensor(dtype, 509, range=(0.98, 1.02)), tensor(dtype, 509, range=(-400, 400))
         suite.valid(suite.main, "large-exponent", near_one, large)
+        for exponent, sign in itertools.product((64, 101, -255, 1000.5, 2049, 65_537, 2**24 - 1), (1, -1)):
+            # The powers of these bases stay in range.
+            reach = 8 / abs(exponent)
+            bases = tensor(dtype, 111, range=(sign - reach, sign + reach))
+            suite.valid(_TENSOR_SCALAR, f"large-exponent-near-{sign}", bases, scalar_for(dtype, exponent))
     suite.valid(_TENSOR_SCALAR, "double-exponent", tensor(FLOAT16, 111), scalar(FLOAT64, 1.3), out=FLOAT32)
-    suite.valid("aclnnInplacePowTensorScalar", "exponent", tensor(FLOAT32, 111), scalar(FLOAT32, 1))
+    suite.valid("aclnnInplacePowTensorScalar", "exponent", _LEFT_ALONE, scalar(FLOAT32, 1))
 
 
 def _add_other_socs(suite: Suite) -> None:
@@ -169,6 +207,7 @@ POW = register(
         [_add_exponents_and_bases, _add_other_socs],
         inputs={"self": usually(_usual_bases), "exponent": usually(_usual_exponents)},
         numerics=_numerics,
+        shows_nothing=_shows_nothing,
         torch="pow",
     )
 )

@@ -1,5 +1,6 @@
 """ReduceSum, Mean, Amax, ArgMax and ReduceLogSum."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +27,7 @@ from opsim.dtypes import (
 from opsim.operators import reduction
 from opsim.shapes import Shape, chosen_axes
 from opsim.signatures import Signature
-from opsim_cases.model import Range, TensorSpec
+from opsim_cases.model import Placed, Range, TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, Oracle, from_operands, register, usually
 from opsim_cases.precisions import casts_to
 from opsim_cases.samples import values
@@ -53,7 +54,8 @@ def _reduction(
 ) -> Op:
     def sample(pick: Pick) -> Inputs:
         shape = pick.shape((7, 37))
-        return arguments(pick.tensor("self", shape), pick.axes(shape, usual=(1,)), pick.flag("keep"))
+        axes = pick.axes(shape, usual=(1,)) if operator.inputs[1].is_pointer else (pick.axis(shape, usual=1),)
+        return arguments(pick.tensor("self", shape), axes, pick.flag("keep"))
 
     def example_inputs(dtype: DType) -> Sequence[Inputs]:
         cube, deep = tensor(dtype, 3, 4, 5), tensor(dtype, *DEEP_SHAPE)
@@ -110,6 +112,20 @@ def _usual_terms_of_mean(call: Call, dtype: DType) -> Range | None:
     return (0, 3) if dtype.size == 1 else _usual_terms(call, dtype)
 
 
+def _is_sum_unjudged(call: Call) -> bool:
+    """A float64 sum may overflow on the way, and flushing many subnormal terms may leave nothing."""
+    terms = call.inputs[0]
+    smallest, largest = terms.magnitude or (1, 1)
+    return bool(smallest > 1e300 or (largest < 1e-30 and terms.size > 1000))
+
+
+def _is_mean_unjudged(call: Call) -> bool:
+    """So is a mean of bytes whose sum leaves their range."""
+    terms = call.inputs[0]
+    count = math.prod(terms.shape[axis] for axis in _axes(call))
+    return _is_sum_unjudged(call) or (call.out.dtype.size == 1 and (count > 64 or terms.placed is not None))
+
+
 def _add_sums(suite: Suite) -> None:
     api = suite.main
     empty = suite.control(api, tensor(FLOAT32, 7, 0), (1,), False, FLOAT32)
@@ -131,11 +147,13 @@ def _add_means(suite: Suite) -> None:
     suite.valid(suite.main, "past-float16", tensor(FLOAT16, 3, 300, range=(1e4, 6e4)), (1,), False, FLOAT16)
 
 
+@functools.cache
 def _fills_for_maxima(dtype: DType) -> Fills:
     fills = extreme_fills(dtype)
     fills |= {"negative": {"range": (-100, -1)}, "tied": {"range": (0, 2), "step": 1}}
     if dtype.kind != "float":
         return fills | {"lowest": {"values": (dtype.bounds[0],)}}
+    fills |= {"zeros": {"values": (-0.0,), "placed": Placed(0.0)}, "very-negative": {"range": (-6e4, -5e4)}}
     return fills | {"lowest": {"values": (-math.inf,)}, "nan": {"extras": (math.nan,) * 9}}
 
 
@@ -143,7 +161,13 @@ def _greatest(call: Call, arithmetic: Arithmetic, source: Array, *attributes: An
     return Reference(np.asarray(source.max(axis=tuple(_axes(call)))), is_exact=True)
 
 
+def _ending_in_its_peak() -> TensorSpec:
+    """Describe a row whose greatest element has an index that float32 cannot hold."""
+    return tensor(FLOAT32, (1 << 24) + 2, values=(0.0,), placed=Placed(1.0, ("last",)))
+
+
 def _add_maxima(suite: Suite) -> None:
+    suite.valid(suite.main, "past-24-bits", _ending_in_its_peak(), (0,), False)
     control = suite.control(suite.main, tensor(FLOAT32, 7, 37), (1,), False)
     suite.refused(control, "empty-axis", self=tensor(FLOAT32, 7, 0))
     suite.refused(control, "output-rank", dim=(0, 1), out=tensor(FLOAT32, 1))
@@ -162,6 +186,7 @@ def _require_an_answer(call: Call) -> None:
 
 
 def _add_long_ties(suite: Suite) -> None:
+    suite.valid(suite.main, "past-24-bits", _ending_in_its_peak(), 0, False)
     for dtype in (INT32, INT64):
         suite.valid(
             suite.main, "tied", tensor(FLOAT16, 5, 70_001, range=(0, 2000), step=1), 1, False, out=dtype
@@ -178,6 +203,7 @@ register(
         fills=extreme_fills,
         numerics=_numerics,
         widens_in_parts=True,
+        shows_nothing=_is_sum_unjudged,
         torch=lambda torch, source, dims, keep, dtype: source.sum(dims or None, keep, dtype=dtype),
     )
 )
@@ -191,6 +217,7 @@ register(
         fills=extreme_fills,
         numerics=_numerics,
         widens_in_parts=True,
+        shows_nothing=_is_mean_unjudged,
         torch=lambda torch, source, dims, keep, dtype: source.mean(dims or None, keep, dtype=dtype),
     )
 )
@@ -238,7 +265,7 @@ def _log_sum(call: Call, arithmetic: Arithmetic, data: Array, *attributes: Any) 
 def _log_sum_sample(pick: Pick) -> Inputs:
     shape = pick.shape((3, 4, 5))
     return (
-        pick.tensor("data", shape, fills={}),
+        pick.tensor("data", shape, fills=values.placed_fills(pick.dtype, "peak", "nan", "inf")),
         pick.axes(shape, usual=(1,)),
         pick.flag("keep"),
         pick.flag("noop"),
@@ -260,21 +287,16 @@ def _add_log_sums(suite: Suite) -> None:
 
     add("documented-example", tensor(FLOAT32, 4, 2, values=tuple(range(8))), 0)
     for dtype, keep in itertools.product(suite.dtypes(api), (False, True)):
-        for count in range(5):
-            for axes in itertools.combinations(range(4), count):
-                add("axes", tensor(dtype, 3, 4, 5, 6), *axes, keep=keep)
         for axes in ((-1,), (-4,), (3, 0), (-1, 1), (-2, -3, 3)):
             add("axes", tensor(dtype, 3, 4, 5, 6), *axes, keep=keep, noop=True)
         for rank in range(9):
             data = tensor(dtype, *(3, 2, 4, 1, 3, 2, 2, 3)[:rank])
-            add("rank", data, -1, keep=keep)
-            add("rank", data, *range(0, rank, 2), keep=keep)
             add("noop", data, keep=keep, noop=True)
         for axes, noop in (((1,), False), ((0,), False), ((), False), ((), True)):
             add("empty", tensor(dtype, 2, 0, 3), *axes, keep=keep, noop=noop)
     for dtype in suite.dtypes(api):
         for length in (*values.around(8, 16, 64, 256, 1024, 4096), 12289):
-            add("exact", tensor(dtype, 256, length, **exact_terms(dtype, length)), 1)
+            add("exact", tensor(dtype, 256 if length < 2000 else 32, length, **exact_terms(dtype, length)), 1)
             add("exact-positive", tensor(dtype, length, 33, **exact_terms(dtype, length, signed=False)), 0)
         for length in (65535, 65537, 600011):
             add("exact-long", tensor(dtype, 3, length, **exact_terms(dtype, length, signed=False)), 1)

@@ -113,12 +113,6 @@ def _add_scans(suite: Suite) -> None:
             )
         )
         add("special-values", tensor(dtype, len(pairs) // 3, 3, values=pairs), 1)
-    for dtype in (FLOAT32, INT32):
-        for rank in range(9):
-            for dim in sorted({*range(-max(rank, 1), max(rank, 1))}):
-                add("axes", tensor(dtype, *(3, 2, 4, 1, 3, 2, 2, 3)[:rank]), dim)
-        for shape, dim in (((0,), 0), ((2, 0, 3), 1), ((2, 0, 3), 2)):
-            add("empty", tensor(dtype, *shape), dim)
     for dtype in suite.dtypes(_V2, (*CORE_FLOATS, INT32, INT8, INT64)):
         for length in (*values.around(8, 16, 64, 256, 1024, 4096), 12289, 65537):
             data = {} if dtype.is_integral else exact_terms(dtype, length)
@@ -164,7 +158,7 @@ register(
         _oracle,
         _sample,
         [_add_scans, _add_refusals],
-        fills=values.magnitudes,
+        fills=values.extreme_fills,
         numerics=_numerics,
         split=Split(_pieces),
         probes=_probes,

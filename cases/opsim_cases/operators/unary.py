@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from opsim.contracts.call import Call
-from opsim.dtypes import CORE_FLOATS, FLOAT32, INT8, INT32, UINT8, Array
+from opsim.dtypes import CORE_FLOATS, FLOAT32, INT8, INT32, INT64, UINT8, Array
 from opsim.operators import unary as declared
 from opsim.signatures import Signature
 from opsim.socs import ASCEND910B, ASCEND950, Arch
@@ -46,7 +46,12 @@ def _periodic(
         turns = tuple(turn * math.pi / 2 for turn in range(-512, 513))
         suite.valid(suite.main, "multiples-of-half-pi", tensor(FLOAT32, len(turns), values=turns))
 
-    return unary(operator, oracle, groups=[add_large_angles], torch=torch)
+    def is_past_domain(call: Call) -> bool:
+        angles = call.inputs[0]
+        is_huge = (angles.magnitude or (0,))[0] > 1e9 or (angles.bits == "random" and angles.dtype is INT64)
+        return is_huge and call.soc.arch in domains and compute_dtype(call) in CORE_FLOATS
+
+    return unary(operator, oracle, groups=[add_large_angles], shows_nothing=is_past_domain, torch=torch)
 
 
 def _add_truncations(suite: Suite) -> None:

@@ -25,6 +25,8 @@ from opsim_cases.model import (
     Close,
     Expectation,
     NullPointer,
+    Place,
+    Placed,
     ScalarSpec,
     TensorSpec,
 )
@@ -48,6 +50,12 @@ _DRAWS = ("values", "range", "normal", "magnitude", "bits", "file")
 _plain_tensor = functools.lru_cache(1 << 15)(TensorSpec)
 
 
+class _Placed(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    value: Any
+    places: Annotated[tuple[Place, ...], msgspec.Meta(min_length=1)] = Placed(0).places
+    axes: tuple[_Int64, ...] = Placed(0).axes
+
+
 class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     dtype: str | None = None
     shape: Dims | None = None
@@ -65,6 +73,7 @@ class _Tensor(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     file: str | None = None
     key: str | None = None
     extras: list[Any] = []
+    placed: _Placed | None = None
 
 
 class _Scalar(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -266,6 +275,8 @@ def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
             raw.pattern,
             data,
             tuple(numbers.number(extra, dtype) for extra in raw.extras),
+            raw.placed
+            and Placed(numbers.number(raw.placed.value, dtype), raw.placed.places, raw.placed.axes),
         )
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{subject}: {error}") from None

@@ -14,6 +14,8 @@ _STEP = 2.0**-8
 def granularity(*factors: TensorSpec) -> float:
     """Return a power of two that divides every product of the tensors' elements, or 0 if none is known."""
     steps = [1.0 if tensor.dtype.is_integral else tensor.step or 0.0 for tensor in factors]
+    if any(tensor.placed and not tensor.dtype.is_integral for tensor in factors):
+        return 0.0
     return math.prod(steps) if all(math.frexp(step)[0] == 0.5 for step in steps) else 0.0
 
 

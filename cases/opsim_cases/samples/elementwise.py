@@ -29,7 +29,7 @@ from opsim_cases.arguments import scalar_for
 from opsim_cases.model import Argument, ScalarSpec, TensorSpec
 from opsim_cases.op import Inputs
 from opsim_cases.samples import values
-from opsim_cases.samples.layouts import transposed
+from opsim_cases.samples.boundaries import IEEE_FLOATS, function_boundaries, nan_payloads
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.refusals import add_bfloat16_refusal
 from opsim_cases.samples.suite import Suite, scalar
@@ -40,6 +40,8 @@ PLAIN = (3, 37)
 _SCALAR_DTYPES = (FLOAT32, FLOAT64, INT64, BOOL, COMPLEX64)
 _ONE_OF_EACH_WIDTH = (FLOAT32, FLOAT16, BFLOAT16, INT32, INT8, INT64)
 _RANKS = [(), (1,), (1, 1, 1), (5,), *(DEEP_SHAPE[:rank] for rank in range(2, 9))]
+_FEW_SIZES = (31, 32, 33, 4095, 4096, 4097, 65537)
+_EVERY_ROUTE_UP_TO = 65537
 _EMPTY = [(0,), (2, 0, 3), (0, 0)]
 _BROADCASTS = [
     ((), (5, 7)),
@@ -60,7 +62,16 @@ _BROADCASTS = [
     ((1, 0), (3, 0)),
     ((1, 3), (0, 3)),
 ]
-_LARGE_BROADCASTS = [((20011,), (5, 20011)), ((20011, 1), (20011, 5)), ((301, 1), (1, 333)), ((1,), (70001,))]
+_LARGE_BROADCASTS = [
+    ((20011,), (5, 20011)),
+    ((20011, 1), (20011, 5)),
+    ((301, 1), (1, 333)),
+    ((1,), (70001,)),
+    ((35, 1, 67), (35, 37, 67)),
+    ((1, 37, 1), (35, 37, 67)),
+]
+# In place, the other fills would leave many an operand as it was.
+_IN_PLACE_FILLS = ("wrap", "wide", "any-bits")
 # In an order that tries values that change the result first. Together they reach every probe class.
 _PROBE_SCALARS = (3, 1.3, 1, 2, 5, 1.0001, 0)
 
@@ -146,8 +157,11 @@ class Elementwise:
         supported, positions = suite.dtypes(api), self._tensor_positions(signature)
         for main in supported:
             scalars = dict.fromkeys((main, *_SCALAR_DTYPES))
+            partners = supported
+            if _is_second_in_place(suite, api):
+                partners = [each for each in supported if each in (main, FLOAT32, FLOAT16, INT32, BOOL)]
             choices = [
-                [main] if position == positions[0] else supported if position in positions else scalars
+                [main] if position == positions[0] else partners if position in positions else scalars
                 for position in range(self.operand_count)
             ]
             for dtypes in itertools.product(*choices):
@@ -165,7 +179,14 @@ class Elementwise:
                     filled[position] = inputs[position].but(values=column)
                 suite.valid(api, "special-values", *filled, signed_zero=self.keeps_sign_of_zero)
             for name, data in values.magnitudes(dtype).items():
-                self.add(suite, api, name, dtype, (1021,), **data)
+                if name in _IN_PLACE_FILLS or not _is_second_in_place(suite, api):
+                    self.add(suite, api, name, dtype, (1021,), **data)
+            if _is_second_in_place(suite, api):
+                continue
+            if dtype in IEEE_FLOATS:
+                edges = function_boundaries(dtype)
+                self.add(suite, api, "boundaries", dtype, (len(edges),), values=edges)
+                self._add_nan_payloads(suite, api, dtype)
             if dtype in HALVES and self.operand_count == 1:
                 self.add(suite, api, "every-value", dtype, (1 << 16,), bits="all")
             elif dtype is FLOAT32:
@@ -173,38 +194,52 @@ class Elementwise:
                 self.add(suite, api, "dense", dtype, (1 << 17,), magnitude=(2**-6, 2**7))
                 self.add(suite, api, "dense-bits", dtype, (1 << 16,), bits="random")
 
+    def _add_nan_payloads(self, suite: Suite, api: str, dtype: DType) -> None:
+        signature = suite.forms[api]
+        inputs = self.inputs(signature, dtype)[0]
+        for at, (name, data) in itertools.product(
+            self._tensor_positions(signature), nan_payloads(dtype).items()
+        ):
+            filled = (*inputs[:at], inputs[at].but(**data), *inputs[at + 1 :])
+            suite.valid(api, f"{name}-in-{signature.inputs[at].name}", *filled)
+
     def _add_shapes(self, suite: Suite, api: str) -> None:
         signature, (usual, *_) = suite.forms[api], _some_dtypes(suite, api, [FLOAT32])
         is_broadcasting = len(self._tensor_positions(signature)) > 1
-        for dtype in _some_dtypes(suite, api, (FLOAT32, FLOAT16, INT32)):
+        count = None if api == suite.main else 1
+        for dtype in _some_dtypes(suite, api, (FLOAT32, FLOAT16))[:count]:
             for shape in _RANKS + _EMPTY:
                 self.add(suite, api, "empty" if 0 in shape else "rank", dtype, shape)
-            pairs = _BROADCASTS + (_LARGE_BROADCASTS if dtype is usual else [])
+            pairs = _BROADCASTS + (_LARGE_BROADCASTS if dtype is usual and api == suite.main else [])
             for first, second in pairs if is_broadcasting else ():
                 self.add(suite, api, "broadcast", dtype, first, second)
                 self.add(suite, api, "broadcast", dtype, second, first)
         shapes = [(4, 5, 7), (6, 6), (2, 3, 2, 2, 3, 2)]
-        for dtype, shape in zip(_some_dtypes(suite, api, (FLOAT32, FLOAT16, INT8)), shapes):
+        for dtype, shape in zip(_some_dtypes(suite, api, (FLOAT32, FLOAT16, INT8))[:count], shapes):
             for inputs in self.inputs(signature, dtype, [shape]):
                 add_views(suite, api, *inputs)
         if is_broadcasting:
             add_views(suite, api, *self.inputs(signature, (FLOAT32, FLOAT16), [(4, 5, 7), (5, 1)])[0])
-        large = self.inputs(signature, usual, [(257, 301)])[0]
-        suite.valid(api, "transposed-large", *(transposed(x) if type(x) is TensorSpec else x for x in large))
         add_plain_formats(suite, api, *self.inputs(signature, usual, [(2, 3, 4, 5)])[0])
 
     def _add_sizes(self, suite: Suite, api: str) -> None:
         if api != suite.main:
-            for dtype in _some_dtypes(suite, api, (FLOAT32, FLOAT16)):
-                for size in values.around(32, 4096, 1 << 16):
-                    self.add(suite, api, "size", dtype, (size,))
-            return
-        for position, dtype in enumerate(_some_dtypes(suite, api, _ONE_OF_EACH_WIDTH)):
-            sizes = values.aligned_sizes(16) + values.composite_sizes()
-            if position == 0 or dtype in (FLOAT16, INT8):
-                sizes += values.core_sizes(suite.soc(api), dtype)
-            for size in sizes + ([(1 << 20) + 5] if position == 0 else []):
+            for dtype, size in zip(itertools.cycle(_some_dtypes(suite, api, (FLOAT32, FLOAT16))), _FEW_SIZES):
                 self.add(suite, api, "size", dtype, (size,))
+            return
+        signature = suite.forms[api]
+        for position, dtype in enumerate(_some_dtypes(suite, api, _ONE_OF_EACH_WIDTH)):
+            tiles = values.core_sizes(suite.soc(api), dtype)
+            if position == 0:
+                sizes = [*values.aligned_sizes(16), *values.composite_sizes(), *tiles, (1 << 20) + 5]
+            elif dtype is FLOAT16:
+                sizes = [*values.aligned_sizes(14), *values.composite_sizes()[:-1], 65537, *tiles[-2:-1]]
+            else:
+                sizes = [*values.around(8, 32, 128, 256, 1024, 4096), 65537]
+            for size in sizes:
+                routes = self.inputs(signature, dtype, [(size,)])
+                for inputs in routes if size <= _EVERY_ROUTE_UP_TO else routes[:1]:
+                    suite.valid(api, "size", *inputs)
 
     def _add_refusals(self, suite: Suite, api: str) -> None:
         signature, (usual, *_) = suite.forms[api], _some_dtypes(suite, api, [FLOAT32])
@@ -215,6 +250,10 @@ class Elementwise:
             return
         for shape in ((2, 37), (2, *PLAIN)):
             suite.try_refusal(suite.call_of(control, **{names[1]: TensorSpec(usual, shape)}), "broadcast")
+
+
+def _is_second_in_place(suite: Suite, api: str) -> bool:
+    return suite.forms[api].is_in_place and api != suite.main
 
 
 def _some_dtypes(suite: Suite, api: str, wanted: Sequence[DType]) -> list[DType]:

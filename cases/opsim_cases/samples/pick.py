@@ -1,5 +1,7 @@
-"""The choices that a sample generator makes. A suite tries each in turn, and fuzzing draws them."""
+"""The choices that a sample generator makes. A suite crosses them, and fuzzing draws them."""
 
+import enum
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, overload
@@ -13,11 +15,24 @@ from opsim_cases.arguments import scalar_for
 from opsim_cases.model import ScalarSpec, TensorSpec
 from opsim_cases.op import Input, Op
 from opsim_cases.samples.layouts import LAYOUTS, Layout, dense
-from opsim_cases.samples.values import DEEP_SHAPE, Fills
+from opsim_cases.samples.values import Fills
 
 T = TypeVar("T")
-_LENGTHS = (1, 0, 2, 16, 257, 4099, 70_001)
+_LENGTHS = {str(each): each for each in (1, 0, 2, 16, 257, 4099, 70_001)}
+_LEADING_LENGTHS, _LAST_LENGTH = (2, 3, 4, 2, 3, 2, 2), 5  # at a rank that is not the usual one
+_EVERY_AXIS_UP_TO = 4  # Up to this rank, each length is a choice, and so is each set of axes.
 _FRUGAL_LENGTH = 3
+
+
+class Kind(enum.Enum):
+    """What a choice decides, and so with which others a suite crosses it."""
+
+    DTYPE = enum.auto()
+    FORM = enum.auto()  # a rank, an axis or a way to broadcast
+    LENGTH = enum.auto()
+    VALUES = enum.auto()
+    LAYOUT = enum.auto()
+    ATTRIBUTE = enum.auto()
 
 
 class Exactly(NamedTuple):
@@ -40,9 +55,9 @@ class Pick:
         self.options: dict[str, list[str]] = {}  # the labels of each choice that was offered
         self.unusual: dict[str, str | Exactly] = {}  # the choices that did not take their first option
         self.lengths: dict[str, int] = {}
-        self.unseen: list[
-            str
-        ] = []  # words for what was chosen but does not show in the arguments' description
+        self.kinds: dict[str, Kind] = {}
+        self.row_axes: Shape = ()  # those along which the operator works, counted from the end
+        self.unseen: list[str] = []  # words for what was chosen but does not show in a case's id
         self._wanted = wanted or {}
         self._is_frugal = is_frugal  # Keep the other lengths short, to make room for a long one.
 
@@ -60,6 +75,7 @@ class Pick:
         if choice != labels[0]:
             self.unusual[name] = choice
         value: T = choice.value if isinstance(choice, Exactly) else labelled[choice]
+        self.kinds[name] = Kind.DTYPE if isinstance(value, DType) else Kind.ATTRIBUTE
         return value
 
     def flag(self, name: str, usual: bool = False) -> bool:
@@ -80,8 +96,10 @@ class Pick:
 
     def length(self, name: str, usual: int, least: int = 0, most: int = 1 << 62) -> int:
         usual = max(least, min(usual, _FRUGAL_LENGTH)) if self._is_frugal else usual
-        options = {"usual": usual} | {str(each): each for each in _LENGTHS if least <= each <= most}
-        self.lengths[name] = max(least, min(self.one(name, options), most))
+        options = {"usual": usual} | {
+            label: each for label, each in _LENGTHS.items() if least <= each <= most
+        }
+        self.lengths[name] = max(least, min(self._of_kind(Kind.LENGTH, name, options), most))
         return self.lengths[name]
 
     def shape(
@@ -92,12 +110,12 @@ class Pick:
         name: str = "",
     ) -> Shape:
         """Choose a rank, and then each length. `name` tells one shape of a call from another."""
-        rank = self.one(f"{name} rank".strip(), [len(usual), *ranks])
-        lengths = usual if rank == len(usual) else (*DEEP_SHAPE[: rank - 1], 5)[:rank]
+        rank = self._of_kind(Kind.FORM, f"{name} rank".strip(), [len(usual), *ranks])
+        lengths = usual if rank == len(usual) else (*_LEADING_LENGTHS[: rank - 1], _LAST_LENGTH)[:rank]
         # Named from the end, a length is the same choice at every rank.
         return tuple(
             self.length(f"{name} length {axis - rank}".strip(), each, least)
-            if axis in (0, rank - 1)
+            if axis in (0, rank - 1) or rank <= _EVERY_AXIS_UP_TO
             else each
             for axis, each in enumerate(lengths)
         )
@@ -111,21 +129,33 @@ class Pick:
             "unit last axis": (*shape[:-1], 1)[: len(shape)],
             "unit even axes": tuple(length if axis % 2 else 1 for axis, length in enumerate(shape)),
         }
-        return self.one(f"shape of {name}", options)
+        return self._of_kind(Kind.FORM, f"shape of {name}", options)
 
     def axis(self, shape: Shape, usual: int = -1) -> int:
         """Choose any axis, counted from either end. A rank-0 tensor has one."""
         rank = max(len(shape), 1)
-        return self.one(
-            f"axis of {len(shape)}", [usual if -rank <= usual < rank else -1, *range(rank), -rank]
-        )
+        options = [usual if -rank <= usual < rank else -1, *range(-rank, rank)]
+        axis = self._of_kind(Kind.FORM, f"axis of {len(shape)}", options)
+        self.along(shape, [axis])
+        return axis
 
     def axes(self, shape: Shape, usual: Shape = (-1,)) -> Shape:
-        """Choose each single axis, none, all, every second one, or two out of order."""
+        """Choose each single axis, none, all, and sets of them: at a low rank, every set."""
         rank = max(len(shape), 1)
         usual = usual if all(-rank <= axis < rank for axis in usual) else (-1,)
-        several = [(), tuple(range(rank)), tuple(range(0, rank, 2)), (-1, 0)[:rank]]
-        return self.one(f"axes of {len(shape)}", [usual, *((axis,) for axis in range(rank)), *several])
+        options = [usual, *((axis,) for axis in range(-rank, rank)), (), tuple(range(rank)), (-1, 0)[:rank]]
+        if rank <= _EVERY_AXIS_UP_TO:
+            options += [axes for count in (2, 3) for axes in itertools.combinations(range(rank), count)]
+        else:
+            options += [tuple(range(0, rank, 2)), tuple(range(1, rank, 2)), (1, 2), (-2, -1)]
+        axes = self._of_kind(Kind.FORM, f"axes of {len(shape)}", options)
+        self.along(shape, axes or range(rank))
+        return axes
+
+    def along(self, shape: Shape, axes: Iterable[int]) -> None:
+        """Say along which axes the operator works, so that values are placed in those rows."""
+        rank = max(len(shape), 1)
+        self.row_axes = tuple(sorted(axis % rank - rank for axis in axes))
 
     def integer(self, name: str, low: int, high: int, usual: int) -> int:
         """Choose a whole number from a range that may depend on earlier choices."""
@@ -155,7 +185,7 @@ class Pick:
         values = self.input(name)
         if fills is None:
             fills = {} if values.is_limited else self.op.fills(dtype)
-        fill = self._unseen(f"values of {name}", {"usual": {}, **fills})
+        fill = self._unseen(Kind.VALUES, f"values of {name}", {"usual": {}, **fills})
         # Elements that share memory cannot hold what was derived for each.
         layout = self.layout(name, may_overlap=values.derive is None)
         return tuple((layout if shape else dense)(TensorSpec(dtype, shape, **fill)) for shape in shapes)
@@ -165,12 +195,17 @@ class Pick:
 
     def layout(self, name: str, may_overlap: bool = False) -> Layout:
         layouts = {label: each for label, each in LAYOUTS.items() if may_overlap or label != "expanded"}
-        return self._unseen(f"layout of {name}", {"dense": dense, **layouts})
+        return self._unseen(Kind.LAYOUT, f"layout of {name}", {"dense": dense, **layouts})
 
-    def _unseen(self, name: str, options: Mapping[str, T]) -> T:
-        chosen = self.one(name, options)
+    def _of_kind(self, kind: Kind, name: str, options: Mapping[str, T] | Sequence[T]) -> T:
+        chosen: T = self.one(name, options)
+        self.kinds[name] = kind
+        return chosen
+
+    def _unseen(self, kind: Kind, name: str, options: Mapping[str, T]) -> T:
+        chosen = self._of_kind(kind, name, options)
         if isinstance(label := self.unusual.get(name), str):
-            self.unseen.append(f"{label}-{name.split()[-1]}")
+            self.unseen.append(f"{label}-{name.removeprefix('layout of ').replace(' ', '-')}")
         return chosen
 
     def _choose(self, name: str, labels: list[str]) -> str | Exactly:

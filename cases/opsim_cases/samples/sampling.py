@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from opsim.contracts.call import Call
 from opsim.registry import SIGNATURES
+from opsim.shapes import Shape
 from opsim.signatures import Signature
 from opsim.socs import Soc
 from opsim_cases.binding import call_of, violation, with_output_dtypes
@@ -12,14 +15,16 @@ from opsim_cases.op import OPS, Op
 from opsim_cases.samples.layouts import dense
 from opsim_cases.samples.pick import Choices, Exactly, Pick
 
-MOST_ELEMENTS = 1 << 19  # of all the inputs of a sample
+MOST_ELEMENTS = 1 << 19  # of one argument of a sample
 
 
-def sample(pick: Pick) -> Call | None:
+def sample(pick: Pick, most: int = MOST_ELEMENTS) -> Call | None:
     """Return the call that these choices give, with its outputs, or None if it is invalid or too large."""
     signature, inputs = pick.signature, pick.op.samples(pick)
-    if sum(tensor.size for tensor in tensors_in(*inputs)) > MOST_ELEMENTS:
+    if any(sum(tensor.size for tensor in tensors_in(each)) > most for each in inputs):
         return None
+    if pick.row_axes:
+        inputs = [_placed_along(each, pick.row_axes) for each in inputs]
     call = call_of(
         signature, {param.name: each for param, each in zip(signature.inputs, inputs, strict=True)}, pick.soc
     )
@@ -29,7 +34,7 @@ def sample(pick: Pick) -> Call | None:
             for param, out in zip(signature.outputs, call.outputs)
         ]
     )
-    return call if call.size <= MOST_ELEMENTS and violation(call) is None else None
+    return call if call.size <= most and violation(call) is None else None
 
 
 def each_option(op: Op, signature: Signature, soc: Soc) -> Iterator[tuple[Pick, Call]]:
@@ -90,6 +95,15 @@ def simpler_samples(case: Case, soc: Soc) -> Iterator[Case]:
 def choices_of(pick: Pick) -> dict[str, str | Exactly]:
     """Return the choices that give a Pick's call again."""
     return pick.unusual | {name: Exactly(length) for name, length in pick.lengths.items()}
+
+
+def _placed_along(argument: Argument, axes: Shape) -> Argument:
+    """A generator may choose its axes after its tensors, so their rows are known only now."""
+    if type(argument) is tuple:
+        return tuple(_placed_along(each, axes) for each in argument)
+    if type(argument) is TensorSpec and argument.placed:
+        return argument.but(placed=msgspec.structs.replace(argument.placed, axes=axes))
+    return argument
 
 
 def _output(pick: Pick, call: Call, name: str, is_optional: bool) -> Argument:

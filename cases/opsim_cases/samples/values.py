@@ -1,18 +1,28 @@
 """The values and sizes at which kernels go wrong."""
 
+import functools
 import math
 from typing import Any
 
 from opsim.dtypes import BOOL, SMALL_FLOATS, DType, Number, quantize
 from opsim.socs import Soc
+from opsim_cases.model import Placed
 from opsim_cases.precisions import PRECISIONS, every_value
 
 Fills = dict[str, dict[str, Any]]  # ways to fill a tensor, each as fields of a TensorSpec, by name
 
 DEEP_SHAPE = (2, 3, 2, 1, 3, 2, 2, 3)  # of the highest rank
+PLACED = "placed-"  # The name of each fill that places a value in rows starts so.
+PLACES = Placed(0).places
+# Of BERT, GPT-2, GPT-3, Llama, Qwen and DeepSeek, with the widths of their heads and feed-forward layers.
+HIDDEN_SIZES = (80, 192, 768, 1280, 1536, 2560, 3072, 3584, 5120, 7168, 8192, 11_008, 12_288, 14_336, 16_384)
+VOCABULARIES = (32_000, 50_257, 128_256, 151_936)
+ATTENTION_SHAPES = ((2, 12, 17, 64), (1, 32, 8, 128), (1, 40, 1, 128))  # batch, heads, tokens, width
 _BYTES_PER_CORE = 4096
+_PEAK = 3000  # It stands out of any usual row, and its square and its exponential overflow float16.
 
 
+@functools.cache
 def special_values(dtype: DType) -> tuple[Number, ...]:
     low, high = dtype.bounds
     if dtype is BOOL:
@@ -96,11 +106,31 @@ def magnitudes(dtype: DType) -> Fills:
     }
 
 
+def placed_fills(dtype: DType, *names: str) -> Fills:
+    """Name fills that put one value at the start, the middle and the end of rows, and in whole blocks."""
+    if dtype is BOOL or dtype.kind == "complex":
+        return {}
+    low, high = dtype.bounds
+    options: dict[str, Number] = {"peak": min(_PEAK, high), "zero": 0, "lowest": low}
+    if not dtype.is_integral:
+        options = {name: float(value) for name, value in options.items()}
+        options |= {"nan": math.nan, "inf": math.inf, "minus-inf": -math.inf}
+    special = set(map(str, special_values(dtype)))
+    return {
+        PLACED + name: {"placed": Placed(options[name])}
+        for name in names
+        if name in options and (name == "peak" or str(options[name]) in special)
+    }
+
+
+@functools.cache
 def extreme_fills(dtype: DType) -> Fills:
     """Name the fills for an operator that promises its result for any values."""
-    return magnitudes(dtype) | {"special": {"extras": special_values(dtype)}}
+    placed = placed_fills(dtype, "peak", "nan", "inf", "minus-inf")
+    return magnitudes(dtype) | {"special": {"extras": special_values(dtype)}} | placed
 
 
+@functools.cache
 def moderate_fills(dtype: DType) -> Fills:
     """Name the fills for a formula of several steps, which promises little where a step overflows."""
     if dtype.kind != "float":
@@ -110,6 +140,7 @@ def moderate_fills(dtype: DType) -> Fills:
         "offset": {"range": (300, 304)},
         "zero": {"values": (0.0,)},
         "nan": {"extras": (math.nan,)},
+        **placed_fills(dtype, "peak", "zero", "nan"),
     }
 
 
@@ -134,4 +165,6 @@ def core_sizes(soc: Soc, dtype: DType) -> list[int]:
     tiles = [soc.ub_bytes // (buffers * width) // per_vector * per_vector for buffers in (4, 6)]
     shares = (512, _BYTES_PER_CORE * 8 // dtype.bits, *tiles)
     core_counts = (soc.vector_cores, *soc.other_vector_cores)
-    return around(*tiles, *(cores * share for cores in core_counts for share in shares))
+    sizes = [*tiles, *(cores * share for cores in core_counts for share in shares)]
+    # At the largest sizes, only the step past the edge adds a pass.
+    return sorted({*around(*(size for size in sizes if size < 1 << 16)), *(size + 1 for size in sizes)})
