@@ -20,6 +20,7 @@ from opsim.dtypes import (
     FLOAT32,
     INT32,
     INT64,
+    UINT8,
     UINT32,
     Array,
     DType,
@@ -144,6 +145,7 @@ def _add_means(suite: Suite) -> None:
     suite.refused(control, "dtype-argument", dtype=INT32)
     if integers := suite.control(suite.main, tensor(INT32, 7, 37), (1,), False, INT32):
         suite.try_refusal(suite.call_of(integers, dtype=UINT32), is_confirmed=False)
+    suite.valid(suite.main, "many-rows", tensor(UINT8, 257, 37), (1,), False, UINT8)
     suite.valid(suite.main, "past-float16", tensor(FLOAT16, 3, 300, range=(1e4, 6e4)), (1,), False, FLOAT16)
 
 

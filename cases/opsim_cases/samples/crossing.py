@@ -76,6 +76,13 @@ class _Crossing:
         for pick, call in self._singles:
             self._notice_form(pick, call)
         self._forms = self._find_forms()
+        sizes = {
+            f"values of {param.name}": sum(tensor.size for tensor in tensors_in(argument))
+            for param, argument in zip(signature.inputs, self._usual_call.inputs)
+        }
+        filled = [name for option in self._options(Kind.VALUES) for name in option]
+        # The values of the largest input are crossed with the most.
+        self._main_values = max(filled, key=lambda name: sizes.get(name, 0), default="")
         self._dtypes = self._usual.options.get("dtype", [])
         self._halves = [dtype.short for dtype in HALVES if dtype.short in self._dtypes[1:]]
         self._integers = [dtype.short for dtype in (INT32, INT64, INT8) if dtype.short in self._dtypes[1:]]
@@ -93,14 +100,14 @@ class _Crossing:
         attributes, fills = self._options(Kind.ATTRIBUTE), self._options(Kind.VALUES)
         forms, dtypes = self._options(Kind.FORM), self._options(Kind.DTYPE)
         numbers = [each for each in attributes if _label(each) not in _SWITCHES]
-        first_fills = [each for each in fills if each.keys() == fills[0].keys() and not _is_placed(each)]
-        in_float16 = [{"dtype": half, **each} for half in self._halves[:1] for each in first_fills]
+        main_fills = [each for each in fills if self._main_values in each and not _is_placed(each)]
+        in_float16 = [{"dtype": half, **each} for half in self._halves[:1] for each in main_fills]
         special = [each for each in fills if _label(each) in _SPECIAL_FILLS]
         for first, second in itertools.chain(
             itertools.combinations(attributes, 2),
             itertools.combinations(forms, 2),
             itertools.product(attributes, dtypes),
-            itertools.product(numbers, first_fills + special + in_float16),
+            itertools.product(numbers, main_fills + special + in_float16),
             itertools.combinations(special, 2),
             (pair for pair in itertools.combinations(fills, 2) if _label(pair[0]) == _label(pair[1])),
         ):
@@ -194,22 +201,22 @@ class _Crossing:
             for dtype in in_dtypes or [{}] if form.is_main else ():
                 fills = self._options(Kind.VALUES, self._pick({**form.choices, **dtype}))
                 for fill, name in itertools.product(filter(_is_placed, fills), form.row_lengths[:2]):
-                    is_first = fill.keys() == fills[0].keys()
-                    if not (is_first or dtype in in_dtypes[:1]):
+                    is_main = self._main_values in fill
+                    if not (is_main or dtype in in_dtypes[:1]):
                         continue
-                    length = _LONG if form is usual and is_first and not is_brief else _FAIRLY_LONG
+                    length = _LONG if form is usual and is_main and not is_brief else _FAIRLY_LONG
                     most = length * len(values.PLACES)
                     yield self._fit(form, {name: length}, (9, 3, 2), others={**dtype, **fill}, most=most)
 
     def values_in_long_rows(self) -> Iterator[Sample | None]:
         usual, fills = self._forms[0], self._options(Kind.VALUES)
         for fill, name in itertools.product(fills, usual.row_lengths[:1]):
-            if _is_placed(fill) and fill.keys() == fills[0].keys():
+            if _is_placed(fill) and self._main_values in fill:
                 yield self._fit(usual, {name: _PAST_16_BITS}, (2, 1), others=fill)
             elif not _is_placed(fill):
-                is_first = fill.keys() == fills[0].keys()
-                yield self._fit(usual, {name: _VERY_LONG if is_first else _LONG}, (2,), others=fill)
-                for half in self._halves if is_first else ():
+                is_main = self._main_values in fill
+                yield self._fit(usual, {name: _VERY_LONG if is_main else _LONG}, (2,), others=fill)
+                for half in self._halves if is_main else ():
                     yield self._fit(usual, {name: _LONG}, (2,), others={"dtype": half, **fill})
 
     def model_sizes(self) -> Iterator[Sample | None]:
@@ -273,11 +280,15 @@ class _Crossing:
         ]
 
     def _layouts(self) -> list[Choices]:
-        """List each layout, on all the tensors that can have it."""
+        """List each layout, on all the tensors that can have it, or else on the inputs."""
         together: dict[object, dict[str, str | Exactly]] = {}
         for option in self._options(Kind.LAYOUT):
             together.setdefault(*option.values(), {}).update(option)
-        return list(together.values())
+        outputs = [f"layout of {param.name}" for param in self._signature.outputs]
+        return [
+            each if self._sample(each) else {name: each[name] for name in each if name not in outputs}
+            for each in together.values()
+        ]
 
     def _other_dtype(self, choices: Choices, among: Sequence[str] | None = None) -> Choices:
         dtypes = self._halves + self._integers if among is None else among

@@ -126,7 +126,7 @@ def placed_fills(dtype: DType, *names: str) -> Fills:
 @functools.cache
 def extreme_fills(dtype: DType) -> Fills:
     """Name the fills for an operator that promises its result for any values."""
-    placed = placed_fills(dtype, "peak", "nan", "inf", "minus-inf")
+    placed = placed_fills(dtype, "peak", "zero", "nan", "inf", "minus-inf")
     return magnitudes(dtype) | {"special": {"extras": special_values(dtype)}} | placed
 
 

@@ -69,8 +69,9 @@ def merge(folders: tuple[Path, ...], **options: Any) -> int:
 @click.option("--ids", is_flag=True, help="The ids of every built-in case.")
 @click.option("--matrix", is_flag=True, help="Only the dtypes that each entry point takes on each SoC.")
 @click.option("--faults", is_flag=True, help="The kinds that --fault takes.")
+@click.option("--classes", is_flag=True, help="The classes of call that the cases cover and lack.")
 @click.option("--markdown", is_flag=True, help="Print tables as Markdown.")
-def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any) -> None:
+def list_(ids: bool, matrix: bool, faults: bool, classes: bool, markdown: bool, **options: Any) -> None:
     """List cases, suites or faults. With nothing named, also the support matrix."""
     from opsim_harness.commands import listing
     from opsim_harness.selection import select, unread_files
@@ -80,6 +81,8 @@ def list_(ids: bool, matrix: bool, faults: bool, markdown: bool, **options: Any)
     settings = settings_from(options)
     if faults or matrix:
         tables = [listing.fault_table() if faults else listing.support_matrix(settings.sources)]
+    elif classes:
+        tables = listing.class_tables((each.case for each in select(settings)), SOCS[settings.soc])
     elif settings.sources or settings.keyword or ids:
         selected = select(settings)
         click.echo("\n".join(printable(each.case.id) for each in selected))
