@@ -30,7 +30,7 @@ from opsim.shapes import Shape, chosen_axes
 from opsim.signatures import Signature
 from opsim_cases.model import Placed, Range, TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, Oracle, from_operands, register, usually
-from opsim_cases.precisions import casts_to
+from opsim_cases.precisions import PRECISIONS, casts_to
 from opsim_cases.samples import values
 from opsim_cases.samples.accumulating import exact_terms, granularity
 from opsim_cases.samples.examples import Examples
@@ -151,10 +151,12 @@ def _add_means(suite: Suite) -> None:
 
 @functools.cache
 def _fills_for_maxima(dtype: DType) -> Fills:
-    fills = extreme_fills(dtype)
-    fills |= {"negative": {"range": (-100, -1)}, "tied": {"range": (0, 2), "step": 1}}
+    fills = extreme_fills(dtype) | {"negative": {"range": (-100, -1)}, "tied": {"range": (0, 2), "step": 1}}
+    # In a narrower dtype, the close values would all be tied.
     if dtype.kind != "float":
-        return fills | {"lowest": {"values": (dtype.bounds[0],)}}
+        low, high = dtype.bounds
+        return fills | {"lowest": {"values": (low,)}, "close": {"range": (max(high - 100, 0), high)}}
+    fills |= {"close": {"range": (1, 1 + 64 * PRECISIONS[dtype].unit)}}
     fills |= {"zeros": {"values": (-0.0,), "placed": Placed(0.0)}, "very-negative": {"range": (-6e4, -5e4)}}
     return fills | {"lowest": {"values": (-math.inf,)}, "nan": {"extras": (math.nan,) * 9}}
 
@@ -289,8 +291,8 @@ def _add_log_sums(suite: Suite) -> None:
 
     add("documented-example", tensor(FLOAT32, 4, 2, values=tuple(range(8))), 0)
     for dtype, keep in itertools.product(suite.dtypes(api), (False, True)):
-        for axes in ((-1,), (-4,), (3, 0), (-1, 1), (-2, -3, 3)):
-            add("axes", tensor(dtype, 3, 4, 5, 6), *axes, keep=keep, noop=True)
+        for several in ((-1,), (-4,), (3, 0), (-1, 1), (-2, -3, 3)):
+            add("axes", tensor(dtype, 3, 4, 5, 6), *several, keep=keep, noop=True)
         for rank in range(9):
             data = tensor(dtype, *(3, 2, 4, 1, 3, 2, 2, 3)[:rank])
             add("noop", data, keep=keep, noop=True)

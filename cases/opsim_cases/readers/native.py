@@ -232,6 +232,10 @@ def _scalar(raw: _Scalar) -> ScalarSpec:
     return ScalarSpec(dtype, quantize(numbers.number(raw.value, dtype), dtype))
 
 
+def _placed(raw: _Placed | None, dtype: DType) -> Placed | None:
+    return None if raw is None else Placed(numbers.number(raw.value, dtype), raw.places, raw.axes)
+
+
 def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
     raw = convert(row, _Tensor, subject)
     try:
@@ -275,8 +279,7 @@ def _tensor(row: Any, subject: str, folder: Path) -> TensorSpec:
             raw.pattern,
             data,
             tuple(numbers.number(extra, dtype) for extra in raw.extras),
-            raw.placed
-            and Placed(numbers.number(raw.placed.value, dtype), raw.placed.places, raw.placed.axes),
+            _placed(raw.placed, dtype),
         )
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{subject}: {error}") from None

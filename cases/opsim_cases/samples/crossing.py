@@ -148,6 +148,9 @@ class _Crossing:
                     continue
                 for length in (0, 1) if form.rank <= 3 or is_usual else ():
                     yield self._sample({**form.choices, name: Exactly(length)})
+                if form.is_main and not is_usual and name in form.row_lengths:
+                    peak = {self._main_values: f"{values.PLACED}peak"}
+                    yield self._fit(form, {name: _PAST_16_BITS}, (2,), others=peak)
                 if is_usual and name in form.row_lengths:
                     half = self._other_dtype({name: "long"}, self._halves)
                     yield self._fit(form, {name: _PAST_16_BITS}, (2, 1), others=half)
@@ -170,6 +173,7 @@ class _Crossing:
             for name in form.lengths:
                 if is_usual and not self._op.has_own_sweeps:
                     yield self._fit(form, {name: _LONG}, _RAGGED_SIDES[4:])
+                    yield self._fit(form, {name: 1}, _RAGGED_SIDES, most=3 * _MEDIUM)
                 elif form.rank == 2 and name in form.row_lengths:
                     yield self._fit(form, {name: _LONG}, _RAGGED_SIDES[5:])
                 if count == 3:
@@ -222,6 +226,8 @@ class _Crossing:
     def model_sizes(self) -> Iterator[Sample | None]:
         usual = self._forms[0]
         for name in usual.row_lengths:
+            half = self._other_dtype({name: "aligned"}, self._halves)
+            yield self._fit(usual, {name: _LONG - 3}, _ALIGNED_SIDES[3:], others=half, most=_LARGE // 2)
             for length in values.HIDDEN_SIZES:
                 yield self._fit(usual, {name: length}, (2,))
                 half = self._other_dtype({name: Exactly(length)}, self._halves)
@@ -281,9 +287,9 @@ class _Crossing:
 
     def _layouts(self) -> list[Choices]:
         """List each layout, on all the tensors that can have it, or else on the inputs."""
-        together: dict[object, dict[str, str | Exactly]] = {}
+        together: dict[str, dict[str, str | Exactly]] = {}
         for option in self._options(Kind.LAYOUT):
-            together.setdefault(*option.values(), {}).update(option)
+            together.setdefault(_label(option), {}).update(option)
         outputs = [f"layout of {param.name}" for param in self._signature.outputs]
         return [
             each if self._sample(each) else {name: each[name] for name in each if name not in outputs}

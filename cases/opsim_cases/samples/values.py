@@ -16,7 +16,7 @@ PLACED = "placed-"  # The name of each fill that places a value in rows starts s
 PLACES = Placed(0).places
 # Of BERT, GPT-2, GPT-3, Llama, Qwen and DeepSeek, with the widths of their heads and feed-forward layers.
 HIDDEN_SIZES = (80, 192, 768, 1280, 1536, 2560, 3072, 3584, 5120, 7168, 8192, 11_008, 12_288, 14_336, 16_384)
-VOCABULARIES = (32_000, 50_257, 128_256, 151_936)
+VOCABULARIES = (32_000, 50_257, 65_536, 128_256, 151_936, 256_000)
 ATTENTION_SHAPES = ((2, 12, 17, 64), (1, 32, 8, 128), (1, 40, 1, 128))  # batch, heads, tokens, width
 _BYTES_PER_CORE = 4096
 _PEAK = 3000  # It stands out of any usual row, and its square and its exponential overflow float16.
@@ -113,7 +113,7 @@ def placed_fills(dtype: DType, *names: str) -> Fills:
     low, high = dtype.bounds
     options: dict[str, Number] = {"peak": min(_PEAK, high), "zero": 0, "lowest": low}
     if not dtype.is_integral:
-        options = {name: float(value) for name, value in options.items()}
+        options = {name: float(value.real) for name, value in options.items()}
         options |= {"nan": math.nan, "inf": math.inf, "minus-inf": -math.inf}
     special = set(map(str, special_values(dtype)))
     return {
