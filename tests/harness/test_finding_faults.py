@@ -9,12 +9,16 @@ import pytest
 
 from support import add_case
 
-# The right answer of these is, by design, the in-place operand itself or a number that underflows.
-IDENTITIES = re.compile(
-    r"Inplace.*(=(bool|fp32|int64):1$|alpha=\w+:-?(0|1e-08|9223372036854775808)(,|$)|/k=0/)"
-    r"|Inplace(Sin|Tanh)/(tiny|near-underflow)|InplaceTrunc/huge|InplaceRelu/near-one|Muls/(special-)?scalar"
-    r"|InplaceRelu/[^/]+/uint8"
-)
+# The right answer of these is the in-place operand itself. They are the only calls of their dtype or route.
+IDENTITIES = {
+    "aclnnInplacePowTensorScalar/exponent/fp32/111/exponent=fp32:1",
+    "aclnnInplaceRelu/dtypes/uint8/3x37",
+    "aclnnInplaceRelu/special-values/uint8/6",
+    "aclnnInplaceRelu/wrap/uint8/1021",
+    "aclnnInplaceRelu/wide/uint8/1021",
+    "aclnnInplaceRelu/inner-output/uint8/3x3",
+    "aclnnInplaceRelu/inner-output/uint8/67x67",
+}
 
 
 @pytest.mark.timeout(900)
@@ -36,9 +40,11 @@ def test_a_users_own_cases_get_a_score(cli, case_file):
     assert "tanh-cancels" not in done.output
 
 
+@pytest.mark.timeout(900)
 def test_no_built_in_case_is_weak_by_accident(cli):
-    rows = cli("run", "--no-cov", "-k", "not size and not broadcast and not exact").rows
-    assert [name for name, row in rows.items() if row.get("is_weak") and not IDENTITIES.search(name)] == []
+    rows = cli("run", "--no-cov").rows
+    assert {name for name, row in rows.items() if row.get("is_weak")} == IDENTITIES
+    assert [name for name, row in rows.items() if row.get("is_inconclusive")] == []
 
 
 def test_a_tail_fault_shrinks_to_its_smallest_size_and_fails_again(cli, case_file):

@@ -69,10 +69,11 @@ def _add_valid_calls(suite: Suite, api: str, dtype: DType) -> None:
     add("empty-entry", [(7,), (2, 0), (9,)])
     add("empty-entry", [(0,)])
     add("sizes", [(size,) for size in values.aligned_sizes(13)])
-    add("large", [(600011,), (3,), (70001,)])
+    if dtype in (FLOAT32, FLOAT16):
+        add("large", [(600011,), (3,), (70001,)])
     for size in values.around(8, 16, 4096):
         add("size", [(size,)])
-    for count in (*values.around(32, 50, 64, 256), 700):
+    for count in (*values.around(32, 50, 64, 256), 700) if dtype is FLOAT32 else (51, 65):
         add("long-list", [(1 + index * 7 % 23,) for index in range(count)])
     for name, layout in LAYOUTS.items():
         suite.valid(

@@ -76,7 +76,7 @@ def _add_cat_cases(suite: Suite) -> None:
         suite.valid(api, "dtypes", (tensor(first, 3, 5), tensor(second, 3, 7)), 1)
     for name, layout in LAYOUTS.items():
         suite.valid(api, name, tuple(map(layout, tensors)), dim)
-    parts = tensor(INT8, 1 << 24, bits="random"), tensor(INT8, 1031, bits="random")
+    parts = tensor(FLOAT32, 1 << 24, range=(1, 2)), tensor(FLOAT32, 1031)
     suite.valid(api, "past-24-bits", parts, 0)
     control = suite.control(api, tensors, dim)
     suite.refused(control, "dim", dim=2)

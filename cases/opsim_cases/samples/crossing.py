@@ -52,7 +52,12 @@ def crossed_samples(op: Op, signature: Signature, soc: Soc) -> Iterator[Sample]:
     if not signature.is_kernel:
         plans.append(crossing.placed_in_long_rows)
     if signature is op.forms[0] and not signature.is_kernel:
-        plans += [crossing.each_axis_long, crossing.axes_large_together, crossing.past_24_bits]
+        plans += [
+            crossing.each_axis_long,
+            crossing.axes_large_together,
+            crossing.nan_in_each_form,
+            crossing.past_24_bits,
+        ]
     if not (signature.source or signature.is_kernel):
         plans.append(crossing.others_by_size)
     if signature is op.forms[0] and not (signature.is_kernel or op.has_own_sweeps):
@@ -209,8 +214,16 @@ class _Crossing:
                     if not (is_main or dtype in in_dtypes[:1]):
                         continue
                     length = _LONG if form is usual and is_main and not is_brief else _FAIRLY_LONG
-                    most = length * len(values.PLACES)
-                    yield self._fit(form, {name: length}, (9, 3, 2), others={**dtype, **fill}, most=most)
+                    # With one row more than places, the very last element gets the value too.
+                    rows = len(values.PLACES) + 1
+                    most = length * rows
+                    yield self._fit(form, {name: length}, (rows, 3, 2), others={**dtype, **fill}, most=most)
+
+    def nan_in_each_form(self) -> Iterator[Sample | None]:
+        fills = self._options(Kind.VALUES, only=f"{values.PLACED}nan")
+        for form, fill in itertools.product(self._forms, fills):
+            if form.rank <= 4 and not form.is_main:
+                yield self._fit(form, {}, _RAGGED_SIDES[5:], others=fill, most=_MEDIUM // 4)
 
     def values_in_long_rows(self) -> Iterator[Sample | None]:
         usual, fills = self._forms[0], self._options(Kind.VALUES)
