@@ -73,7 +73,7 @@ def _overflows_early(source, dtype):
     return np.where(np.abs(source) > 65519, source * np.inf, source).astype(dtype)
 
 
-# By name: the suite, the entry point, the kernel, and a part of the id of the first case that it fails.
+# By name: the suite, the entry point, the kernel, and a part of the ids of the cases in its corner.
 KERNELS = {
     "one-rank-and-axis": ("softmax", "aclnnSoftmax", _softmax(_one_rank_and_axis), "/2x3x4x2x5/"),
     "masked-block": ("softmax", "aclnnSoftmax", _softmax(_masked_block), "/placed-minus-inf"),

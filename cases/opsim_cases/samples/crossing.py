@@ -28,7 +28,7 @@ _SPECIAL_FILLS = ("zero", "nan", "infinite", "special", "large")
 _SIDE_PAST_24_BITS = 4099  # squared
 _EDGES = (*values.around(8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096), 96, 1000)
 # Largest first. The odd ones end just past a whole number of tiles, and the others fill theirs.
-_RAGGED_SIDES = (531, 299, 165, 131, 67, 35, 19, 11, 5, 3, 2)
+_RAGGED_SIDES = (531, 299, 165, 131, 67, 35, 19, 11, 7, 5, 3, 2)
 _ALIGNED_SIDES = (256, 128, 64, 32, 16, 8, 4)
 _MEDIUM, _LARGE, _LARGEST = 20_000, 330_000, 1_100_000  # elements of one argument
 
@@ -281,7 +281,7 @@ class _Crossing:
                 rows = [name for name, length in pick.lengths.items() if length in of_rows]
                 is_new_rank = all(each.rank != rank for each in forms.values())
                 # An axis with others on both sides of it is the general case of one that is not the last.
-                is_new_path = (rank == 2 and pick.row_axes) or (rank == 3 and pick.row_axes == (-2,))
+                is_new_path = (rank == 2 and pick.row_axes) or (rank == 3 and pick.row_axes in ((-2,), (-1,)))
                 is_main = not forms or bool(is_new_path) or (is_new_rank and rank <= 3)
                 form = _Form(pick.unusual, list(pick.lengths), rows, rank, is_main)
                 forms.setdefault((shapes, pick.row_axes), form)
