@@ -195,7 +195,7 @@ def _attributes(call: Call) -> Iterator[Class]:
         elif param.kind is ParamKind.BOOL:
             yield Class("switch", f"{param.name}={int(given)}")
         elif (type(given) is ScalarSpec and not is_operand) or type(given) is float:
-            value: Number = given.value if type(given) is ScalarSpec else given
+            value: Number = getattr(given, "value", given)
             kind = "one" if value == 1 else "negative" if value.real < 0 else _kind(abs(value))
             yield Class("attribute", f"{param.name}={kind}")
 

@@ -151,7 +151,10 @@ def _add_means(suite: Suite) -> None:
 
 @functools.cache
 def _fills_for_maxima(dtype: DType) -> Fills:
-    fills = extreme_fills(dtype) | {"negative": {"range": (-100, -1)}, "tied": {"range": (0, 2), "step": 1}}
+    fills: Fills = extreme_fills(dtype) | {
+        "negative": {"range": (-100, -1)},
+        "tied": {"range": (0, 2), "step": 1},
+    }
     # In a narrower dtype, the close values would all be tied.
     if dtype.kind != "float":
         low, high = dtype.bounds
