@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BOOL, Number, decode
+from opsim.dtypes import BOOL, decode
 from opsim.params import ParamKind
 from opsim.socs import SOCS, Soc
 from opsim_cases.binding import bind, violation
@@ -195,7 +195,7 @@ def _attributes(call: Call) -> Iterator[Class]:
         elif param.kind is ParamKind.BOOL:
             yield Class("switch", f"{param.name}={int(given)}")
         elif (type(given) is ScalarSpec and not is_operand) or type(given) is float:
-            value: Number = getattr(given, "value", given)
+            value = complex(given.value if isinstance(given, ScalarSpec) else given)
             kind = "one" if value == 1 else "negative" if value.real < 0 else _kind(abs(value))
             yield Class("attribute", f"{param.name}={kind}")
 
