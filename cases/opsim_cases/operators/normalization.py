@@ -97,6 +97,9 @@ def _normalized_axes(call: Call) -> tuple[int, ...]:
 def _norm_fills(dtype: DType) -> Fills:
     """Each small epsilon matters beside the variance of one of these."""
     fills = moderate_fills(dtype) | {"faint": {"normal": (0, 3e-4)}}
+    if dtype is FLOAT32:
+        # A variance that is taken as a difference of two means keeps no digit of these.
+        fills |= {"far-offset": {"normal": (5000, 1)}}
     return fills if dtype is FLOAT16 else fills | {"minute": {"normal": (0, 1e-14)}}
 
 

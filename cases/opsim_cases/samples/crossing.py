@@ -98,7 +98,7 @@ class _Crossing:
         has_values = not (self._op.has_own_sweeps or is_second_in_place)
         for pick, call in self._singles:
             is_of_values = any(self._kinds[name] is Kind.VALUES for name in pick.unusual)
-            if max(pick.lengths.values(), default=0) <= _LONG and (has_values or not is_of_values):
+            if (call.size <= 2 * _MEDIUM or pick is self._usual) and (has_values or not is_of_values):
                 yield pick, call
 
     def small_pairs(self) -> Iterator[Sample | None]:
@@ -156,7 +156,7 @@ class _Crossing:
                 if form.is_main and not is_usual and name in form.row_lengths:
                     peak = {self._main_values: f"{values.PLACED}peak"}
                     yield self._fit(form, {name: _PAST_16_BITS}, (2,), others=peak)
-                if is_usual and name in form.row_lengths:
+                if is_usual and (len(form.lengths) <= 3 or name in form.row_lengths):
                     half = self._other_dtype({name: "long"}, self._halves)
                     yield self._fit(form, {name: _PAST_16_BITS}, (2, 1), others=half)
 
@@ -166,10 +166,11 @@ class _Crossing:
     def axes_large_together(self) -> Iterator[Sample | None]:
         for form in self._forms:
             count, is_usual = len(form.lengths), form is self._forms[0]
-            if count < 2 or not (is_usual or form.rank <= 4):
+            is_first_of_rank = form is next(each for each in self._forms if each.rank == form.rank)
+            if count < 2 or not (is_first_of_rank or form.rank <= 4):
                 continue
             is_large = is_usual or (form.is_main and not self._op.has_own_sweeps)
-            lesser = _MEDIUM if form.rank == 4 else 3 * _MEDIUM
+            lesser = _MEDIUM if form.rank >= 4 else 3 * _MEDIUM
             yield self._fit(form, {}, _RAGGED_SIDES, most=_LARGE if is_large else lesser)
             if not is_large:
                 continue
