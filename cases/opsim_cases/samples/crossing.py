@@ -13,7 +13,7 @@ from opsim.contracts.call import Call
 from opsim.dtypes import BOOL, HALVES, INT8, INT32, INT64
 from opsim.signatures import Signature
 from opsim.socs import Soc
-from opsim_cases.model import tensors_in
+from opsim_cases.model import Placed, tensors_in
 from opsim_cases.op import Op
 from opsim_cases.samples import values
 from opsim_cases.samples.pick import Choices, Exactly, Kind, Pick
@@ -66,6 +66,7 @@ def crossed_samples(op: Op, signature: Signature, soc: Soc) -> Iterator[Sample]:
             crossing.dtypes_by_values,
             crossing.edges_of_tiles,
             crossing.values_in_long_rows,
+            crossing.placed_in_one_row,
             crossing.model_sizes,
         ]
     for plan in plans:
@@ -219,6 +220,21 @@ class _Crossing:
                     rows = len(values.PLACES) + 1
                     most = length * rows
                     yield self._fit(form, {name: length}, (rows, 3, 2), others={**dtype, **fill}, most=most)
+
+    def placed_in_one_row(self) -> Iterator[Sample | None]:
+        """A tensor that is a single row takes only the first of a fill's places, so try the next ones too."""
+        for form in self._forms:
+            if not (form.rank in (1, 2) and len(form.row_lengths) == len(form.lengths)):
+                continue
+            for fill in filter(_is_placed, self._options(Kind.VALUES)):
+                found = self._fit(form, {}, (_LONG, 67), others=fill, most=_MEDIUM)
+                tensors = tensors_in(*found[1].inputs) if found and self._main_values in fill else []
+                for placed in [each.placed for each in tensors if each.placed][:1]:
+                    for place in placed.places[1:4]:
+                        moved = Exactly({"placed": Placed(placed.value, (place,))}, f"{_label(fill)}-{place}")
+                        yield self._fit(
+                            form, {}, (_LONG, 67), others={self._main_values: moved}, most=_MEDIUM
+                        )
 
     def nan_in_each_form(self) -> Iterator[Sample | None]:
         fills = self._options(Kind.VALUES, only=f"{values.PLACED}nan")

@@ -39,6 +39,7 @@ class Exactly(NamedTuple):
     """A choice that is none of the listed options."""
 
     value: Any
+    label: str = ""  # for the case's id, if the value does not show there
 
 
 # By the name of a choice: the label of an option, or a value of its own.
@@ -204,7 +205,8 @@ class Pick:
 
     def _unseen(self, kind: Kind, name: str, options: Mapping[str, T]) -> T:
         chosen = self._of_kind(kind, name, options)
-        if isinstance(label := self.unusual.get(name), str):
+        choice = self.unusual.get(name, "")
+        if label := choice.label if isinstance(choice, Exactly) else choice:
             self.unseen.append(f"{label}-{name.removeprefix('layout of ').replace(' ', '-')}")
         return chosen
 
