@@ -1,5 +1,7 @@
 """Operators that put the elements along an axis in order."""
 
+from typing import Any
+
 from opsim.contracts.call import Call
 from opsim.contracts.rules import require_axis
 from opsim.dtypes import FLOAT16, FLOAT32
@@ -33,6 +35,12 @@ def _topk_numerics(call: Call) -> Numerics:
     return Numerics("topk", dtype, dtype, {0: FLOAT16} if is_narrowed else {})
 
 
+def _torch_topk(torch: Any, source: Any, k: int, *others: Any) -> Any:
+    if not (k or source.ndim):
+        raise NotImplementedError("PyTorch gives the one element of a rank-0 tensor, even for k = 0")
+    return torch.topk(source, k, *others)
+
+
 register(
     Op(
         sorting.TOPK,
@@ -40,7 +48,7 @@ register(
         _topk_sample,
         numerics=_topk_numerics,
         split=keeping_whole(lambda call: [require_axis(call.inputs[0], call.inputs[2])]),
-        torch="topk",
+        torch=_torch_topk,
         is_deterministic=True,
     )
 )
