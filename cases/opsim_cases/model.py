@@ -93,11 +93,11 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     def fingerprint(self) -> str:
         """Changes when the call or what is expected of it does."""
-        content = _ENCODER.encode((self.api, sorted(self.args.items()), self.soc, self.expect, self.null))
+        content = _encode((self.api, sorted(self.args.items()), self.soc, self.expect, self.null))
         if self.tolerance or self.golden or self.seed:
-            content += _ENCODER.encode((self.tolerance, self.golden, self.seed))
+            content += _encode((self.tolerance, self.golden, self.seed))
         if self.got:
-            content += _ENCODER.encode(self.got)
+            content += _encode(self.got)
         return hashlib.blake2b(content, digest_size=4).hexdigest()
 
 
@@ -105,7 +105,11 @@ def _encode_complex(value: complex) -> tuple[float, float]:
     return value.real, value.imag
 
 
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_complex)
+def _encode(value: Any) -> bytes:
+    """Go through dicts, since a struct's own encoding changes with the number of its unused fields."""
+    return msgspec.msgpack.encode(
+        msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=_encode_complex)
+    )
 
 
 # In a case, every tensor is a TensorSpec.
