@@ -66,9 +66,9 @@ def crossed_samples(op: Op, signature: Signature, soc: Soc) -> Iterator[Sample]:
             crossing.dtypes_by_values,
             crossing.edges_of_tiles,
             crossing.values_in_long_rows,
-            crossing.placed_in_one_row,
-            crossing.model_sizes,
         ]
+        if not op.split.is_elementwise:
+            plans += [crossing.placed_in_one_row, crossing.model_sizes]
     for plan in plans:
         yield from filter(None, plan())
 
@@ -148,7 +148,7 @@ class _Crossing:
             if form.rank > 4:
                 continue
             for name in form.lengths:
-                if is_usual or form.rank <= 2 or (form.is_main and not self._op.has_own_sweeps):
+                if is_usual or form.rank <= 2 or (form.is_main and not self._op.split.is_elementwise):
                     yield self._fit(form, {name: _PAST_16_BITS}, (2, 1), most=_LARGE)
                 if self._op.has_own_sweeps:
                     continue
@@ -170,7 +170,7 @@ class _Crossing:
             is_first_of_rank = form is next(each for each in self._forms if each.rank == form.rank)
             if count < 2 or not (is_first_of_rank or form.rank <= 4):
                 continue
-            is_large = is_usual or (form.is_main and not self._op.has_own_sweeps)
+            is_large = is_usual or (form.is_main and not self._op.split.is_elementwise)
             lesser = _MEDIUM if form.rank >= 4 else 3 * _MEDIUM
             yield self._fit(form, {}, _RAGGED_SIDES, most=_LARGE if is_large else lesser)
             if not is_large:
@@ -245,7 +245,9 @@ class _Crossing:
     def values_in_long_rows(self) -> Iterator[Sample | None]:
         usual, fills = self._forms[0], self._options(Kind.VALUES)
         for fill, name in itertools.product(fills, usual.row_lengths[:1]):
-            if _is_placed(fill) and self._main_values in fill:
+            if self._op.split.is_elementwise:
+                yield self._fit(usual, {name: _FAIRLY_LONG}, (2,), others=fill)
+            elif _is_placed(fill) and self._main_values in fill:
                 yield self._fit(usual, {name: _PAST_16_BITS}, (2, 1), others=fill)
             elif not _is_placed(fill):
                 is_main = self._main_values in fill
