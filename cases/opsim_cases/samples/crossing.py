@@ -49,7 +49,7 @@ def crossed_samples(op: Op, signature: Signature, soc: Soc) -> Iterator[Sample]:
     plans: list[Callable[[], Iterable[Sample | None]]] = [crossing.one_large]
     if signature.is_kernel or not op.has_own_sweeps:
         plans.insert(0, crossing.small_options)
-    if not signature.is_kernel:
+    if not (signature.is_kernel or (signature.is_in_place and signature is not op.forms[0])):
         plans.append(crossing.placed_in_long_rows)
     if signature is op.forms[0] and not signature.is_kernel:
         plans += [
