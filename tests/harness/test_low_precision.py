@@ -159,7 +159,7 @@ def test_quantizers_and_dequantizers_are_judged(cli, tmp_path):
     assert not any(each.get("fails_mixed") for each in accuracies if each.get("ulp", 0) <= 0.5)
     quantized = [row for row in right.rows.values() if row["source"] == "to_hif8" and "accuracy" in row]
     assert 0.49 < max(row["accuracy"].get("ulp", 0) for row in quantized) < 0.501
-    wrong = cli(*run, "own:WRONG")
+    wrong = cli(*run, "own:WRONG", "-k", "4x32")
     caught = {row["source"] for row in wrong.rows.values() if row["reason"] == "accuracy"}
     assert caught == {*suites, "from_int4", "turn"}
 
