@@ -18,6 +18,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_commands(cli, tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for line in "".join(blocks(page, "sh")).splitlines():

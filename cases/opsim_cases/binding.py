@@ -7,11 +7,11 @@ from opsim.contracts.call import Call
 from opsim.contracts.rules import Out
 from opsim.contracts.violations import Violation
 from opsim.dtypes import FLOAT32, DType
-from opsim.params import ParamKind
+from opsim.params import Param, ParamKind
 from opsim.registry import SIGNATURES
 from opsim.signatures import Signature
 from opsim.socs import Soc
-from opsim_cases.model import Argument, Case, TensorSpec, first_tensor
+from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
 from opsim_cases.op import OPS
 
 
@@ -29,9 +29,7 @@ def call_of(signature: Signature, args: dict[str, Argument], soc: Soc) -> Call:
         inferred = [tuple(map(_spec, out)) if isinstance(out, list) else _spec(out) for out in outs]
     else:
         # The call will be refused for its inputs, whatever the outputs are.
-        like = first_tensor(*inputs) or TensorSpec(FLOAT32, (1,))
-        tensor = TensorSpec(like.dtype, like.shape)
-        inferred = [tensor if param.kind is ParamKind.TENSOR else (tensor,) for param in signature.outputs]
+        inferred = [_guess(call, param) for param in signature.outputs]
     pairs = zip(signature.outputs, inferred, strict=True)
     return call.with_outputs([args.get(param.name, guess) for param, guess in pairs])
 
@@ -63,6 +61,24 @@ def violation(call: Call) -> Violation | None:
     return next(iter(violations(call)), None)
 
 
+def violation_by_inputs(call: Call) -> Violation | None:
+    """Return the first rule that the inputs break by themselves, whatever the outputs are."""
+    return next(iter(checking.run_check(checking.check_inputs, call.with_outputs(()))[1]), None)
+
+
 def _spec(out: Out) -> TensorSpec:
     shape = out.shape if min(out.shape, default=0) >= 0 else (1,)
     return TensorSpec(out.dtype, shape, format=out.format)
+
+
+def _guess(call: Call, param: Param) -> Argument:
+    """Make up an output like the first input, in a dtype and of a length that give no further offence."""
+    first = next(filter(tensors_in, call.inputs), None) or TensorSpec(FLOAT32, (1,))
+    listed = (
+        call.signature.dtypes(call.soc, param.name) if param.name in call.signature.contract.dtypes else []
+    )
+    guesses = tuple(
+        TensorSpec(each.dtype if each.dtype in listed or not listed else listed[0], each.shape)
+        for each in tensors_in(first)
+    )
+    return guesses[0] if param.kind is ParamKind.TENSOR else guesses

@@ -12,8 +12,8 @@ from opsim.operators.matmul import are_one_16_bit_dtype, has_float32_cube
 from opsim.socs import Arch, Soc
 from opsim_cases.model import TensorSpec
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples.values import Fills, moderate_fills, placed_fills
 from opsim_cases.splits import Piece
+from opsim_cases.values import Fills, moderate_fills, placed_fills
 from opsim_oracles.precision import HF32_10_BITS, HF32_11_BITS, Precision
 from opsim_oracles.reference import Step
 

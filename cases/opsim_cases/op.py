@@ -12,8 +12,8 @@ from opsim.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, DType
 from opsim.registry import Parts
 from opsim.signatures import Signature
 from opsim_cases.model import Argument, Range, tensors_in
-from opsim_cases.samples.values import Fills, moderate_fills
 from opsim_cases.splits import WHOLE, Split
+from opsim_cases.values import Fills, moderate_fills
 from opsim_oracles.precision import Precision
 from opsim_oracles.reference import Arithmetic, Reference, Step
 from opsim_oracles.tracking import evaluate

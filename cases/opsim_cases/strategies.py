@@ -10,16 +10,16 @@ from opsim.registry import SIGNATURES
 from opsim.shapes import Shape
 from opsim.signatures import Signature
 from opsim.socs import DEFAULT_SOC, SOCS, Soc
+from opsim_cases import values
 from opsim_cases.binding import call_of
 from opsim_cases.model import Case, Expectation, ScalarSpec, TensorSpec, tensors_in
 from opsim_cases.naming import describe_arguments
 from opsim_cases.op import OPS, Op
-from opsim_cases.samples import values
 from opsim_cases.samples.mutations import mutations, retyped, with_argument
 from opsim_cases.samples.pick import Exactly, Pick
 from opsim_cases.samples.sampling import choices_of, sample, usual_call
 from opsim_cases.samples.suite import scalar, sole_violation
-from opsim_cases.samples.values import Fills
+from opsim_cases.values import Fills
 
 _MOST_TRIES, _MOST_SPELT_OUT = 4, 16
 _LENGTHS = st.one_of(

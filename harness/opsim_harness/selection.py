@@ -11,9 +11,9 @@ from opsim.registry import SIGNATURES, suites
 from opsim.socs import SOCS
 from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Case, first_tensor
-from opsim_cases.probes import PROBE_PREFIX
 from opsim_cases.readers import read_cases
 from opsim_cases.readers.folders import find_case_files, find_unread_files
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_cases.suites import suite_cases
 from opsim_cases.sweeps import SWEEP_PREFIX, sweep_cases
 from opsim_harness.keyword import Keyword

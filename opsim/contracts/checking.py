@@ -36,7 +36,7 @@ def run_check(check: Callable[[Call], T], call: Call) -> tuple[T | None, list[Vi
 
 def infer_outputs(call: Call) -> Outs | None:
     """Return the natural outputs for a call's inputs, or None if they have none."""
-    return collect(_infer, call)[0]
+    return collect(check_inputs, call)[0]
 
 
 def outputs_of(call: Call) -> Outs:
@@ -95,7 +95,8 @@ def check_operator(call: Call) -> Outs:
     return outs
 
 
-def _infer(call: Call) -> Outs:
+def check_inputs(call: Call) -> Outs:
+    """Check a call that has no outputs yet, and return those that it should have."""
     _check_not_null(call)
     _check_table(call)
     return outputs_of(call)

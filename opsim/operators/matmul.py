@@ -45,7 +45,7 @@ def product_shape(left: TensorType, right: TensorType) -> Shape:
     """A vector stands for a row on the left and a column on the right, and leaves no axis behind."""
     columns = right.shape[-1:] if len(right.shape) > 1 else ()
     if left.shape[-1] != right.shape[-1 - len(columns)]:
-        message = f"{list(left.shape)} must have as many columns as {list(right.shape)} has rows"
+        message = f"{list(left.shape)} must have as many columns as mat2 {list(right.shape)} has rows"
         raise Violation("depth", message)
     batch = broadcast_shape(left.but(shape=left.shape[:-2]), right.but(shape=right.shape[:-2]))
     return (*batch, *left.shape[-2:-1], *columns)

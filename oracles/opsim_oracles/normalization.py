@@ -1,5 +1,7 @@
 """Softmax, and the formulas of the norms, whose bounds come from following their steps."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +56,24 @@ def layer_norm(
     centred = values - mean
     rstd = (np.square(centred).sum(axes, keepdims=True) / (values.size // mean.size) + eps) ** -0.5
     return centred * rstd * (1 if weight is None else weight) + (0 if bias is None else bias), mean, rstd
+
+
+def allow_merged_means(
+    arithmetic: Arithmetic,
+    answers: list[Reference],
+    values: Values,
+    weight: Values | None,
+    axes: tuple[int, ...],
+) -> list[Reference]:
+    """Allow for Welford's method in LayerNorm, which may round a partial mean as large as any element."""
+    out, mean, rstd = answers
+    shift = np.nan_to_num(arithmetic.unit * np.abs(values).max(axes, keepdims=True), nan=0, posinf=0)
+    scaled = np.nan_to_num(shift * rstd.value * (1 if weight is None else np.abs(weight)), nan=0, posinf=0)
+
+    def with_more(slack: Values) -> Callable[[Reference], Reference]:
+        return lambda answer: replace(answer, slack=answer.slack + slack)
+
+    return [out.changed(with_more(scaled)), mean.changed(with_more(shift)), rstd]
 
 
 def rms_norm(values: Any, gamma: Any, axes: tuple[int, ...], eps: float) -> tuple[Any, Any]:

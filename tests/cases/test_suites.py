@@ -14,8 +14,8 @@ from opsim_cases.classes import coverage_by_op
 from opsim_cases.data import draw
 from opsim_cases.model import Placed, TensorSpec
 from opsim_cases.samples.layouts import LAYOUTS
+from opsim_cases.samples.variations import reshaped
 from opsim_cases.suites import suite_cases
-from opsim_cases.variations import reshaped
 
 WRONG_KERNELS = Path(__file__).with_name("wrong_kernels.py")
 
@@ -27,6 +27,7 @@ def softmax_case(name, **source):
 
 
 @pytest.mark.parametrize("suite", list(suites()))
+@pytest.mark.slow
 def test_no_built_in_suite_lacks_a_class_or_a_pair(suite):
     coverages = coverage_by_op(suite_cases(suite, DEFAULT_SOC), DEFAULT_SOC).values()
     assert coverages

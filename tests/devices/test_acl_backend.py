@@ -11,6 +11,8 @@ import pytest
 
 from support import add_case, program, tensor
 
+pytestmark = pytest.mark.slow
+
 CASES = [
     add_case("before"),
     add_case("unlucky", size=13),

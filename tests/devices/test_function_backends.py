@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import mpmath
+import pytest
 
 from support import add_case, optional, tensor
 
@@ -15,6 +16,7 @@ FUNCTIONS = {"aclnnAdd": lambda x, y, alpha: x + y, "aclnnSqrt": np.sqrt}
 """
 
 
+@pytest.mark.slow
 def test_pytorch_fails_only_where_the_manual_says_that_it_is_wrong(cli):
     optional(importlib.util.find_spec("torch"), "torch")
     done = cli("run", "--backend", "torch")

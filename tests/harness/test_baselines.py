@@ -5,6 +5,8 @@ import pytest
 
 from support import add_case
 
+pytestmark = pytest.mark.slow
+
 HALF, BRAIN, PLAIN = add_case("half", "float16"), add_case("brain", "bfloat16"), add_case("plain")
 KNOWN_FAULT = ("--fault", "truncating-cast:Add:float16")
 

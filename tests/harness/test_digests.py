@@ -7,6 +7,8 @@ import pytest
 
 from support import add_case
 
+pytestmark = pytest.mark.slow
+
 HALF, PLAIN, MORE = add_case("half", "float16"), add_case("plain"), add_case("more", size=7)
 BRAIN = add_case("brain", "bfloat16")
 KNOWN_FAULT = ("--fault", "truncating-cast:Add:float16")

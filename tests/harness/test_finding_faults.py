@@ -22,6 +22,7 @@ IDENTITIES = {
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_the_suites_catch_every_fault_as_the_manual_says(cli):
     done = cli("selfcheck", "--markdown")
     assert done.code == 0, done.output
@@ -41,6 +42,7 @@ def test_a_users_own_cases_get_a_score(cli, case_file):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_no_built_in_case_is_weak_by_accident(cli):
     rows = cli("run", "--no-cov").rows
     assert {name for name, row in rows.items() if row.get("is_weak")} == IDENTITIES
@@ -64,6 +66,7 @@ def test_a_wrong_value_shrinks_to_one_element(cli):
     assert 0.55 < abs(value) < 0.5505
 
 
+@pytest.mark.slow
 def test_fuzzing_the_clean_simulator_finds_nothing(cli):
     done = cli("fuzz", "--count", 1500, "--seed", 7)
     assert done.code == 0, done.output

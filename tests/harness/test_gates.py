@@ -53,6 +53,7 @@ def test_a_missing_binary_fails_only_what_it_leaves_wholly_unverified(cli, case_
     assert (done.code, "No value was verified for aclnnSilu" in done.missed) == (1, True)
 
 
+@pytest.mark.slow
 def test_with_nothing_named_a_run_must_verify_something(cli):
     assert cli("run", "-k", "aclnnSilu/dtypes or aclnnSqrt/dtypes", "--fault", "no-binary:Silu").code == 0
     assert cli("run", "-k", "aclnnSilu", "--fault", "no-binary:Silu").code == 1
@@ -62,6 +63,7 @@ def test_with_nothing_named_a_run_must_verify_something(cli):
     "command", [("sweep", "aclnnSilu", "--every", 999), ("fuzz", "silu", "sqrt", "--count", 60, "--seed", 0)]
 )
 @pytest.mark.parametrize(("fault", "reason"), [("no-output", "no-output"), ("no-binary", "missing-binary")])
+@pytest.mark.slow
 def test_sweeps_and_fuzzing_have_the_same_gate(cli, command, fault, reason):
     assert cli(*command, "--fault", f"{fault}:Silu").code == 1
     assert cli(*command, "--fault", f"{fault}:Silu", "--max-skips", f"{reason}=999").code == 0
@@ -173,6 +175,7 @@ def test_a_program_must_launch_something(cli, tmp_path):
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.slow
 def test_pytest_has_the_same_gate_for_cases_and_for_the_fixture(run_pytest, case_file, tmp_path, workers):
     (tmp_path / "test_calls.py").write_text(
         "import numpy as np\n"

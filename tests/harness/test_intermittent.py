@@ -7,6 +7,8 @@ import pytest
 
 from support import add_case, program, tensor
 
+pytestmark = pytest.mark.slow
+
 # Each line of the file PLAN says what the next call on 300 elements does.
 FLAKY = """
 import os, pathlib, numpy as np

@@ -12,6 +12,8 @@ import pytest
 
 from support import OPSIM_TEST, add_case
 
+pytestmark = pytest.mark.slow
+
 RUN = ["run", "tanh", "cumsum", "--fault", "drop-tail:Tanh:float16", "--fault", "crash:Tanh:bfloat16"]
 
 

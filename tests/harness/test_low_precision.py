@@ -10,10 +10,12 @@ from opsim.dtypes import DType, convert, decode
 from opsim_cases.data import draw
 from opsim_cases.model import TensorSpec
 from opsim_cases.precisions import PRECISIONS, every_value, holds
-from opsim_cases.samples.values import magnitudes, special_values
+from opsim_cases.values import magnitudes, special_values
 from opsim_harness.judging.acceptance import Acceptance
 from opsim_harness.judging.tolerance import BUILT_IN, load_table
 from opsim_oracles.reference import Arithmetic, Reference
+
+pytestmark = pytest.mark.slow
 
 # Stored baselines hold these.
 RELEASED_DIGESTS = {

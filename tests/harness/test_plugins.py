@@ -13,6 +13,8 @@ from junitparser import JUnitXml
 from opsim_harness.testing import assert_correct
 from support import add_case, program
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 UNARY = """
 import numpy as np

@@ -12,6 +12,7 @@ from support import OPSIM_TEST, add_case
 
 
 @pytest.mark.parametrize("soc", SOCS)
+@pytest.mark.slow
 def test_every_suite_passes_on_each_soc_and_covers_the_host_files(cli, tmp_path, soc):
     for package in ("cases", "reports", "harness"):
         (tmp_path / package).mkdir()

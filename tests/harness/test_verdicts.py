@@ -112,6 +112,7 @@ def test_a_case_may_miss_a_binary_that_its_probe_does_not_need(cli, case_file):
     assert "Contiguous" in rows["stepped"]["message"]
 
 
+@pytest.mark.slow
 def test_an_exported_program_notes_a_write_into_padding_and_fails_any_other(cli, case_file):
     cli("export", case_file(add_case("whole"), INNER_OUTPUT), "-o", "test.cpp")
     output = cli("exec", "test.cpp", "--fault", "overrun").output
@@ -121,6 +122,7 @@ def test_an_exported_program_notes_a_write_into_padding_and_fails_any_other(cli,
     assert "[FAIL] whole: the padding" in cli("exec", "test.cpp", "--fault", "overrun").output
 
 
+@pytest.mark.slow
 def test_the_suites_catch_a_small_overrun_in_every_entry_point(cli):
     faults = ("overrun", "overrun:Cast", "overrun:Contiguous", "overrun:ViewCopy")
     done = cli("run", "-k", "inner-output", *(f"--fault={fault}" for fault in faults))
@@ -225,6 +227,7 @@ def test_uint64_past_int64_keeps_its_value(cli, case_file):
 
 
 @pytest.mark.parametrize("size", [111, (1 << 19) - 3, 700_001])
+@pytest.mark.slow
 def test_guards_and_inputs_are_watched_at_any_size(cli, case_file, size):
     stepped = add_case("stepped", "float16", size)
     stepped["args"]["out"] = tensor("float16", size, strides=[2], offset=1)
@@ -235,6 +238,7 @@ def test_guards_and_inputs_are_watched_at_any_size(cli, case_file, size):
     assert cli("run", name, "--fault", "modify-input:Add").outcomes == {("fail", "input-modified")}
 
 
+@pytest.mark.slow
 def test_long_scans_and_large_products_are_judged_in_parts(cli, case_file):
     def scan(dtype, exclusive, reverse, *shape):
         source = tensor(dtype, *shape, range=[-3, 3], step=1)

@@ -123,6 +123,7 @@ def test_a_large_arena_holds_packed_and_resized_outputs(cli, case_file):
     assert cli("run", name, *PLUGIN).outcomes == PASSED
 
 
+@pytest.mark.slow
 def test_an_exported_program_passes_and_finds_each_bug(cli, case_file, monkeypatch):
     program("g++")
     cli("export", case_file(*CASES, *REFUSED), *PLUGIN, "-o", "test.cpp")

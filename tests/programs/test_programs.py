@@ -7,6 +7,8 @@ import pytest
 
 from support import add_case, program
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 MISUSE = HERE / "misuse.cpp"
 
@@ -130,8 +132,8 @@ def test_an_exported_suite_passes_and_fails_under_a_fault(cli):
     )
     done = cli("exec", "test.cpp")
     assert (done.code, "[FAIL]" in done.output) == (0, False)
-    # The default SoC lacks Square, so all its calls here are refusals.
-    assert done.summary["warnings"] == ["No launch followed the first phase of aclnnSquare."]
+    # Of some operators, only refusals are selected.
+    assert [each for each in done.summary["warnings"] if not each.startswith("No launch followed")] == []
     for fault, words in (
         ("truncating-cast", "within"),
         ("overrun", "outside the output"),

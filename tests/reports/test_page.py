@@ -7,6 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from support import add_case, program
 
+pytestmark = pytest.mark.slow
+
 IDS = ["</script><img src=x onerror=alert(1)>", "[bold]a|b", "加法 '用例'"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 

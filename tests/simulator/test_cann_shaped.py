@@ -163,7 +163,7 @@ def test_a_list_that_crashes_cann_is_kept_from_real_libraries(api):
     ],
 )
 def test_a_refusal_goes_to_a_real_library_only_if_cann_makes_it(api, group, soc, is_sent):
-    (refusal,) = (each for each in generated(api, soc) if f"/refused-{group}/" in each.id)
+    refusal = next(each for each in generated(api, soc) if f"/refused-{group}/" in each.id)
     assert refusal.expect.is_simulator_only is not is_sent
 
 
@@ -239,6 +239,7 @@ def test_a_product_may_be_stored_in_16_bits_only_where_cann_stores_it_so(cli, ca
     }
 
 
+@pytest.mark.slow
 def test_rms_norm_s_suite_passes_the_early_rounding_but_not_a_16_bit_sum(cli):
     assert cli("run", "rms_norm", "--fault", "rms-rounds-before-gamma", "-j", 1).outcomes == {("pass", None)}
     assert ("fail", "accuracy") in cli("run", "rms_norm", "--fault", "rms-sum-in-16-bits", "-j", 1).outcomes

@@ -16,8 +16,8 @@ from opsim_cases.precisions import casts_to
 from opsim_cases.samples.elementwise import Elementwise
 from opsim_cases.samples.layouts import stepped
 from opsim_cases.samples.suite import Suite
-from opsim_cases.samples.values import extreme_fills
 from opsim_cases.splits import BY_ELEMENT
+from opsim_cases.values import extreme_fills
 
 Group = Callable[[Suite], None]
 

@@ -26,12 +26,12 @@ from opsim.dtypes import (
 )
 from opsim.operators import addition
 from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950
+from opsim_cases import values
 from opsim_cases.arguments import scalar_for
 from opsim_cases.constructors.elementwise import compute_dtype, elementwise, kernel_of
 from opsim_cases.model import Argument, ScalarSpec
 from opsim_cases.op import Inputs, Numerics, from_operands, register
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.elementwise import PLAIN, Elementwise
 from opsim_cases.samples.suite import Suite, scalar, tensor
 from opsim_oracles import addition as oracles

@@ -13,6 +13,7 @@ from opsim.operators import matmul
 from opsim.operators.matmul import are_one_16_bit_dtype, cube_dtype, has_float32_cube
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950, Soc
+from opsim_cases import values
 from opsim_cases.cube import (
     EXACT_FACTORS,
     SIGNS,
@@ -24,7 +25,6 @@ from opsim_cases.cube import (
 from opsim_cases.model import Argument, TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, register
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.accumulating import granularity
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.refusals import add_bfloat16_refusal

@@ -11,16 +11,16 @@ from opsim.dtypes import BFLOAT16, BOOL, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, H
 from opsim.formats import Format
 from opsim.operators import conversion
 from opsim.socs import Soc
+from opsim_cases import values
 from opsim_cases.casts import cast_to_integers, unpromised
 from opsim_cases.op import Inputs, Numerics, Op, register
 from opsim_cases.precisions import holds
-from opsim_cases.samples import values
 from opsim_cases.samples.boundaries import IEEE_FLOATS, cast_boundaries, nan_payloads
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import extreme_fills
 from opsim_cases.splits import BY_ELEMENT
+from opsim_cases.values import extreme_fills
 from opsim_oracles import precision
 from opsim_oracles.reference import Arithmetic, Reference
 

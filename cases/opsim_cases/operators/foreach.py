@@ -11,15 +11,15 @@ from opsim.operators import foreach
 from opsim.operators.foreach import LONGEST_V1_LIST, SCALAR_DTYPES
 from opsim.shapes import Shape
 from opsim.socs import ASCEND310P
+from opsim_cases import values
 from opsim_cases.model import Argument, Expectation, ScalarSpec, TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, from_operands, register, usually
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.layouts import LAYOUTS
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, scalar, tensor
-from opsim_cases.samples.values import DEEP_SHAPE, extreme_fills
 from opsim_cases.splits import BY_LIST_ENTRY
+from opsim_cases.values import DEEP_SHAPE, extreme_fills
 from opsim_oracles.addition import add
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.selection import minimum

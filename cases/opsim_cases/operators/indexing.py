@@ -15,16 +15,16 @@ from opsim.formats import Format
 from opsim.operators import indexing
 from opsim.operators.indexing import parts_to_join
 from opsim.shapes import Shape
+from opsim_cases import values
 from opsim_cases.model import TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, from_operands, only, register, usually
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.layouts import LAYOUTS
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import DEEP_SHAPE, extreme_fills
 from opsim_cases.splits import Piece, Split, cut_into_pieces
+from opsim_cases.values import DEEP_SHAPE, extreme_fills
 from opsim_oracles import indexing as oracles
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.unary import copy

@@ -12,6 +12,7 @@ from opsim.operators import matmul
 from opsim.operators.matmul import cube_dtype, has_float32_cube, math_in_force, product_shape
 from opsim.shapes import Shape
 from opsim.signatures import Signature
+from opsim_cases import values
 from opsim_cases.cube import (
     EXACT_FACTORS,
     SIGNS,
@@ -22,7 +23,6 @@ from opsim_cases.cube import (
 )
 from opsim_cases.model import TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, register
-from opsim_cases.samples import values
 from opsim_cases.samples.accumulating import granularity
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick

@@ -18,6 +18,7 @@ from opsim.dtypes import (
 )
 from opsim.operators import multiplication
 from opsim.socs import ASCEND910, ASCEND910B, ASCEND950
+from opsim_cases import values
 from opsim_cases.constructors.elementwise import (
     compute_dtype,
     elementwise,
@@ -28,7 +29,6 @@ from opsim_cases.constructors.elementwise import (
 from opsim_cases.model import ScalarSpec
 from opsim_cases.op import Numerics, from_operands, register
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.elementwise import Elementwise
 from opsim_cases.samples.suite import Suite, scalar, tensor
 from opsim_oracles import multiplication as oracles

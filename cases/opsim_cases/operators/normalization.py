@@ -16,13 +16,13 @@ from opsim.operators import normalization
 from opsim.shapes import Shape
 from opsim.signatures import Signature
 from opsim.socs import ASCEND310P, ASCEND950
-from opsim_cases.model import Placed, TensorSpec, tensors_in
+from opsim_cases.model import TensorSpec, tensors_in
 from opsim_cases.op import Input, Inputs, Numerics, Op, from_operands, register
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import DEEP_SHAPE, PLACED, Fills, extreme_fills, moderate_fills, placed_fills
 from opsim_cases.splits import keeping_whole
+from opsim_cases.values import DEEP_SHAPE, Fills, extreme_fills, moderate_fills, placed_fills
 from opsim_oracles import normalization as oracles
 from opsim_oracles.reference import Arithmetic, Reference, Step
 from opsim_oracles.tracking import evaluate
@@ -97,8 +97,6 @@ def _normalized_axes(call: Call) -> tuple[int, ...]:
 def _norm_fills(dtype: DType) -> Fills:
     """Each small epsilon matters beside the variance of one of these."""
     fills = moderate_fills(dtype) | {"faint": {"normal": (0, 3e-4)}}
-    # Its square overflows float16. Beside a higher one, merging Welford's partial means may leave the bound.
-    fills |= {f"{PLACED}peak": {"placed": Placed(300.0)}}
     if dtype is FLOAT32:
         # A variance that is taken as a difference of two means keeps no digit of these.
         fills |= {"far-offset": {"normal": (5000, 1)}}
@@ -165,7 +163,8 @@ def _layer_norm(arithmetic: Arithmetic, axes: tuple[int, ...], *operands: Any) -
         # CANN gives an empty row a mean of 0 and an rstd of NaN.
         mean = source.sum(axes, keepdims=True)
         return [Reference(each) for each in (source, mean, mean + math.nan)]
-    out, *statistics = evaluate(oracles.layer_norm, arithmetic, source, weight, bias, axes, eps)
+    answers = evaluate(oracles.layer_norm, arithmetic, source, weight, bias, axes, eps)
+    out, *statistics = oracles.allow_merged_means(arithmetic, answers, source, weight, axes)
     if "statistics" in arithmetic.rounded:
         statistics = [oracles.rounded(arithmetic, "statistics", each) for each in statistics]
     return [out, *statistics]

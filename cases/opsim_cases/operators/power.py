@@ -26,6 +26,7 @@ from opsim.dtypes import (
 )
 from opsim.operators import power
 from opsim.socs import ASCEND310P, ASCEND910, ASCEND910B, ASCEND950, Arch
+from opsim_cases import values
 from opsim_cases.arguments import scalar_for
 from opsim_cases.casts import unpromised
 from opsim_cases.constructors.elementwise import (
@@ -38,7 +39,6 @@ from opsim_cases.constructors.elementwise import (
 from opsim_cases.model import Range, ScalarSpec
 from opsim_cases.op import Numerics, from_operands, register, usually
 from opsim_cases.precisions import casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.elementwise import Elementwise
 from opsim_cases.samples.suite import Suite, scalar, tensor
 from opsim_oracles import power as oracles

@@ -28,16 +28,16 @@ from opsim.dtypes import (
 from opsim.operators import reduction
 from opsim.shapes import Shape, chosen_axes
 from opsim.signatures import Signature
+from opsim_cases import values
 from opsim_cases.model import Placed, Range, TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, Oracle, from_operands, register, usually
 from opsim_cases.precisions import PRECISIONS, casts_to
-from opsim_cases.samples import values
 from opsim_cases.samples.accumulating import exact_terms, granularity
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import DEEP_SHAPE, Fills, extreme_fills
 from opsim_cases.samples.views import add_plain_formats, add_views
+from opsim_cases.values import DEEP_SHAPE, Fills, extreme_fills
 from opsim_oracles import reduction as oracles
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_oracles.unary import copy

@@ -10,10 +10,10 @@ from opsim.contracts.rules import require_axis
 from opsim.dtypes import BOOL, CORE_FLOATS, FLOAT16, FLOAT32, FLOATS, INT8, INT32, INT64, Array
 from opsim.operators import scan
 from opsim.socs import ASCEND910_93, ASCEND950, Arch
+from opsim_cases import values
 from opsim_cases.model import TensorSpec
 from opsim_cases.op import Inputs, Numerics, Op, register
 from opsim_cases.precisions import DOMAINS, casts_to, widen
-from opsim_cases.samples import values
 from opsim_cases.samples.accumulating import exact_terms, granularity
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.refusals import add_bfloat16_refusal

@@ -21,8 +21,8 @@ from opsim_cases.samples.elementwise import Elementwise
 from opsim_cases.samples.examples import Examples
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.suite import Suite, tensor
-from opsim_cases.samples.values import extreme_fills
 from opsim_cases.splits import BY_ELEMENT
+from opsim_cases.values import extreme_fills
 from opsim_oracles import selection as oracles
 from opsim_oracles.reference import Arithmetic, Reference
 

@@ -9,8 +9,8 @@ from opsim.operators import sorting
 from opsim.socs import Arch
 from opsim_cases.op import Inputs, Numerics, Op, from_operands, register
 from opsim_cases.samples.pick import Pick
-from opsim_cases.samples.values import extreme_fills
 from opsim_cases.splits import keeping_whole
+from opsim_cases.values import extreme_fills
 from opsim_oracles import sorting as oracles
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from opsim.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType, Number, convert
 from opsim_cases.precisions import PRECISIONS
-from opsim_cases.samples.values import Fills
+from opsim_cases.values import Fills
 
 IEEE_FLOATS = (FLOAT32, FLOAT16, BFLOAT16, FLOAT64)
 _WIDTHS = (7, 8, 10, 11, 15, 16, 22, 23, 24, 31, 32, 52, 53, 62, 63, 64)  # of mantissas and integers

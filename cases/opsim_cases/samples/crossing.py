@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BOOL, HALVES, INT8, INT32, INT64
+from opsim.dtypes import BOOL, FLOAT16, HALVES, INT8, INT32, INT64
 from opsim.signatures import Signature
 from opsim.socs import Soc
+from opsim_cases import values
 from opsim_cases.model import Placed, tensors_in
 from opsim_cases.op import Op
-from opsim_cases.samples import values
 from opsim_cases.samples.pick import Choices, Exactly, Kind, Pick
 from opsim_cases.samples.sampling import each_option, sample
 from opsim_cases.splits import WHOLE
@@ -272,14 +272,16 @@ class _Crossing:
                 yield self._fit(form, dict(zip(form.lengths[::-1], lengths[::-1])), (2,), others=half)
 
     def past_24_bits(self) -> Iterator[Sample | None]:
-        """Reach offsets that float32 cannot hold, if the call is cheap: in bytes, and judged in pieces."""
+        """Reach offsets that float32 cannot hold, if the call is cheap: narrow, and judged in pieces."""
         usual = self._forms[0]
-        if len(usual.lengths) != 2 or self._op.split is WHOLE or INT8.short not in self._dtypes:
+        if len(usual.lengths) != 2 or self._op.split is WHOLE:
             return
-        small = self._sample({"dtype": INT8.short})
-        if small and all(each.dtype in (INT8, BOOL) for each in tensors_in(*small[1].outputs)):
-            lengths = dict.fromkeys(usual.lengths, Exactly(_SIDE_PAST_24_BITS))
-            yield self._sample({"dtype": INT8.short, **lengths}, most=_SIDE_PAST_24_BITS**2)
+        for dtype in (INT8, FLOAT16) if self._op.split.is_elementwise else (INT8,):
+            small = self._sample({"dtype": dtype.short}) if dtype.short in self._dtypes else None
+            if small and all(each.dtype in (dtype, BOOL) for each in tensors_in(*small[1].outputs)):
+                lengths = dict.fromkeys(usual.lengths, Exactly(_SIDE_PAST_24_BITS))
+                yield self._sample({"dtype": dtype.short, **lengths}, most=_SIDE_PAST_24_BITS**2)
+                return
 
     def _notice_form(self, pick: Pick, call: Call) -> None:
         """Count an attribute that changes the inputs' shapes as a choice of form."""

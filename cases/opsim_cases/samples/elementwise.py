@@ -25,16 +25,16 @@ from opsim.dtypes import (
 from opsim.params import ParamKind
 from opsim.shapes import Shape
 from opsim.signatures import Signature
+from opsim_cases import values
 from opsim_cases.arguments import scalar_for
 from opsim_cases.model import Argument, ScalarSpec, TensorSpec
 from opsim_cases.op import Inputs
-from opsim_cases.samples import values
 from opsim_cases.samples.boundaries import IEEE_FLOATS, function_boundaries, nan_payloads
 from opsim_cases.samples.pick import Pick
 from opsim_cases.samples.refusals import add_bfloat16_refusal
 from opsim_cases.samples.suite import Suite, scalar
-from opsim_cases.samples.values import DEEP_SHAPE
 from opsim_cases.samples.views import add_plain_formats, add_views
+from opsim_cases.values import DEEP_SHAPE
 
 PLAIN = (3, 37)
 _SCALAR_DTYPES = (FLOAT32, FLOAT64, INT64, BOOL, COMPLEX64)

@@ -7,7 +7,7 @@ from opsim.contracts.call import Call
 from opsim.dtypes import DType
 from opsim_cases.model import tensors_in
 from opsim_cases.op import Inputs
-from opsim_cases.probes import in_dtypes_of
+from opsim_cases.samples.probes import in_dtypes_of
 from opsim_cases.samples.suite import Suite
 
 

@@ -14,9 +14,9 @@ from opsim.registry import SIGNATURES
 from opsim_cases.binding import bind, violation
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
 from opsim_cases.op import Op
-from opsim_cases.probes import probe_inputs
+from opsim_cases.samples.probes import probe_inputs
 from opsim_cases.samples.suite import Suite
-from opsim_cases.variations import lengths_in, with_lengths
+from opsim_cases.samples.variations import lengths_in, with_lengths
 
 _BLOCK_BYTES = 32
 _BYTES_AFTER = 2 * _BLOCK_BYTES  # no padding is longer

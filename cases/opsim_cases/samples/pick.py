@@ -15,7 +15,7 @@ from opsim_cases.arguments import scalar_for
 from opsim_cases.model import ScalarSpec, TensorSpec
 from opsim_cases.op import Input, Op
 from opsim_cases.samples.layouts import LAYOUTS, Layout, dense
-from opsim_cases.samples.values import Fills
+from opsim_cases.values import Fills
 
 T = TypeVar("T")
 _LENGTHS = {str(each): each for each in (1, 0, 2, 16, 257, 4099, 70_001)}

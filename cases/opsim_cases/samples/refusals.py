@@ -14,7 +14,7 @@ from opsim_cases.model import Argument, Case, Expectation, NullPointer, TensorSp
 from opsim_cases.samples.layouts import expanded
 from opsim_cases.samples.mutations import all_retyped, mutations, retyped, with_argument
 from opsim_cases.samples.suite import Suite, sole_violation
-from opsim_cases.variations import with_tensors
+from opsim_cases.samples.variations import with_tensors
 
 _NULL = int(Status.ACLNN_ERR_PARAM_NULLPTR)
 _NULL_POINTERS: dict[NullPointer, Expectation] = {

@@ -5,7 +5,7 @@ import hashlib
 from collections import deque
 from collections.abc import Callable
 
-from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.jobs import prepare
 from opsim_harness.runs.parts import is_in_shard

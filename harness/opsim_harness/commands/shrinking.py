@@ -21,7 +21,7 @@ from opsim_cases.model import Case, TensorSpec, tensors_in
 from opsim_cases.naming import describe_arguments
 from opsim_cases.samples.layouts import dense
 from opsim_cases.samples.sampling import simpler_samples
-from opsim_cases.variations import lengths_in, reshaped, with_lengths, with_tensors, without_outputs
+from opsim_cases.samples.variations import lengths_in, reshaped, with_lengths, with_tensors, without_outputs
 from opsim_cases.writer import case_line
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.jobs import Job, prepare

@@ -8,11 +8,11 @@ from opsim.contracts.call import Call
 from opsim.contracts.violations import Violation
 from opsim.dtypes import NUMERIC
 from opsim.socs import SOCS
-from opsim_cases.binding import bind, violation
+from opsim_cases.binding import bind, violation, violation_by_inputs
 from opsim_cases.golden import with_golden
 from opsim_cases.model import Argument, Case, TensorSpec, tensors_in
 from opsim_cases.op import OPS, Numerics, Op
-from opsim_cases.probes import probe_id
+from opsim_cases.samples.probes import probe_id
 from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.tolerance import Limits, Table, load_table
 from opsim_harness.selection import Selected, main_dtype
@@ -65,6 +65,8 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
         )
     call = bind(case, SOCS[case.soc or settings.soc])
     broken = violation(call)
+    if broken and len(case.args) < len(call.signature.params):
+        broken = violation_by_inputs(call) or broken  # An output that was only guessed is not to blame.
     if broken and case.may_be_invalid and _is_mistaken(case, broken):
         return _result(selected, settings, "error", None, f"No SoC takes this call of {case.api}: {broken}.")
     if skip := target.skip_reason(case, call):

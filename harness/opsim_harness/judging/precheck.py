@@ -7,7 +7,7 @@ from opsim_cases.binding import bind
 from opsim_cases.model import tensors_in
 from opsim_cases.op import OPS
 from opsim_cases.operands import draw_operands
-from opsim_cases.probes import LARGE_SIDE, SMALL_SIDE, probe_case
+from opsim_cases.samples.probes import LARGE_SIDE, SMALL_SIDE, probe_case
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.judge import OTHER_FILL, SENTINEL, Judge, Trial, differences, initial_outputs
 from opsim_reports.model import Result, Settings

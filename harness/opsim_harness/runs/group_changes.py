@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_harness.runs.baseline import Header, Snapshot
 from opsim_harness.runs.groups import Group, GroupKey, summarise
 from opsim_harness.runs.upgrades import Upgrade

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_reports.model import Accuracy, Result, Row
 
 _ERROR_LEVELS = ("abs", "rel", "ulp", "bound", "excess")

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 
 from opsim_cases.errors import InputError
-from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_harness.runs.baseline import Header, Snapshot, note_of
 from opsim_harness.runs.environment import DATA_KEY
 from opsim_harness.runs.group_changes import GroupComparison, GroupFinder

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from opsim_cases.errors import InputError
-from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_harness.measuring.source import CoverageSource
 from opsim_harness.runs.environment import OPSIM_KEYS
 from opsim_harness.runs.parts import differences, load_part

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_cases.probes import PROBE_PREFIX
+from opsim_cases.samples.probes import PROBE_PREFIX
 from opsim_harness.runs.baseline import encode_baseline
 from opsim_harness.runs.conclusion import conclude
 from opsim_harness.runs.result_store import ResultStore
