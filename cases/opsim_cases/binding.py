@@ -63,7 +63,8 @@ def violation(call: Call) -> Violation | None:
 
 def violation_by_inputs(call: Call) -> Violation | None:
     """Return the first rule that the inputs break by themselves, whatever the outputs are."""
-    return next(iter(checking.run_check(checking.check_inputs, call.with_outputs(()))[1]), None)
+    _, broken = checking.run_check(lambda whole: checking.check_inputs(whole.with_outputs(())), call)
+    return next(iter(broken), None)
 
 
 def _spec(out: Out) -> TensorSpec:

@@ -1,8 +1,6 @@
 """`--backend torch` and `--backend MODULE:NAME`."""
 
 import importlib.util
-import re
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import mpmath
@@ -17,13 +15,13 @@ FUNCTIONS = {"aclnnAdd": lambda x, y, alpha: x + y, "aclnnSqrt": np.sqrt}
 
 
 @pytest.mark.slow
-def test_pytorch_fails_only_where_the_manual_says_that_it_is_wrong(cli):
+def test_pytorch_fails_only_the_listed_cases(cli):
     optional(importlib.util.find_spec("torch"), "torch")
     done = cli("run", "--backend", "torch")
-    manual = (Path(__file__).parents[2] / "docs/devices.md").read_text("utf-8")
     failed = {name for name, row in done.rows.items() if row["verdict"] not in ("pass", "skip")}
-    patterns = re.findall(r"^\| `(aclnn[^`]+)`", manual, re.MULTILINE)
-    assert [name for name in failed if not any(fnmatchcase(name, pattern) for pattern in patterns)] == []
+    # Which elements fall in a vector's tail depends on the CPU, so a listed case may pass.
+    listed = Path(__file__).with_name("pytorch_failures.txt").read_text("utf-8").splitlines()
+    assert failed - set(listed) == set()
     assert done.summary["counts"]["pass"] > 0.85 * len(done.rows)
 
 
@@ -34,8 +32,12 @@ def test_the_failures_in_the_manual_are_pytorchs_own():
     def half(values):
         return torch.tensor(values, dtype=torch.float16)
 
+    def brain(value):
+        return torch.tensor([value], dtype=torch.bfloat16)
+
     for got, exact in (
-        (torch.tensor([2.84375], dtype=torch.bfloat16) ** 3, mpmath.mpf(2.84375) ** 3),
+        (brain(2.84375) ** 3, mpmath.mpf(2.84375) ** 3),
+        (-brain(15.3125).add(brain(12.8125), alpha=-2.7), mpmath.mpf(2.7) * 12.8125 - 15.3125),
         (half([80.5]).rsqrt(), 1 / mpmath.sqrt(80.5)),
         (half([[0, 0], [3.25, 3.25]]).softmax(0), 1 / (1 + mpmath.exp(3.25))),
     ):
