@@ -71,7 +71,7 @@ def allow_merged_means(
     scaled = np.nan_to_num(shift * rstd.value * (1 if weight is None else np.abs(weight)), nan=0, posinf=0)
 
     def with_more(slack: Values) -> Callable[[Reference], Reference]:
-        return lambda answer: replace(answer, slack=answer.slack + slack)
+        return lambda answer: replace(answer, slack=np.broadcast_to(answer.slack + slack, answer.value.shape))
 
     return [out.changed(with_more(scaled)), mean.changed(with_more(shift)), rstd]
 

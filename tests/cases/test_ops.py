@@ -45,6 +45,7 @@ def refusals():
     return [(case, call, {each.rule for each in violations(call)}) for case, call in calls]
 
 
+@pytest.mark.slow
 def test_a_refusal_breaks_one_rule():
     # Rank 9 is no matrix either, and some dtypes cannot even be promoted or cast.
     inseparable = [

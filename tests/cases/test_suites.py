@@ -45,6 +45,7 @@ def test_an_operator_with_an_axis_gets_each_at_each_rank_and_each_past_16_bits(s
 
 
 @pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.slow
 def test_a_kernel_that_is_wrong_in_one_corner_fails_there(cli, name):
     suite, api, _, corner = KERNELS[name]
     backend = ["--backend", f"{WRONG_KERNELS}:make", "--device", name]
@@ -69,6 +70,7 @@ def test_rows_take_the_places_in_turn_along_any_axis():
     assert draw(reshaped(spec, ()), "", (0, 0)) == 9
 
 
+@pytest.mark.slow
 def test_a_placed_value_survives_shrinking_and_its_case_file(cli, case_file):
     placed = {"value": "-inf", "places": ["all-but-last"]}
     backend = ["--backend", f"{WRONG_KERNELS}:make", "--device", "masked-block"]

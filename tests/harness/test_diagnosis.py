@@ -53,6 +53,7 @@ def test_a_table_that_passes_zeros_is_not_recommended():
     assert "mixed" not in message("aclnnSin", tiny, got=np.zeros_like(tiny))
 
 
+@pytest.mark.slow
 def test_each_mistake_is_named():
     x, left, right = normal(16, 70), normal(32, 1030, dtype=np.float16), normal(1030, 32, dtype=np.float16)
     erf_gelu = x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2)))
@@ -76,6 +77,7 @@ def test_each_mistake_is_named():
         assert words in message(*call, got=got)
 
 
+@pytest.mark.slow
 def test_other_mistakes_get_no_guess():
     x, left, right = normal(16, 70), normal(32, 1030, dtype=np.float16), normal(1030, 32, dtype=np.float16)
     holed = left.copy()

@@ -94,6 +94,7 @@ def test_check_takes_attributes_lists_in_place_forms_and_absent_outputs(cli, tmp
 
 
 @pytest.mark.parametrize("reference", ["aclnnSqrt", "numpy:sqrt", "mine.py:root", "torch:sqrt"])
+@pytest.mark.slow
 def test_check_takes_a_reference(cli, tmp_path, square_roots, reference):
     if reference.startswith("torch"):
         pytest.importorskip("torch")
@@ -251,6 +252,7 @@ def test_every_format_holds_the_narrow_floats(tmp_path, dtype, code):
         assert (read.dtype, read.tobytes()) == (values.dtype, values.tobytes()), path.name
 
 
+@pytest.mark.slow
 def test_bad_files_are_refused_with_their_cause(cli, tmp_path):
     np.save(tmp_path / "good.npy", normal(4, 6))
     whole = (tmp_path / "good.npy").read_bytes()

@@ -49,6 +49,7 @@ def test_no_built_in_case_is_weak_by_accident(cli):
     assert [name for name, row in rows.items() if row.get("is_inconclusive")] == []
 
 
+@pytest.mark.slow
 def test_a_tail_fault_shrinks_to_its_smallest_size_and_fails_again(cli, case_file):
     fault = ["--fault", "drop-vector-tail:Add"]
     assert cli("run", case_file(add_case("large", size=300_007)), *fault, "--seed", 5).code == 1
@@ -74,6 +75,7 @@ def test_fuzzing_the_clean_simulator_finds_nothing(cli):
 
 
 @pytest.mark.parametrize("fault", ["drop-tail:Sqrt", "crash:Sqrt:float16", "hang:Sqrt:bfloat16"])
+@pytest.mark.slow
 def test_fuzzing_survives_and_saves_what_it_finds(cli, fault):
     options = ["--fault", fault, "--timeout", 0.1, "--no-precheck"]
     done = cli("fuzz", "aclnnSqrt", "--count", 200, "--seed", 1, "--maxfail", 2, *options)

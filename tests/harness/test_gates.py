@@ -69,6 +69,7 @@ def test_sweeps_and_fuzzing_have_the_same_gate(cli, command, fault, reason):
     assert cli(*command, "--fault", f"{fault}:Silu", "--max-skips", f"{reason}=999").code == 0
 
 
+@pytest.mark.slow
 def test_fuzzing_that_runs_out_of_time_has_still_tested_something(cli):
     done = cli("fuzz", "abs", "--time", 0.001)
     assert (done.code, done.summary["verified"] > 0) == (0, True)
@@ -117,6 +118,7 @@ def test_a_call_of_which_nothing_is_judged_never_shows_zero_ulp(cli, case_file):
         assert_correct("aclnnSin", np.float32([1e9]), got=np.float32([7]))
 
 
+@pytest.mark.slow
 def test_a_misspelt_key_of_a_back_end_is_named(cli, tmp_path):
     (tmp_path / "own.py").write_text(
         "import numpy as np\n"

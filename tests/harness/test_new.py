@@ -131,6 +131,7 @@ def damp_golden(x, bias=None, *, damping_rate=0.5, **kwargs):
 """
 
 
+@pytest.mark.slow
 def test_a_kernels_golden_gives_the_signature_and_finds_a_fault(cli, tmp_path):
     (tmp_path / "golden.py").write_text(KERNEL_GOLDEN)
     (tmp_path / "plugins").mkdir()
@@ -166,6 +167,7 @@ def test_a_header_is_matched_to_a_kernels_golden(cli, tmp_path):
         ("aclnnInplaceLift", "m:selfRef s:by", "(x, by, **_): x.add_(by.item())"),
     ],
 )
+@pytest.mark.slow
 def test_an_entry_points_golden_gets_torch_tensors_and_may_work_in_place(cli, tmp_path, api, short, method):
     pytest.importorskip("torch")
     (tmp_path / "golden.py").write_text(

@@ -112,6 +112,7 @@ def plugin(tmp_path):
 
 
 @pytest.mark.parametrize("name", PLUGINS)
+@pytest.mark.slow
 def test_the_right_kernel_passes_and_the_wrong_one_fails(cli, plugin, monkeypatch, name):
     done = cli("run", "mine", *plugin(PLUGINS[name]))
     assert (done.code, done.outcomes) == (0, {("pass", None)}), done.output
@@ -120,6 +121,7 @@ def test_the_right_kernel_passes_and_the_wrong_one_fails(cli, plugin, monkeypatc
     assert (done.code, {verdict for verdict, _ in done.outcomes}) == (1, {"pass", "fail"})
 
 
+@pytest.mark.slow
 def test_one_generator_serves_refusals_fuzzing_and_shrinking(cli, plugin, monkeypatch):
     options = plugin(PLUGINS["rule-and-samples"])
     groups = {name.split("/")[1] for name in cli("run", "mine", "-k", "refused", *options).rows}

@@ -63,6 +63,7 @@ def rude(case_file, tmp_path):
 
 
 @pytest.mark.parametrize(("habit", "verdict"), [("fork", "pass"), ("crash", "crash"), ("hang", "timeout")])
+@pytest.mark.slow
 def test_nothing_that_a_back_end_starts_outlives_the_run(cli, rude, tmp_path, habit, verdict):
     done = cli(*rude, habit, "--timeout", 0.5)
     assert [row["verdict"] for row in done.rows.values()] == ["pass", verdict, "pass"]
@@ -107,6 +108,7 @@ def test_a_closed_output_loses_no_report(case_file, tmp_path, redirection):
     assert len((tmp_path / "opsim-report/results.jsonl").read_text().splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_file_names_need_not_be_utf_8(cli, case_file, tmp_path):
     odd = os.fsdecode("用例".encode("gbk"))
     home = tmp_path / odd

@@ -33,6 +33,7 @@ def test_every_suite_passes_on_each_soc_and_covers_the_host_files(cli, tmp_path,
         ("crash", ("crash", "SIGSEGV")),
     ],
 )
+@pytest.mark.slow
 def test_a_lost_worker_costs_one_case_and_no_coverage(cli, case_file, fault, outcome):
     cases = [add_case(f"{index}", size=index + 1) for index in range(40)]
     cases.insert(20, add_case("victim", "int8", alpha=2))
@@ -83,6 +84,7 @@ def test_a_stopped_run_keeps_its_results_and_leaves_no_process(cli, case_file, t
     assert cli("run", files).code == 0
 
 
+@pytest.mark.slow
 def test_selection_verbosity_and_maxfail(cli, case_file):
     files = case_file(add_case("a b"), add_case("a"), add_case("ab", "float16"), add_case("c", "float16"))
     for expression, ids in {"a b": ["a b"], "a": ["a"], "float16 and not (c or zz)": ["ab"]}.items():

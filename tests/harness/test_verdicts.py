@@ -56,6 +56,7 @@ def test_wrong_statuses_fail_either_way(cli, case_file):
     assert "alpha cannot be cast" in done.rows["refused"]["message"]
 
 
+@pytest.mark.slow
 def test_a_silent_kernel_is_skipped_and_its_neighbours_are_judged(cli):
     done = cli("run", "add", "--fault", "no-output:Add:bfloat16")
     assert (done.code, done.outcomes) == (1, {("pass", None), ("skip", "no-output")})
@@ -66,6 +67,7 @@ def test_a_silent_kernel_is_skipped_and_its_neighbours_are_judged(cli):
     assert judged >= {"Axpy:aicore", "Add:aicore"}
 
 
+@pytest.mark.slow
 def test_without_the_pre_check_a_silent_kernel_fails(cli, case_file):
     refusal = add_case("refusal") | {"expect": {"status": 161001}, "null": "executor"}
     files = case_file(add_case("x"), refusal)

@@ -101,6 +101,7 @@ def not_passed(done):
     return {name: row["reason"] for name, row in done.rows.items() if row["verdict"] != "pass"}
 
 
+@pytest.mark.slow
 def test_the_simulator_and_a_c_library_get_every_argument(cli, case_file):
     program("g++")
     name = case_file(*CASES, *REFUSED)
@@ -174,6 +175,7 @@ def test_generated_ids_are_safe_in_a_shell_and_distinct(cli):
     assert len(modes) == 8 and {"tanh", "", "null", "%6Eull", "a%2520b"} < modes
 
 
+@pytest.mark.slow
 def test_a_shrunk_case_keeps_every_argument_and_reads_back(cli, case_file, tmp_path):
     name = case_file(case("wrong", "aclnnEcho", ECHO, mode=AWKWARD, noteOptional={"text": "null"}))
     cli("run", name, *PLUGIN, "--fault", "drop-tail:Echo", "--no-precheck")

@@ -19,11 +19,13 @@ def gelu_backward_with(flaw):
     return {"aclnnGeluBackwardV2": gelu_backward}
 
 
+@pytest.mark.slow
 def test_the_textbook_formulas_pass_in_float32(judge):
     assert judge("gelu_backward_v2", "gelu_backward_with", "none").code == 0
 
 
 @pytest.mark.parametrize("flaw", ["always-tanh", "always-erf", "cube-not-derived", "only-the-gate"])
+@pytest.mark.slow
 def test_a_wrong_gelu_backward_fails(judge, flaw):
     assert ("fail", "accuracy") in judge(
         "gelu_backward_v2", "gelu_backward_with", flaw, "--maxfail", 1

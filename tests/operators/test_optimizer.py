@@ -30,6 +30,7 @@ def adam_w_with(flaw):
     return {"aclnnApplyAdamW": step}
 
 
+@pytest.mark.slow
 def test_another_adam_w_passes(judge):
     assert judge("apply_adam_w", "adam_w_with", "none").code == 0
 
@@ -37,6 +38,7 @@ def test_another_adam_w_passes(judge):
 @pytest.mark.parametrize(
     "flaw", ["v-not-updated", "powers-of-the-last-step", "no-amsgrad", "no-maximize", "eps-in-the-root"]
 )
+@pytest.mark.slow
 def test_a_wrong_adam_w_fails(judge, flaw):
     assert "fail" in {
         verdict

@@ -45,6 +45,7 @@ def test_a_wrong_quantizer_fails(judge, flaw):
     assert ("fail", "accuracy") in judge("dynamic_quant", "quantizer_with", flaw, "--maxfail", 1).outcomes
 
 
+@pytest.mark.slow
 def test_only_the_older_chips_may_scale_in_float16(judge):
     for soc, code in (("ascend310p", 0), ("ascend910b", 1)):
         assert judge("dynamic_quant", "quantizer_with", "in-float16", "--soc", soc).code == code

@@ -36,6 +36,7 @@ def topk_with(flaw):
     return {"aclnnTopk": topk}
 
 
+@pytest.mark.slow
 def test_other_ties_and_any_order_of_an_unsorted_result_pass(judge):
     assert judge("topk", "topk_with", "none").code == 0
 
@@ -56,6 +57,7 @@ def test_a_wrong_topk_fails(judge, flaw):
     ).outcomes
 
 
+@pytest.mark.slow
 def test_only_the_first_generation_may_sort_in_float16(judge):
     for soc, code in (("ascend910", 0), ("ascend910b", 1)):
         assert (

@@ -79,6 +79,7 @@ def test_a_guarded_destination_leaves_other_faults_to_the_program(run, scenario,
     assert (done.returncode, "opsim: error" in done.stderr) == (code, False)
 
 
+@pytest.mark.slow
 def test_exec_fails_for_each_kind_and_for_nothing_else(cli, monkeypatch, tmp_path_factory):
     program("g++")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))

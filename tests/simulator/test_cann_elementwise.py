@@ -27,6 +27,7 @@ def verdicts(done):
 
 
 @pytest.mark.parametrize("device", ["GELU_AS_DOCUMENTED", "GELU_IN_FLOAT32", "GELU_AS_LOGISTIC"])
+@pytest.mark.slow
 def test_each_way_to_compute_the_tanh_form_of_gelu_passes(cli, device):
     done = cli("run", "gelu", "-k", "not size", "--backend", f"{STAND_INS}:{device}")
     assert done.summary["counts"]["pass"] > 50
