@@ -12,12 +12,12 @@ _HALF_MAX = np.float32(65504)
 
 def _run_wide(run: KernelFunction, launch: Launch) -> list[tuple[Array, Array]]:
     """Run the kernel, and return each 16-bit output with its float32 result for the caller to round."""
-    if BY_NUMPY[launch.outputs[0].dtype] not in HALVES:
-        run(launch)
-        return []
-    wide = [np.empty(output.shape, np.float32) for output in launch.outputs]
+    wide = [
+        np.empty(output.shape, np.float32) if BY_NUMPY[output.dtype] in HALVES else output
+        for output in launch.outputs
+    ]
     run(launch.but(outputs=wide))
-    return list(zip(launch.outputs, wide))
+    return [(output, result) for output, result in zip(launch.outputs, wide) if result is not output]
 
 
 @fault("Add:bfloat16")

@@ -133,12 +133,15 @@ def closer_roundings(
     roundings = estimates.astype(np.float64)
     if misses is not None:
         needs = misses.reshape(-1)
+        is_hopeless = needs * estimates > 2 * min(length, LONGEST_CHAIN)
         if length > LONGEST_CHAIN:
             # It would take seconds to examine a result that is far past even the worst case.
-            is_hopeless = needs * estimates > 2 * LONGEST_CHAIN
             roundings[is_hopeless], needs = LONGEST_CHAIN, np.where(is_hopeless, 0, needs)
         wanted = np.flatnonzero(needs)
-        chosen = wanted[np.argsort(-needs[wanted])[:most]]
+        worst_first = wanted[np.argsort(-needs[wanted])]
+        # A hopeless sum fails whatever is found, so a few are enough to report a true bound.
+        hopeless = worst_first[is_hopeless[worst_first]][:_FEWEST_SUMS_EXAMINED]
+        chosen = np.concatenate([hopeless, worst_first[~is_hopeless[worst_first]][:most]])
     else:
         chosen = wanted = np.arange(sizes.size)
         if len(terms.factors) > 1 and sizes.size > most:
