@@ -1,0 +1,1 @@
+"""Users' C++ on the simulator: the headers that it compiles against, and the Python behind them."""

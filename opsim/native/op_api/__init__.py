@@ -1,0 +1,1 @@
+"""A hand-written aclnn API: its headers, its objects, and running its two phases."""

@@ -1,0 +1,1 @@
+"""OpDefs, shape inference and tiling: their headers, and calling them."""
