@@ -1,0 +1,1 @@
+"""`--source`: finding the files of an operator folder, building them, and loading the result."""
