@@ -1,5 +1,6 @@
 """aclOpExecutor: a finished plan, its workspace layout, and running it on device memory."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -28,10 +29,11 @@ class Executor(Handle):
         size = scratch = 0
         for step in plan.steps:
             scratch = max(scratch, step.tiling.workspace)
-            for tensor in step.outputs:
-                if tensor.is_temporary:
-                    self._offsets[tensor] = size
-                    size += _piece(storage_bytes(tensor.dtype, tensor.size))
+            # Real host code may read a temporary that nothing wrote, or write one twice.
+            for tensor in step.outputs + step.inputs:
+                if tensor.is_temporary and (owner := tensor.base or tensor) not in self._offsets:
+                    self._offsets[owner] = size
+                    size += _piece(storage_bytes(owner.dtype, max(owner.size, math.prod(owner.storage_shape))))
         self._scratch_offset = size
         self.workspace_size = size + _piece(scratch)
 
@@ -42,9 +44,9 @@ class Executor(Handle):
         faults: Sequence[StepFault] = machine.faults
         tasks: list[Task] = []
         for step in self.plan.steps:
+            owners = [tensor.base or tensor for tensor in step.inputs + step.outputs]
             addresses = [
-                workspace + self._offsets[tensor] if tensor.is_temporary else tensor.address
-                for tensor in step.inputs + step.outputs
+                workspace + self._offsets[owner] if owner.is_temporary else owner.address for owner in owners
             ]
             run = step.kernel.run
             for fault in faults:

@@ -4,10 +4,14 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from opsim.dtypes import Array, DType
 from opsim.formats import Format
+from opsim.runtime.errors import AclError
 from opsim.runtime.streams import Handle
 from opsim.shapes import Shape, contiguous_strides, is_contiguous, span
+from opsim.status import Status
 
 
 class Tensor(Handle):
@@ -15,6 +19,7 @@ class Tensor(Handle):
 
     constant: Array | None = None
     is_temporary = False
+    base: "Tensor | None" = None  # the tensor whose storage this one views, if it has none of its own
     name = "an intermediate tensor"
 
     def __init__(
@@ -54,8 +59,37 @@ class Tensor(Handle):
         tensor.name = self.name
         return tensor
 
+    def view(
+        self,
+        shape: Shape,
+        dtype: DType,
+        strides: Shape | None = None,
+        offset: int = 0,
+        layout: Format = Format.ND,
+        storage_shape: Shape | None = None,
+    ) -> "Tensor":
+        """Describe the same storage in another way, wherever it lies at the launch.
+
+        The offset counts from the start of the storage, and not from this tensor's own offset.
+        """
+        tensor = Tensor(shape, dtype, strides, offset, layout, storage_shape)
+        tensor.base, tensor.name, tensor.is_temporary = self.base or self, self.name, self.is_temporary
+        if tensor.base.constant is not None:
+            tensor.constant = _part_of_constant(tensor.base.constant, tensor)
+        return tensor
+
     def __repr__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
+
+
+def _part_of_constant(values: Array, part: Tensor) -> Array:
+    width = part.dtype.size
+    first, stop = part.span
+    if first < 0 or stop * width > values.nbytes:
+        raise AclError(Status.ACLNN_ERR_INNER, f"The view {part} leaves the constant that it is made of.")
+    data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+    strides = [stride * width for stride in part.strides]
+    return np.ndarray(part.shape, part.dtype.numpy, data, part.offset * width, strides)
 
 
 class NamedTensor(Tensor):
