@@ -1,0 +1,1 @@
+add_modules_sources(OPTYPE scaled_diff ACLNNTYPE aclnn_exclude)

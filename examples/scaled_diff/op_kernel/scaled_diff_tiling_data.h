@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+
+// The lengths count elements.
+struct ScaledDiffTilingData {
+    int64_t total;
+    int64_t perCore;
+    int64_t perTile;
+    float scale;
+};
