@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -17,20 +16,12 @@ from opsim.cfront.sources import headers, library_source
 from opsim_cases.errors import InputError
 from opsim_harness.plugin_loading import installed_plugins
 from opsim_harness.storage import OutputFolder
+from opsim_harness.toolchain import cache_folder, cache_key, find_compiler
 from opsim_reports.text import printable
 
 LIBRARY = "libopsim.so"
 CANN_LIBRARIES = ("ascendcl", "acl_rt", "nnopbase", "opapi", "opapi_math", "opapi_nn", "cust_opapi")
 _KEPT_SECONDS = 30 * 24 * 3600
-
-
-def find_compiler(is_c: bool = False) -> list[str]:
-    variable, names = ("CC", ("cc", "gcc", "clang")) if is_c else ("CXX", ("g++", "c++", "clang++"))
-    chosen = shlex.split(os.environ.get(variable, "")) or [next(filter(shutil.which, names), "")]
-    if not shutil.which(chosen[0]):
-        wanted = chosen[0] or f"{'C' if is_c else 'C++'} compiler ({', '.join(names)})"
-        raise InputError(f"no {wanted} was found; install a compiler, or name one in ${variable}")
-    return chosen
 
 
 def source_with(plugins: Sequence[str]) -> str:
@@ -64,20 +55,10 @@ def _library(source: str, home: Path) -> bytes:
         return Path(scratch, LIBRARY).read_bytes()
 
 
-def _cache() -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opsim")
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder.resolve()
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
-
-
 def cached_sdk() -> Path:
     """Built aside and renamed into place, so that concurrent runs see all of it or none."""
     source = library_source()
-    home = _cache() / f"sdk-{_key(source, headers(), os.uname().machine)}"
+    home = cache_folder() / f"sdk-{cache_key(source, headers(), os.uname().machine)}"
     if not home.exists():
         with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
             write_sdk(Path(scratch, "sdk"), source, home)
@@ -99,7 +80,7 @@ def compile_program(sources: Sequence[Path], flags: Sequence[str]) -> Path:
     # A library named in the flags can change without the text doing so.
     is_cacheable = not any(flag.startswith(("-l", "-L")) or os.path.exists(flag) for flag in flags)
     stamp = os.stat(shutil.which(compiler[0]) or compiler[0]).st_mtime_ns if is_cacheable else time.time_ns()
-    binary = _cache() / f"program-{_key(command, hashlib.sha256(text).digest(), stamp)}"
+    binary = cache_folder() / f"program-{cache_key(command, hashlib.sha256(text).digest(), stamp)}"
     if not binary.exists():
         with tempfile.TemporaryDirectory(dir=binary.parent) as scratch:
             _compile([*command, str(sdk / "lib64" / LIBRARY), "-lm", "-o", f"{scratch}/program"], sources)

@@ -7,6 +7,7 @@ from pathlib import Path
 from opsim_cases.errors import InputError
 from opsim_harness.backends.protocol import Target
 from opsim_harness.runs.gates import Gates
+from opsim_harness.toolchain import usable_cores
 from opsim_reports.model import Summary
 
 _MOST_WORKERS = 16
@@ -31,8 +32,7 @@ class Request:
     repeats: int = 1
 
     def workers_for(self, target: Target) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.workers or len(target.devices) or min(cores, _MOST_WORKERS)
+        return self.workers or len(target.devices) or min(usable_cores(), _MOST_WORKERS)
 
     def measure_as(self, earlier: Summary, folder: Path) -> None:
         """Coverage goes on as in the stored run in `folder`, unless told otherwise."""
