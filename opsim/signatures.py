@@ -27,6 +27,9 @@ class Contract:
     socs: Collection[Soc] = ALL_SOCS
     cann: Answers = field(default_factory=dict)  # where CANN does not answer a rule in the usual way
     takes_any_rank: bool = False
+    # It was inferred from the operator's source, which may well refuse a call that it allows.
+    is_inferred: bool = False
+    unsupported: str = ""  # why no call of it can be made
 
 
 @dataclass(eq=False)
@@ -41,6 +44,7 @@ class Signature:
     # The kernel behind it, if that has another name, and what the kernel calls its attributes.
     kernel: str = ""
     kernel_attributes: Mapping[str, str] = field(default_factory=dict)
+    kernel_inputs: tuple[str, ...] = ()  # the parameters behind the kernel's inputs, if some are no tensors
     source: "Signature | None" = None  # the form from which this one is derived
     derived: tuple["Signature", ...] = ()
     family: str = ""  # the name of its file in each package; empty for a plugin's operator

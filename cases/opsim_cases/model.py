@@ -51,6 +51,8 @@ class Expectation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknow
     signed_zero: bool = False  # -0 and +0 must not be confused
     # CANN's own code is not known to answer so, and may crash, so the call is not sent to a real library.
     is_simulator_only: bool = msgspec.field(default=False, name="is_overlooked")
+    # Nothing is allocated or launched, and the host code may refuse the call. It only must not break.
+    is_first_phase_only: bool = False
 
 
 class Close(msgspec.Struct, frozen=True, gc=False):
@@ -86,7 +88,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def compares_values(self) -> bool:
-        return not (self.expect.status or self.expect.launch_status)
+        return not (self.expect.status or self.expect.launch_status or self.expect.is_first_phase_only)
 
     def but(self, **changes: Any) -> "Case":
         return msgspec.structs.replace(self, **changes)

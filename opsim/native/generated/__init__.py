@@ -1,0 +1,1 @@
+"""The API that CANN generates from an OpDef."""
