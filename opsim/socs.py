@@ -45,6 +45,11 @@ class Soc:
         return self.arch in (1001, 2002, 3002)
 
     @cached_property
+    def hf32_bits(self) -> int:
+        """Return the bits of mantissa that its cube keeps of a float32 in the mode HF32."""
+        return 10 if self.is_regbase else 11
+
+    @cached_property
     def flushes_subnormals(self) -> bool:
         """Tell whether its logarithm, root and division take a float32 subnormal for 0 by default."""
         return self.arch == 3510

@@ -31,10 +31,10 @@ def batch_matmul(launch: Launch) -> None:
 
 def _factors(launch: Launch) -> list[Array]:
     bits = launch.attributes["hf32_bits"]
-    return [_to_hf32(widen(factor), bits) if bits else widen(factor) for factor in launch.inputs]
+    return [to_hf32(widen(factor), bits) if bits else widen(factor) for factor in launch.inputs]
 
 
-def _to_hf32(values: Array, mantissa_bits: int) -> Array:
+def to_hf32(values: Array, mantissa_bits: int) -> Array:
     """Round half away from zero."""
     dropped = 23 - mantissa_bits
     bits = (values.view(np.uint32) + np.uint32(1 << (dropped - 1))) >> dropped << dropped

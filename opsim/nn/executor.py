@@ -31,9 +31,11 @@ class Executor(Handle):
             scratch = max(scratch, step.tiling.workspace)
             # Real host code may read a temporary that nothing wrote, or write one twice.
             for tensor in step.outputs + step.inputs:
-                if tensor.is_temporary and (owner := tensor.base or tensor) not in self._offsets:
+                owner = tensor.base or tensor
+                if owner.is_temporary and owner.moved_to is None and owner not in self._offsets:
                     self._offsets[owner] = size
-                    size += _piece(storage_bytes(owner.dtype, max(owner.size, math.prod(owner.storage_shape))))
+                    count = max(owner.size, math.prod(owner.storage_shape))
+                    size += _piece(storage_bytes(owner.dtype, count))
         self._scratch_offset = size
         self.workspace_size = size + _piece(scratch)
 
@@ -44,10 +46,7 @@ class Executor(Handle):
         faults: Sequence[StepFault] = machine.faults
         tasks: list[Task] = []
         for step in self.plan.steps:
-            owners = [tensor.base or tensor for tensor in step.inputs + step.outputs]
-            addresses = [
-                workspace + self._offsets[owner] if owner.is_temporary else owner.address for owner in owners
-            ]
+            addresses = [self._address(tensor, workspace) for tensor in step.inputs + step.outputs]
             run = step.kernel.run
             for fault in faults:
                 if fault.drops_launch(self.plan, step):
@@ -56,6 +55,14 @@ class Executor(Handle):
             scratch = workspace + self._scratch_offset
             tasks.append(partial(self._execute, machine.memory, step, addresses, scratch, run))
         return tasks
+
+    def _address(self, tensor: Tensor, workspace: int) -> int:
+        owner = tensor.base or tensor
+        if not owner.is_temporary:
+            return owner.address
+        if (target := owner.moved_to) is not None:
+            return self._address(target, workspace) + storage_bytes(target.dtype, target.offset)
+        return workspace + self._offsets[owner]
 
     def _execute(
         self, memory: DeviceMemory, step: Step, addresses: Sequence[int], scratch: int, run: KernelFunction

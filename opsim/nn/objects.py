@@ -19,7 +19,9 @@ class Tensor(Handle):
 
     constant: Array | None = None
     is_temporary = False
+    shows_strides = False  # Real kernels and tilings take any other tensor for a contiguous one.
     base: "Tensor | None" = None  # the tensor whose storage this one views, if it has none of its own
+    moved_to: "Tensor | None" = None  # A temporary may be laid where a contiguous output begins.
     name = "an intermediate tensor"
 
     def __init__(

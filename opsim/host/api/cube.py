@@ -45,7 +45,7 @@ def multiply(
 ) -> Tensor:
     hf32_bits = 0
     if dtype is FLOAT32 and math_type in (CubeMath.ALLOW_FP32_DOWN_PRECISION, CubeMath.USE_HF32):
-        hf32_bits = 10 if plan.soc.is_regbase else 11
+        hf32_bits = plan.soc.hf32_bits
     factors = load(plan, left, dtype), load(plan, right, dtype)
     is_plain = len(left.shape) == len(right.shape) == 2 and shape == (left.shape[0], right.shape[1])
     route = MATMUL if is_plain else BATCH_MATMUL

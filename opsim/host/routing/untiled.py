@@ -33,7 +33,7 @@ def launch(plan: Plan, kernel: str, own_kernel: Kernel | None = None, **keywords
         "results": [place for _, place in targets],
         "writes_one_list": [param.kind for param in plan.signature.outputs] == [ParamKind.TENSOR_LIST],
     }
-    route = Route(kernel, tiler=_one_block, aicpu_tiler=_one_block, own_kernel=own_kernel)
+    route = Route(kernel, tiler=one_block, aicpu_tiler=one_block, own_kernel=own_kernel)
     route.queue(plan, inputs, results, attributes)
     for result, (out, _) in zip(results, targets):
         if result is not out:
@@ -77,5 +77,5 @@ def _load_arguments(plan: Plan) -> tuple[list[Operand], list[Any]]:
     return inputs, arguments
 
 
-def _one_block(context: TilingContext) -> Tiling:
+def one_block(context: TilingContext) -> Tiling:
     return Tiling(block_count=1)

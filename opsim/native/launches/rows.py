@@ -1,0 +1,45 @@
+"""Holding a launch against the rows of dtypes and formats in its OpDef. Each row is one kernel binary."""
+
+from opsim.formats import Format
+from opsim.native.launches.findings import refusal
+from opsim.native.launches.operands import describe
+from opsim.native.nodes import Node
+from opsim.native.observations import Finding
+from opsim.native.op_host.definitions import OpDef, OperandDef, Operands
+from opsim.nn.objects import Tensor
+from opsim.nn.plan import flatten
+from opsim.status import Status
+
+
+def check_row(node: Node, definition: OpDef, operands: Operands) -> None:
+    """Fail the launch unless one row has the dtype and format of every tensor."""
+    # A binary is chosen by the first tensor of a list.
+    given = [
+        (declared, tensor)
+        for side, values in ((operands.inputs, node.inputs), (operands.outputs, node.outputs))
+        for declared, value in zip(side, values)
+        if value is not None and declared.dtypes
+        for tensor in flatten([value])[:1]
+    ]
+    row_count = max((len(declared.dtypes) for declared, _ in given), default=1)
+    if any(all(_fits(declared, row, tensor) for declared, tensor in given) for row in range(row_count)):
+        return
+    finding = Finding(
+        reason="tiling",
+        rule="dtype-row",
+        place=node.place or definition.place,
+        other_place=definition.place if node.place else "",
+        message=f"No kernel for {describe(node)}: its OpDef has no row with these dtypes and formats.",
+        remedy="Add the row to the OpDef, cast the operands before the launch, or refuse the call.",
+    )
+    raise refusal(Status.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, "EZ1009", finding)
+
+
+def _fits(declared: OperandDef, row: int, tensor: Tensor) -> bool:
+    if row >= len(declared.dtypes) or declared.dtypes[row] is not tensor.dtype:
+        return False
+    if row >= len(declared.formats):
+        return True
+    # Where some row has ND, CANN takes any format that no row names for ND.
+    counts_as_nd = tensor.format not in declared.formats and Format.ND in declared.formats
+    return declared.formats[row] is (Format.ND if counts_as_nd else tensor.format)
