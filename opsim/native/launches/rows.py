@@ -11,8 +11,8 @@ from opsim.nn.plan import flatten
 from opsim.status import Status
 
 
-def check_row(node: Node, definition: OpDef, operands: Operands) -> None:
-    """Fail the launch unless one row has the dtype and format of every tensor."""
+def has_row(node: Node, operands: Operands) -> bool:
+    """Tell whether one row has the dtype and format of every tensor."""
     # A binary is chosen by the first tensor of a list.
     given = [
         (declared, tensor)
@@ -22,7 +22,11 @@ def check_row(node: Node, definition: OpDef, operands: Operands) -> None:
         for tensor in flatten([value])[:1]
     ]
     row_count = max((len(declared.dtypes) for declared, _ in given), default=1)
-    if any(all(_fits(declared, row, tensor) for declared, tensor in given) for row in range(row_count)):
+    return any(all(_fits(declared, row, tensor) for declared, tensor in given) for row in range(row_count))
+
+
+def check_row(node: Node, definition: OpDef, operands: Operands) -> None:
+    if has_row(node, operands):
         return
     finding = Finding(
         reason="tiling",
