@@ -85,6 +85,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     golden: dict[str, TensorSpec] | None = None  # by output name
     choices: dict[str, Any] | None = None  # those of the operator's sample generator, if that made the case
     got: dict[str, TensorSpec] | None = None  # outputs to judge in place of a back end's, by name
+    cores: int | None = None  # the vector cores of the chip, if not the SoC's usual number
 
     @property
     def compares_values(self) -> bool:
@@ -100,6 +101,8 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             content += _encode((self.tolerance, self.golden, self.seed))
         if self.got:
             content += _encode(self.got)
+        if self.cores:
+            content += _encode(self.cores)
         return hashlib.blake2b(content, digest_size=4).hexdigest()
 
 

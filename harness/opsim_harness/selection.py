@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from opsim.registry import SIGNATURES, suites
-from opsim.socs import SOCS
+from opsim.socs import SOCS, Soc
 from opsim_cases.errors import InputError, suggest
 from opsim_cases.model import Case, first_tensor
 from opsim_cases.readers import read_cases
@@ -21,10 +21,26 @@ from opsim_harness.plugin_loading import load_plugins
 from opsim_reports.model import FILE_PREFIX, Settings
 from opsim_reports.text import storable
 
+PATH_SETTINGS = ("binaries", "libraries", "plugins", "source_folders")
+
 
 class Selected(msgspec.Struct, frozen=True, gc=False):
     case: Case
     source: str
+
+
+class Suites:
+    """The generated cases that a run can have."""
+
+    def names(self) -> list[str]:
+        """List the suites that run if none is named."""
+        return list(suites())
+
+    def cases(self, name: str, soc: Soc) -> Iterable[Case]:
+        return suite_cases(name, soc)
+
+    def lacks_oracle(self, api: str) -> bool:
+        return False
 
 
 def main_dtype(case: Case) -> str:
@@ -32,11 +48,11 @@ def main_dtype(case: Case) -> str:
     return str(tensor.dtype) if tensor else ""
 
 
-def select(settings: Settings) -> list[Selected]:
+def select(settings: Settings, offered: Suites | None = None) -> list[Selected]:
     """Every source is read and checked before anything runs."""
     places: dict[str, str] = {}
     found = []
-    for selected, place in _load(settings):
+    for selected, place in _load(settings, offered or Suites()):
         name = selected.case.id
         if name in places:
             raise InputError(f"{place}: duplicate id {name!r}, first used at {places[name]}")
@@ -58,14 +74,14 @@ def select(settings: Settings) -> list[Selected]:
     return found
 
 
-def _load(settings: Settings) -> Iterator[tuple[Selected, str]]:
+def _load(settings: Settings, offered: Suites) -> Iterator[tuple[Selected, str]]:
     known, read = suites(), set()
-    names = dict.fromkeys(settings.sources or known)
+    names = dict.fromkeys(settings.sources or offered.names())
     files = {name: _files(Path(name)) for name in names if not _is_generated(name)}
     stems = Counter(path.stem for path in {path.resolve() for found in files.values() for path, _ in found})
     for name in names:
         if name in known:
-            for case in suite_cases(name, SOCS[settings.soc]):
+            for case in offered.cases(name, SOCS[settings.soc]):
                 yield Selected(case, name), f"the suite {name}"
             continue
         if name.startswith(SWEEP_PREFIX):
@@ -156,10 +172,22 @@ def relocate(settings: Settings, old_base: Path, new_base: Path) -> Settings:
         return f"./{moved}" if moved in suites() else moved
 
     load_plugins([str(old_base / path) for path in settings.plugins])  # their suites are no paths
-    sources = tuple(name if _is_generated(name) else move(name) for name in settings.sources)
-    paths = {name: tuple(map(move, getattr(settings, name))) for name in ("binaries", "libraries", "plugins")}
-    working_folder = settings.working_folder and move(settings.working_folder)
-    return msgspec.structs.replace(settings, sources=sources, working_folder=working_folder, **paths)
+
+    def is_suite(name: str) -> bool:
+        # The suites of a source folder are not known until it is built.
+        return _is_generated(name) or bool(
+            settings.source_folders and name.isidentifier() and not (old_base / name).exists()
+        )
+
+    script, _, function = (settings.reference or "").rpartition(":")
+    return msgspec.structs.replace(
+        settings,
+        sources=tuple(name if is_suite(name) else move(name) for name in settings.sources),
+        working_folder=settings.working_folder and move(settings.working_folder),
+        opbase=settings.opbase and move(settings.opbase),
+        reference=f"{move(script)}:{function}" if script.endswith(".py") else settings.reference,
+        **{name: tuple(map(move, getattr(settings, name))) for name in PATH_SETTINGS},
+    )
 
 
 def with_absolute_sources(settings: Settings) -> Settings:

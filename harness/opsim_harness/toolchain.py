@@ -9,6 +9,10 @@ from pathlib import Path
 from opsim_cases.errors import InputError
 
 
+class BuildError(InputError):
+    """Its message quotes a compiler, over several lines."""
+
+
 def find_compiler(is_c: bool = False) -> list[str]:
     variable, names = ("CC", ("cc", "gcc", "clang")) if is_c else ("CXX", ("g++", "c++", "clang++"))
     chosen = shlex.split(os.environ.get(variable, "")) or [next(filter(shutil.which, names), "")]

@@ -18,6 +18,7 @@ class Call(msgspec.Struct, frozen=True, gc=False):
     soc: Soc
     inputs: tuple[Argument, ...]
     outputs: tuple[Argument, ...]
+    vector_cores: int | None = None  # if the chip has another number than its SoC usually has
 
     @property
     def out(self) -> Any:

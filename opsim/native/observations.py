@@ -8,7 +8,7 @@ from typing import Literal
 class Finding:
     """A broken rule. It fails its case, even if the values are right."""
 
-    reason: Literal["tiling", "shape", "kernel-rule"]
+    reason: Literal["host", "tiling", "shape", "kernel-rule"]
     rule: str  # a stable name, such as `block-count`
     place: str  # the user's file and line, as in `/path/add_tiling.cpp:88`
     other_place: str = ""  # the second line of a hazard or a race
@@ -33,9 +33,11 @@ class Observations:
     tilings: list[TilingRecord] = field(default_factory=list)
     # Each says why the outputs hold no values that could be judged, as when opsim lacks a launched kernel.
     unsupported: list[str] = field(default_factory=list)
+    was_cut_short: bool = False  # It called a function that opsim lacks, so even its status means nothing.
     remarks: list[str] = field(default_factory=list)
     # The op types whose values came from the user's own kernel.
     real_kernels: list[str] = field(default_factory=list)
+    vector_cores: int | None = None  # set before a call that is to run on fewer cores than the SoC has
 
 
 _current = Observations()

@@ -44,6 +44,8 @@ def _folder_of(source: SourceCoverage, digest: Digest) -> Path:
     folders = [Path.cwd()]
     if digest.summary.gcov_build:
         folders += Path(digest.run.folder, digest.summary.gcov_build).resolve().parents
+    for source_folder in digest.summary.settings.source_folders:
+        folders[:0] = Path(digest.run.folder, source_folder).resolve().parents
     simulator = importlib.util.find_spec("opsim")
     if simulator and simulator.origin:
         folders.append(Path(simulator.origin).parents[1])

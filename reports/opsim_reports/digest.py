@@ -25,7 +25,7 @@ _DTYPE_ORDER = (
     *("complex64", "complex128"),
 )
 _ENGINES = {"aicore": "AI Core", "aicpu": "AI CPU"}
-_MOST_NAMED, _MOST_REMARKS = 3, 5
+_MOST_NAMED, _MOST_REMARKS, _MOST_EXAMPLES = 3, 5, 3
 
 
 def tally(rows: Sequence[Row]) -> Tally:
@@ -88,6 +88,13 @@ class Cause:
         title = f"{self.verdict} / {self.reason}" if self.reason else self.verdict
         return f"{title}, intermittent" if self.is_intermittent else title
 
+    @property
+    def examples(self) -> list[Result]:
+        """Give a few of the failures. A finding on one line is given once, by its smallest case."""
+        if self.results[0].place:
+            return [min(self.results, key=lambda result: (not result.elements, result.elements))]
+        return self.results[:_MOST_EXAMPLES]
+
 
 @dataclass
 class AccuracyLine:
@@ -136,6 +143,19 @@ class Digest:
             ]
         return self.summary.warnings + remarks
 
+    @cached_property
+    def whose_values(self) -> str:
+        """Say whose kernels gave the values that a run on users' code verified."""
+        if not self.summary.layers or not self.total.verified:
+            return ""
+        real = sum(result.has_real_kernel and result.is_verified for result in self.results)
+        if not real:
+            return "Every verified value came from opsim's kernels, not from yours."
+        ours = self.total.verified - real
+        return (
+            f"Your kernel gave the values of {count(real, 'verified case')}, and opsim's those of {ours:,}."
+        )
+
     def before(self, api: str, dtype: str) -> Tally | None:
         return self.comparison.cells_before.get(api, {}).get(dtype) if self.comparison else None
 
@@ -153,6 +173,8 @@ class Digest:
     def coverage_header(self) -> list[str]:
         coverage = self.summary.coverage
         kind = "Simulated host file" if coverage.is_simulated else "Host file"
+        if self.summary.layers:
+            kind = "Source file"
         return [kind, *COVERAGE_TITLES[: len(coverage.total.figures)]]
 
     def coverage_rows(self) -> list[list[str]]:
@@ -203,7 +225,12 @@ class Digest:
             for (is_known, verdict, reason, is_intermittent), results in groups.items()
             for part in _split(results)
         ]
-        return sorted(causes, key=lambda cause: (cause.is_known, -len(cause.results)))
+        return sorted(causes, key=_urgency)
+
+
+def _urgency(cause: Cause) -> tuple[bool, bool, bool, int]:
+    """Put findings on a line first, and calls that are only taken too readily last."""
+    return cause.is_known, not cause.results[0].place, cause.reason == "not-refused", -len(cause.results)
 
 
 def _api_order(api: str) -> tuple[bool, str, bool]:
@@ -212,8 +239,11 @@ def _api_order(api: str) -> tuple[bool, str, bool]:
 
 
 def _split(results: list[Result]) -> list[list[Result]]:
-    """Peel off the failures that share the commonest kernel; without plans, split by suite."""
-    parts = []
+    """Group by the user's line, then by the commonest kernel, and split the rest by suite."""
+    by_place: dict[str, list[Result]] = {}
+    for result in results:
+        by_place.setdefault(result.place, []).append(result)
+    results, parts = by_place.pop("", []), list(by_place.values())
     while kernels := Counter(kernel for result in results for kernel in dict.fromkeys(result.kernels)):
         ((commonest, _),) = kernels.most_common(1)
         parts.append([result for result in results if commonest in result.kernels])
@@ -226,7 +256,7 @@ def _split(results: list[Result]) -> list[list[Result]]:
 
 def _describe(results: Sequence[Result]) -> str:
     """Say what they have in common, such as `All 28 use the Add kernel on AI Core; dtype float16`."""
-    traits = []
+    traits = [f"At {results[0].place}"] if results[0].place else []
     shared = [
         kernel
         for kernel in dict.fromkeys(results[0].kernels)

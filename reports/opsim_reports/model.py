@@ -109,6 +109,9 @@ class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     severity: str = ""  # of a failure of accuracy: a Severity
     explanation: str = ""  # the Explanation that fits the failing elements, if one plainly does
     remarks: tuple[str, ...] = ()  # what is worth knowing, but does not change the verdict
+    place: str = ""  # the file and line in the user's code at which it broke a rule or crashed
+    elements: int = 0  # of its largest tensor; given only with a place
+    has_real_kernel: bool = False  # the user's own kernel ran
     meta: Any = None
 
 
@@ -133,6 +136,26 @@ class Settings(msgspec.Struct, frozen=True):
     precheck: bool = True
     strict_padding: bool = False
     working_folder: str | None = None  # in which the run was started
+    source_folders: tuple[str, ...] = ()  # of operators; the rest are about these
+    reference: str | None = None
+    opbase: str | None = None
+    host_only: bool = False
+    no_auto_sync: bool = False
+    sanitize: bool = False
+
+
+class Layer(msgspec.Struct):
+    name: str  # API, Shapes, Tiling or Kernel
+    is_real: bool
+    detail: str  # the user's files, or why opsim stood in
+
+
+class Layers(msgspec.Struct, kw_only=True):
+    """Whose code ran for one operator's folder."""
+
+    operator: str
+    layers: list[Layer]
+    oracle: str
 
 
 class FileCoverage(msgspec.Struct, omit_defaults=True):
@@ -272,6 +295,8 @@ class Summary(msgspec.Struct, kw_only=True):
     scope: list[str] = []  # the sources, as rows name them; empty for every built-in suite
     asked_for: dict[str, list[str]] = {}  # the entry points of each suite or operator that the user named
     providers: dict[str, str] = {}  # the library behind each function
+    layers: list[Layers] = []
+    untested: list[str] = []  # source files that opsim could not build, which fail the gate
     program: str | None = None  # the source file, if the run was an `exec`
     command: list[str] = []  # the arguments of that `exec`, or of `compare`
     warnings: list[str] = []
@@ -280,7 +305,7 @@ class Summary(msgspec.Struct, kw_only=True):
     max_skips: dict[str, int] = {}  # this and the next are kept for `merge`
     strict_baseline: bool = False
     is_narrowed: bool = False  # some cases of its scope were left out by other means than -k
-    measures_coverage: bool = False  # of the simulator's host files
+    measures_coverage: bool = False  # of the simulator's host files, or of a source folder's
     gcov_build: str | None = None  # relative to the output folder
     sweep: Sweep | None = None
     trend: Trend | None = None

@@ -9,11 +9,20 @@ from rich.text import Text
 
 from opsim_reports import markdown, text
 from opsim_reports.digest import Cause, Digest
-from opsim_reports.model import CHANGE_KINDS, REGRESSIONS, Comparison, GateCheck, Result, Settings, Trend
+from opsim_reports.model import (
+    CHANGE_KINDS,
+    REGRESSIONS,
+    Comparison,
+    GateCheck,
+    Layers,
+    Result,
+    Settings,
+    Trend,
+)
 from opsim_reports.trend import Plot
 
 VERDICT_STYLES = {"pass": "green", "skip": "yellow"}
-_MOST_CAUSES, _MOST_EXAMPLES, _MOST_CHANGES = 12, 3, 8
+_MOST_CAUSES, _MOST_CHANGES = 12, 8
 _PIPED_WIDTH = 400
 _MOST_BARS, _BAR_WIDTH = 40, 30
 
@@ -55,6 +64,11 @@ class Terminal:
     def providers(self, providers: dict[str, str]) -> None:
         for path, names in text.by_provider(providers).items():
             self.say(f"{path} supplies {', '.join(names)}", indent=2)
+
+    def layers(self, operators: Iterable[Layers]) -> None:
+        for layers in operators:
+            self.say(f"Layers of {text.printable(layers.operator)}:", "bold")
+            self.say("\n".join(text.layer_lines(layers)), indent=2)
 
     def verdict(self, result: Result) -> None:
         label = result.verdict.upper() + (f" {result.reason}" if result.reason else "")
@@ -114,6 +128,8 @@ class Terminal:
         if rows := digest.coverage_rows():
             self.say()
             self.table(digest.coverage_header, rows)
+            if digest.summary.layers:
+                self.say(text.BRANCHES_DIFFER, "dim")
 
     def _skips(self, digest: Digest) -> None:
         for reason, messages in digest.skips.items():
@@ -134,12 +150,14 @@ class Terminal:
         if cause.is_intermittent:
             label += ", intermittent"
         self.say(f"\n{label}: {text.count(len(cause.results), 'case')}. {cause.pattern}", "bold red")
-        for result in cause.results[:_MOST_EXAMPLES]:
+        if cause.reason in text.REASON_ADVICE:
+            self.say(text.REASON_ADVICE[cause.reason], indent=2)
+        for result in cause.examples:
             self.say(text.printable(result.id), "bold", 2)
             self.say(result.message, indent=4)
             self.say(text.printable(text.replay_command(digest.run, result)), "cyan", 4)
-        if len(cause.results) > _MOST_EXAMPLES:
-            self.say(f"and {len(cause.results) - _MOST_EXAMPLES:,} more", "dim", 2)
+        if more := len(cause.results) - len(cause.examples):
+            self.say(f"and {more:,} more", "dim", 2)
 
     def _trend(self, trend: Trend) -> None:
         self.say("\nThe relative norm of the error, on a logarithmic scale:")
@@ -153,6 +171,7 @@ class Terminal:
         summary, total = digest.summary, digest.total
         self.say()
         self.say(text.device_line(summary.settings), "bold")
+        self.layers(summary.layers)
         counts = ", ".join(f"{number:,} {verdict}" for verdict, number in summary.counts.items())
         self.say(f"{text.count(total.total, 'case')} in {summary.seconds:.1f} s: {counts}")
         weak = f" ({digest.weak:,} of them weak: an idle kernel could pass too)" if digest.weak else ""
@@ -161,6 +180,8 @@ class Terminal:
                 f"Of the passes, {total.verified:,} had their values verified{weak}, "
                 f"and {total.status_only:,} only their status."
             )
+        if digest.whose_values:
+            self.say(digest.whose_values)
         if total.inconclusive:
             self.say(text.inconclusive_line(total.inconclusive), "yellow")
         self.say(f"Reports: {digest.run.folder}/index.html")

@@ -5,9 +5,11 @@ import re
 import shlex
 from collections.abc import Callable
 
-from opsim_reports.model import UNBOUNDED, Pair, Result, Row, Run, Settings, SourceCoverage
+from opsim_reports.model import UNBOUNDED, Layers, Pair, Result, Row, Run, Settings, SourceCoverage
 
 TOO_WIDE = "the bound is too wide to tell a wrong answer from a right one"
+BRANCHES_DIFFER = "Branch totals depend on opsim's macros and on the compiler; a CANN build counts others."
+REASON_ADVICE = {"not-refused": "The code takes calls that its documents rule out. No value is wrong here."}
 _REPEATS_TO_CATCH = 100
 # Controls, line separators, direction overrides, and what XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -33,6 +35,11 @@ def printable(text: str, keep_lines: bool = False) -> str:
 def storable(text: str) -> str:
     """Spell out the bytes of a file's name that are not UTF-8, which JSON cannot hold."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def shown_path(path: os.PathLike[str] | str) -> str:
+    """Write a path from the current folder if it lies under that."""
+    return os.fspath(path).removeprefix(f"{os.getcwd()}/")
 
 
 def share(pair: Pair) -> float:
@@ -79,6 +86,8 @@ def count(number: int, noun: str) -> str:
 def device_line(settings: Settings) -> str:
     if settings.backend == "sim":
         return f"Back end: sim, SoC {settings.soc}. Only the simulator ran; no NPU was involved."
+    if settings.backend == "source":
+        return f"Back end: source, SoC {settings.soc}. Your code ran on the simulator; no NPU was involved."
     if settings.backend == "dump":
         return (
             f"No back end: the outputs came from files, and are judged by the contract of SoC {settings.soc}."
@@ -98,9 +107,22 @@ def settings_line(settings: Settings) -> str:
         parts.append(f"-k {settings.keyword!r}")
     if not settings.precheck:
         parts.append("no pre-check")
+    if settings.sanitize:
+        parts.append("with ASan and UBSan")
+    if settings.no_auto_sync:
+        parts.append("no auto-sync")
     if settings.faults:
         parts.append(f"injected faults: {' '.join(settings.faults)}")
     return printable(", ".join(parts) + ".")
+
+
+def layer_lines(layers: Layers) -> list[str]:
+    """Say of each layer whether it was the user's own, as in `Tiling: real (add_tiling.cpp)`."""
+    lines = [
+        f"{each.name}: real ({each.detail})" if each.is_real else f"{each.name}: opsim's, since {each.detail}"
+        for each in layers.layers
+    ]
+    return [printable(line) for line in (*lines, f"Oracle: {layers.oracle}")]
 
 
 def replay_command(run: Run, row: Row) -> str:

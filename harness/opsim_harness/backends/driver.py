@@ -108,7 +108,11 @@ class Driver(Backend):
     ) -> None:
         api, arena = call.signature.name, Arena(call, fill)
         self._connect()
-        base = self._buffer("tensors", arena.size, cleanup)
+        # A call that is never launched needs addresses, but no memory behind them.
+        is_launched = operands is not None or (null or "").startswith("launch")
+        base = self._buffer(
+            "tensors", arena.size if is_launched else min(arena.size, _LARGEST_KEPT_BUFFER), cleanup
+        )
         if operands is not None:
             arena.load(operands)
             for start in range(0, arena.size, COPY_BYTES):

@@ -3,16 +3,20 @@
 import abc
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from opsim.contracts.call import Call
 from opsim.dtypes import Array
+from opsim.native.observations import Observations
 from opsim.params import Param
 from opsim.status import Status
 from opsim_cases.model import Case, NullPointer, TensorSpec, tensors_in
-from opsim_reports.model import Settings
+from opsim_harness.counters import Counters, read_counters
+from opsim_harness.selection import Suites
+from opsim_reports.model import Layers, Settings
 
 # Told the name of each device call before it is made, and None once the device has answered.
 Watch = Callable[[str | None], None]
@@ -58,6 +62,7 @@ class Outcome(msgspec.Struct, gc=False):
     # Only a simulator can show these, and only reports read them.
     kernels: Sequence[str] = ()
     steps: Sequence[object] = ()
+    observations: Observations | None = None  # of users' own code
 
 
 def output_tensors(call: Call) -> list[tuple[Param, TensorSpec]]:
@@ -108,7 +113,7 @@ class FixedOutcomeBackend(Backend):
 class Target(abc.ABC):
     """A back end as the main process knows it."""
 
-    is_simulated = False
+    is_simulated = False  # Only opsim's own code runs.
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings  # with the SoC that the device reports
@@ -117,6 +122,25 @@ class Target(abc.ABC):
         self.providers: dict[str, str] = {}  # the file behind each function
         self.warnings: list[str] = []  # about the installation
         self.meant_to_offer: dict[str, list[str]] = {}  # entry points whose cases the gate must see verified
+        self.suites = Suites()
+        self.layers: list[Layers] = []
+        self.untested: list[str] = []  # what was asked for but cannot run, which fails the gate
+
+    @property
+    def is_built_from_source(self) -> bool:
+        return self.settings.backend == "source"
+
+    def check_selection(self, apis: set[str]) -> None:
+        """Refuse a run on these entry points if it could show nothing."""
+        return
+
+    def explain_death(self, printed: str) -> tuple[str, str] | None:
+        """From what a worker printed as it died, give the user's file and line, and lines for the message."""
+        return None
+
+    def read_counters(self, folder: Path) -> Counters:
+        """Read the .gcda files that the workers left in a folder."""
+        return read_counters(folder)
 
     @abc.abstractmethod
     def skip_reason(self, case: Case, call: Call) -> tuple[str, str] | None:

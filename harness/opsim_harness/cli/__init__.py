@@ -12,6 +12,7 @@ from opsim_cases.errors import InputError
 from opsim_harness.cli import dump_commands, program_commands, search_commands  # noqa: F401 (they add theirs)
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.streams import make_streams_forgiving
+from opsim_harness.toolchain import BuildError
 
 EXIT_BAD_INPUT, EXIT_INTERRUPTED = 2, 130
 
@@ -40,11 +41,11 @@ def _run() -> int:
     except OSError as error:
         return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except InputError as error:
-        return _refuse(str(error))
+        return _refuse(str(error), keeps_lines=isinstance(error, BuildError))
 
 
-def _refuse(message: str) -> int:
+def _refuse(message: str, keeps_lines: bool = False) -> int:
     from opsim_reports.text import printable
 
-    click.echo(f"Error: {printable(message)}", err=True)
+    click.echo(f"Error: {printable(message, keeps_lines)}", err=True)
     return EXIT_BAD_INPUT

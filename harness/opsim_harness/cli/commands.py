@@ -40,7 +40,7 @@ def cli() -> None:
     f"{BASELINE} max-skips repeat maxfail max-time shard resume ray out verbose config"
 )
 def run(**options: Any) -> int:
-    """Run suites and case files. With none named, every built-in suite runs."""
+    """Run suites and case files. With none named, every suite of --source runs, or every built-in one."""
     from opsim_harness.commands import runner
     from opsim_harness.runs.stored_runs import load_summary
     from opsim_harness.storage import SUMMARY
@@ -65,7 +65,7 @@ def merge(folders: tuple[Path, ...], **options: Any) -> int:
 
 
 @cli.command("list")
-@takes("sources keyword plugin soc config")
+@takes("sources keyword source reference opbase plugin soc config")
 @click.option("--ids", is_flag=True, help="The ids of every built-in case.")
 @click.option("--matrix", is_flag=True, help="Only the dtypes that each entry point takes on each SoC.")
 @click.option("--faults", is_flag=True, help="The kinds that --fault takes.")
@@ -78,13 +78,14 @@ def list_(ids: bool, matrix: bool, faults: bool, classes: bool, markdown: bool, 
     from opsim_reports.terminal import Terminal
     from opsim_reports.text import printable
 
-    settings = settings_from(options)
+    target = target_from(options | {"host_only": bool(options["source_folders"])})
+    settings, offered = target.settings, target.suites
     if faults or matrix:
         tables = [listing.fault_table() if faults else listing.support_matrix(settings.sources)]
     elif classes:
-        tables = listing.class_tables((each.case for each in select(settings)), SOCS[settings.soc])
-    elif settings.sources or settings.keyword or ids:
-        selected = select(settings)
+        tables = listing.class_tables((each.case for each in select(settings, offered)), SOCS[settings.soc])
+    elif settings.sources or settings.keyword or settings.source_folders or ids:
+        selected = select(settings, offered)
         click.echo("\n".join(printable(each.case.id) for each in selected))
         for mention in unread_files(settings.sources):
             click.echo(f"Warning: {printable(mention)}", err=True)
@@ -104,11 +105,11 @@ def list_(ids: bool, matrix: bool, faults: bool, classes: bool, markdown: bool, 
 @takes(f"sources {DEVICE} {JUDGING} repeat")
 def replay(case_id: str, out: Path | None, dump: Path | None, shrink: bool, **options: Any) -> int:
     """Run one case again, under its run's settings. Shows its kernels, tiling and worst elements."""
-    from opsim_harness.backends import find_target
     from opsim_harness.commands import replay as replaying
     from opsim_harness.runs.stored_runs import load_summary
     from opsim_harness.selection import relocate
     from opsim_harness.storage import SUMMARY
+    from opsim_harness.targets import find_target
     from opsim_reports.terminal import Terminal
 
     folder, terminal = out or configured_out() or DEFAULT_OUT, Terminal()
@@ -163,7 +164,7 @@ def doctor(**options: Any) -> int:
     from opsim_harness.commands.doctor import examine
     from opsim_reports.terminal import Terminal
 
-    if not (options["backend"] or options["faults"] or options["binaries"]) and (
+    if not any(options[name] for name in ("backend", "faults", "binaries", "source_folders")) and (
         options["libraries"] or installed_libraries()
     ):
         options["backend"] = "acl"

@@ -79,7 +79,11 @@ def _defaults(context: click.Context, path: Path, table: dict[str, Any]) -> dict
 
 def _beside(config: Path, option: click.Parameter, value: str) -> str:
     path = os.path.relpath(config.parent / value)
-    is_path = isinstance(option.type, click.Path) or (option.name == "tolerance" and value.endswith(".toml"))
+    is_path = (
+        isinstance(option.type, click.Path)
+        or ".py:" in value
+        or (option.name == "tolerance" and value.endswith(".toml"))
+    )
     return path if is_path else value
 
 

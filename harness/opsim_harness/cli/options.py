@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -80,6 +81,21 @@ def _flag(name: str, text: str, *more: str) -> Callable[[F], F]:
 _OPTIONS: dict[str, Callable[[Any], Any]] = {
     "sources": click.argument("sources", nargs=-1, metavar="[SUITE|FILE|FOLDER]..."),
     "keyword": _option("EXPR", "Select by id, as in: 'bf16 and not broadcast'.", "-k", "--keyword"),
+    "source": _option(
+        "DIR",
+        "Build and test the operator in this folder. Repeatable.",
+        "--source",
+        "source_folders",
+        type=click.Path(),
+        multiple=True,
+    ),
+    "reference": _option(
+        "REF", "Its oracle: an entry point such as aclnnSqrt, FILE.py:NAME or MODULE:NAME.", "--reference"
+    ),
+    "opbase": _option("DIR", "A checkout of opbase, for atvoss tilings.", "--opbase", type=click.Path()),
+    "host-only": _flag("--host-only", "Use opsim's kernel in place of the source's."),
+    "no-auto-sync": _flag("--no-auto-sync", "Check the kernel as if it were compiled without auto-sync."),
+    "sanitize": _flag("--sanitize", "Build the source's host code with ASan and UBSan."),
     "backend": _option("NAME", "sim, acl, torch or MODULE:NAME.  [default: sim]", "--backend"),
     "lib": _option(
         "PATH",
@@ -194,7 +210,8 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
         expose_value=False,
     ),
 }
-DEVICE = "plugin backend lib device soc fault binaries timeout"
+SOURCE = "source reference opbase host-only no-auto-sync sanitize"
+DEVICE = f"{SOURCE} plugin backend lib device soc fault binaries timeout"
 JUDGING = "seed tolerance max-elements no-precheck strict-padding"
 COVERAGE_GATES = "no-cov min-line min-branch min-taken"
 BASELINE = "baseline strict-baseline count-upgrades allow-mismatch"
@@ -251,7 +268,7 @@ def stored_settings(folder: Path) -> Settings:
 
 
 def target_from(options: dict[str, Any], base: Settings | None = None) -> Target:
-    from opsim_harness.backends import find_target
+    from opsim_harness.targets import find_target
 
     return find_target(settings_from(options, base), is_soc_given=bool(options.get("soc") or base))
 
@@ -268,6 +285,8 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
     base = base or Settings()
     values = {name: options[name] for name in base.__struct_fields__ if name in options}
     given = {name: value for name, value in values.items() if value not in (None, ()) and value is not False}
+    if given.get("source_folders", base.source_folders) and given.get("backend", base.backend) == "sim":
+        given["backend"] = "source"
     if given.get("backend", base.backend) != base.backend:
         given = dict.fromkeys(("libraries", "devices", "faults", "binaries"), ()) | given
     if options.get("no_precheck"):
@@ -279,6 +298,10 @@ def settings_from(options: dict[str, Any], base: Settings | None = None) -> Sett
             raise InputError(f"--tolerance {tolerance}: no such file, and not one of {', '.join(BUILT_IN)}")
         given["tolerance_text"] = None if tolerance in BUILT_IN else read_text(Path(tolerance))
     settings = msgspec.structs.replace(base, **given)
+    if settings.sanitize and settings.source_folders and "pytest" not in sys.modules:
+        from opsim_harness.sources.sanitizers import restart_with_sanitizer
+
+        restart_with_sanitizer()
     load_plugins(settings.plugins)
     load_table(settings.tolerance, settings.tolerance_text)
     return settings

@@ -13,9 +13,9 @@ from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.missing_binary import Gap
 from opsim_harness.judging.precheck import probe_for
 from opsim_harness.measuring.gcov import why_too_old
-from opsim_harness.programs.build import find_compiler
 from opsim_harness.runs.environment import versions
 from opsim_harness.selection import select
+from opsim_harness.toolchain import find_compiler
 from opsim_harness.workers.schedule import run_jobs
 from opsim_harness.workers.worker import RunConfig
 from opsim_reports.model import Result
@@ -79,7 +79,7 @@ def _reach(target: Target, workers: int) -> dict[str, dict[str, str]]:
     """Find the worst state of each entry point and dtype, over the routes of calls in that one dtype."""
     probes: dict[str, Job] = {}
     results = []
-    for each in select(target.settings):
+    for each in select(target.settings, target.suites):
         if each.case.soc or len({tensor.dtype for tensor in tensors_in(*each.case.args.values())}) != 1:
             continue
         job = prepare(each, target)

@@ -56,6 +56,7 @@ def merge(folders: Sequence[Path], request: Request) -> int:
     )
     summary = setup.new_summary(first.scope, first.asked_for)
     summary.versions, summary.providers = first.versions, first.providers
+    summary.layers, summary.untested = first.layers, first.untested
     summary.selected = sum(part.summary.selected for part in parts)
     summary.warnings = list(dict.fromkeys(warning for part in parts for warning in part.summary.warnings))
     with Session(setup, summary) as session:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from opsim_harness.measuring.counters import read_counters
+from opsim_harness.counters import read_counters
 from opsim_harness.measuring.gcov import Gcov
 from opsim_harness.runs import publish
 from opsim_harness.runs.gates import check_coverage

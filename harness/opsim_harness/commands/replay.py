@@ -50,6 +50,7 @@ class ReplayOptions(NamedTuple):
 def replay(case_id: str, target: Target, options: ReplayOptions, terminal: Terminal) -> Result:
     job = _find(case_id, target)
     terminal.heading(target.settings)
+    terminal.layers(target.layers)
     terminal.say(f"\n{text.printable(case_id)}", "bold")
     if isinstance(job, Result):
         _show_result(terminal, job)
@@ -113,7 +114,7 @@ def _find(case_id: str, target: Target) -> Job | Result:
     selected: list[Selected] = []
     # Where two of a vendor's files have one name, their ids hold their paths as the run was given them.
     for spelling in dict.fromkeys((settings, with_absolute_sources(settings))):
-        selected = select(msgspec.structs.replace(spelling, keyword=None))
+        selected = select(msgspec.structs.replace(spelling, keyword=None), target.suites)
         for each in selected:
             if each.case.id == case_id:
                 return prepare(each, target)

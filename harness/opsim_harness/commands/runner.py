@@ -26,7 +26,7 @@ from opsim_reports.terminal import Terminal
 def run(target: Target, request: Request, add_findings: Callable[[RunSetup, Run], None] | None = None) -> int:
     settings, setup, terminal = target.settings, RunSetup(target, request), Terminal()
     summary = setup.new_summary(scope(settings), named_suites(settings.sources))
-    selected = _in_shard(select(settings), summary)
+    selected = _in_shard(select(settings, target.suites), summary)
     summary.warnings += unread_files(settings.sources)
     summary.selected = len(selected)
     resumption = None
@@ -36,6 +36,8 @@ def run(target: Target, request: Request, add_findings: Callable[[RunSetup, Run]
         }
         resumption = Resumption(request.out, summary, fingerprints)
     apis = {each.case.api for each in selected}
+    if request.shard is None:
+        target.check_selection(apis)
     cluster = Cluster(request.ray_address, settings) if request.ray_address else None
     with (
         contextlib.closing(cluster) if cluster else contextlib.nullcontext(),

@@ -32,6 +32,7 @@ class Job(msgspec.Struct, eq=False, gc=False):
     numerics: Numerics | None = None
     probe_id: str | None = None  # It is shared by all calls that need the same binaries
     is_probe: bool = False
+    lacks_oracle: bool = False
 
     def limits(self, table: Table) -> list[Limits]:
         """Return the limits of each output tensor."""
@@ -64,6 +65,9 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
             selected, settings, "skip", "unsupported", f"{case.api} is declared, but has no oracle"
         )
     call = bind(case, SOCS[case.soc or settings.soc])
+    if case.cores:
+        call = msgspec.structs.replace(call, vector_cores=case.cores)
+    is_planned_only = case.expect.is_first_phase_only
     broken = violation(call)
     if broken and len(case.args) < len(call.signature.params):
         broken = violation_by_inputs(call) or broken  # An output that was only guessed is not to blame.
@@ -71,13 +75,13 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
         return _result(selected, settings, "error", None, f"No SoC takes this call of {case.api}: {broken}.")
     if skip := target.skip_reason(case, call):
         return _result(selected, settings, "skip", *skip)
-    if broken and broken.answer.is_unsupported and not case.expect.status:
+    if broken and broken.answer.is_unsupported and not (case.expect.status or is_planned_only):
         return _result(selected, settings, "skip", "unsupported", str(broken))
     if broken and case.may_be_invalid:
         return _result(
             selected, settings, "skip", "unsupported", f"{call.soc} does not take the call: {broken}"
         )
-    elements = max(map(_elements, call.inputs + call.outputs))
+    elements = 0 if is_planned_only else max(map(_elements, call.inputs + call.outputs))
     if elements > settings.max_elements and not is_probe:
         message = f"{elements:,} elements are more than the limit of {settings.max_elements:,}"
         return _result(selected, settings, "skip", "too-large", message)
@@ -89,8 +93,9 @@ def prepare(selected: Selected, target: Target, is_probe: bool = False) -> Job |
                 return _result(selected, settings, "error", None, message)
         op = with_golden(op, case.golden)
     job = Job(case, selected.source, op, call, elements, str(broken) if broken else None, is_probe=is_probe)
+    job.lacks_oracle = target.suites.lacks_oracle(case.api)
     has_output = any(tensor.size for tensor in tensors_in(*call.outputs))
-    if broken is None and not case.expect.status and has_output:
+    if broken is None and not (case.expect.status or is_planned_only) and has_output:
         job.numerics = op.numerics(call)
         job.probe_id = probe_id(call, job.numerics)
     return job

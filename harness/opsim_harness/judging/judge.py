@@ -15,20 +15,20 @@ from opsim_cases.operands import draw_operands
 from opsim_harness.backends.given import GivenTarget
 from opsim_harness.backends.protocol import TIMEOUT_STATUSES, Backend, FixedOutcomeBackend, Outcome
 from opsim_harness.backends.storage_views import dense_view, filled_view
-from opsim_harness.judging import explain, given_outputs
+from opsim_harness.judging import explain, given_outputs, observed
 from opsim_harness.judging.compare import Comparison, Depth
 from opsim_harness.judging.evidence import Evidence, compare_outputs
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.missing_binary import GENERAL_STATUSES, Gap, find_missing_binary
 from opsim_harness.judging.tolerance import Table, load_table
 from opsim_harness.selection import Selected
-from opsim_reports.model import Result, Settings, Verdict
+from opsim_reports.model import Result, Settings
 
 SENTINEL = 0x7B  # large in every float format, and neither 0, 1 nor -1 in any integer
 OTHER_FILL = 0x00
 _SCENARIO_ELEMENTS = 8
 _QUICK_LOOK = 64
-Finding = tuple[Verdict, str | None, str]
+Finding = observed.Ruling
 
 
 @dataclass(slots=True)
@@ -59,9 +59,15 @@ class Judge:
                 operands = given or draw_operands(job.op, job.call, case, self.settings.seed)
             outcome = self.backend.execute(job.call, operands, SENTINEL, case.null)
             trial = Trial(result, outcome, operands or ())
-            finding = self.check_statuses(job, outcome)
+            seen = outcome.observations
+            finding = seen and observed.rule_on_observations(job, outcome, seen, result)
+            finding = finding or self.check_statuses(job, outcome)
             if finding is None and operands is not None:
                 finding = self._check_outputs(job, trial)
+        if finding is None and job.lacks_oracle and job.numerics and not case.golden:
+            finding = "skip", "unsupported", observed.NO_ORACLE
+        if result.place:
+            result.elements = job.elements
         if outcome.status is not None:
             result.status, result.status_name = int(outcome.status), status_name(outcome.status)
         result.kernels = tuple(outcome.kernels)
@@ -124,6 +130,8 @@ class Judge:
             if outcome.failed_status in TIMEOUT_STATUSES:
                 return "timeout", outcome.failed_call, f"{returned}: the device's own limit passed.{detail}"
             return "fail", "device-error", f"{returned}.{detail}"
+        if ruling := observed.rule_on_refusal(job, outcome):
+            return ruling
         phases = (
             (f"{api}GetWorkspaceSize", outcome.status, expect.status),
             (api, outcome.launch_status, expect.launch_status),
@@ -137,7 +145,8 @@ class Judge:
                 mismatch = (
                     f"{function} returned {describe_status(status)}, expected {describe_status(expected)}."
                 )
-                return "fail", "status", mismatch + detail
+                is_lenient = job.broken_rule and not status and outcome.observations is not None
+                return "fail", "not-refused" if is_lenient else "status", mismatch + detail
         if not expect.status and outcome.launch_status is None:
             cause = (
                 job.broken_rule or "a launch can be expected to fail only for a null workspace or executor"
@@ -151,7 +160,8 @@ class Judge:
 
     def _skip_for_missing_binary(self, job: Job, function: str, status: int, message: str) -> Finding | None:
         """Skip any case that meets one, since its route can hold a cast that its probe's does not."""
-        missing = find_missing_binary(status, message)
+        # Code that opsim has built has no binary to miss.
+        missing = None if self.settings.backend == "source" else find_missing_binary(status, message)
         if missing is None or not (self.settings.precheck or job.is_probe):
             return None
         # A hand-written API checks its arguments first, so a bad call should never reach the lookup.
@@ -163,6 +173,8 @@ class Judge:
 
     def _check_outputs(self, job: Job, trial: Trial) -> Finding | None:
         result, outcome, operands = trial.result, trial.outcome, trial.operands
+        if outcome.observations and outcome.observations.unsupported:
+            return "skip", "unsupported", f"Values were not checked: {outcome.observations.unsupported[0]}"
         if outcome.impossible_shape:
             return "fail", "shape", outcome.impossible_shape
         depth = Depth.EVERYTHING if self._is_detailed or _is_spelt_out(job) else Depth.MISSES

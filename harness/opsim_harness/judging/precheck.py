@@ -32,7 +32,7 @@ def run_probe(judge: Judge, probe: Job) -> Trial:
     """`skip` if its cases should be skipped, `timeout` if it hung; any other verdict lets them run."""
     trial = judge.try_job(probe)
     result = trial.result
-    if result.reason == "unwritten":
+    if result.reason == "unwritten" and judge.settings.backend != "source":
         for each in (probe, probe_for(probe, LARGE_SIDE)):
             is_silent = _writes_nothing(judge, each)
             if isinstance(is_silent, Trial):

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from opsim_cases.errors import InputError
-from opsim_harness.measuring.counters import Counters
+from opsim_harness.counters import Counters
 from opsim_reports.model import FileCoverage, Pair, SourceCoverage
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C")

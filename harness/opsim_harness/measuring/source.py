@@ -2,15 +2,16 @@
 
 from collections.abc import Collection
 
-from opsim_harness.measuring.counters import Counters
+from opsim_harness.counters import Counters
 from opsim_harness.measuring.gcov import Gcov
 from opsim_harness.measuring.host_coverage import analyse, analyse_again
+from opsim_harness.measuring.source_counts import SourceCounts
 from opsim_harness.measuring.tracing import Arcs, merge_arcs
 from opsim_reports.model import SourceCoverage
 
 
 class CoverageSource:
-    def __init__(self, traces_host_files: bool, gcov: Gcov | None) -> None:
+    def __init__(self, traces_host_files: bool, gcov: Gcov | SourceCounts | None) -> None:
         self.traces_host_files, self.gcov = traces_host_files, gcov
         self.arcs: Arcs = {}
         self._stored_files: list[SourceCoverage] | None = None

@@ -17,7 +17,6 @@ from opsim.cfront.server import Server
 from opsim.configuration import configure
 from opsim.registry import SIGNATURES
 from opsim.socs import DEFAULT_SOC, SOCS
-from opsim_harness.backends import find_target
 from opsim_harness.backends.guardian import SIGNAL_SECONDS, fork_guardian
 from opsim_harness.backends.isolation import signal_name
 from opsim_harness.backends.protocol import HostRunner
@@ -28,6 +27,7 @@ from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
 from opsim_harness.runs.setup import RunSetup
 from opsim_harness.runs.stopping import Stop
+from opsim_harness.targets import find_target
 from opsim_harness.workers.events import NewArcs
 from opsim_reports.model import FILE_PREFIX, Result, Settings, Summary, Verdict
 from opsim_reports.terminal import Terminal

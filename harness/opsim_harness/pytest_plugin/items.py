@@ -59,7 +59,9 @@ def items_for(
 ) -> list[CaseItem]:
     run = run_of(parent.config)
     try:
-        selected = select(msgspec.structs.replace(run.target.settings, sources=sources, keyword=keyword))
+        selected = select(
+            msgspec.structs.replace(run.target.settings, sources=sources, keyword=keyword), run.target.suites
+        )
     except InputError as error:
         run.announce_refusal(str(error))
         raise (pytest.UsageError if prefix else parent.CollectError)(str(error)) from None

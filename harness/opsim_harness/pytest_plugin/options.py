@@ -6,7 +6,8 @@ import pytest
 
 VALUED = (
     "plugin backend lib device soc fault binaries timeout seed tolerance "
-    "max-elements baseline max-skips repeat min-line min-branch min-taken gcov gcov-tool out"
+    "max-elements baseline max-skips repeat min-line min-branch min-taken gcov gcov-tool out "
+    "source reference opbase"
 )
-FLAGS = "no-precheck strict-padding no-cov"
+FLAGS = "no-precheck strict-padding no-cov host-only no-auto-sync sanitize"
 RUN = pytest.StashKey[Any]()  # a PytestRun, once a test has needed one

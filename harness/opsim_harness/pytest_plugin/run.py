@@ -14,8 +14,8 @@ from opsim_cases.errors import InputError
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.options import request_from, target_from
 from opsim_harness.cli.reporting import folder_in
+from opsim_harness.counters import Counters
 from opsim_harness.judging.jobs import Job
-from opsim_harness.measuring.counters import Counters
 from opsim_harness.measuring.tracing import Arcs, merge_arcs
 from opsim_harness.pytest_plugin.options import FLAGS, RUN, VALUED
 from opsim_harness.runs import publish

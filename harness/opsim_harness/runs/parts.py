@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_harness.measuring.counters import Counters
+from opsim_harness.counters import Counters
 from opsim_harness.measuring.tracing import Arcs, merge_arcs
 from opsim_harness.runs.environment import MACHINE_KEYS
 from opsim_harness.runs.stored_runs import load_summary, stored_results
+from opsim_harness.selection import PATH_SETTINGS
 from opsim_harness.storage import ARCS, COUNTERS, decode_file
 from opsim_reports.model import Result, Summary
 
-_PATHS = ("sources", "binaries", "libraries", "plugins")
-_NOT_DECISIVE = ("devices", "working_folder", "is_max_elements_chosen")
+_PATHS = ("sources", *PATH_SETTINGS)
+_NOT_DECISIVE = ("devices", "working_folder", "is_max_elements_chosen", "opbase")
 
 
 class Part(NamedTuple):
@@ -54,6 +55,7 @@ def differences(first: Summary, second: Summary) -> list[str]:
     def decisive(summary: Summary) -> dict[str, object]:
         settings: dict[str, Any] = msgspec.structs.asdict(summary.settings) | dict.fromkeys(_NOT_DECISIVE)
         names = {key: [Path(path).name for path in settings[key]] for key in _PATHS}
+        settings["reference"] = Path(summary.settings.reference or "").name
         versions = {
             f"version of {key}": value
             for key, value in summary.versions.items()

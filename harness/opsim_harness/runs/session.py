@@ -72,7 +72,7 @@ class Session:
 
     def conclude(self, apis: Collection[str], unfinished: int = 0, problems: Sequence[str] = ()) -> Digest:
         """Measure the host files behind `apis`, apply the gate and write the reports."""
-        setup, summary, problems = self._setup, self.run.summary, list(problems)
+        setup, summary, problems = self._setup, self.run.summary, [*problems, *self.run.summary.untested]
         self.store.seal()
         if setup.coverage.gcov:
             self.store.save(COUNTERS, msgspec.json.encode(setup.coverage.gcov.counters))

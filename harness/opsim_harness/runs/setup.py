@@ -13,6 +13,7 @@ from opsim_harness.backends.protocol import Target
 from opsim_harness.judging.tolerance import load_table
 from opsim_harness.measuring.gcov import Gcov
 from opsim_harness.measuring.source import CoverageSource
+from opsim_harness.measuring.source_counts import SourceCounts
 from opsim_harness.runs.baseline import Snapshot, header_of
 from opsim_harness.runs.environment import versions
 from opsim_harness.runs.loading import load_snapshot
@@ -34,10 +35,12 @@ class RunSetup:
         self.logs = (request.out / LOGS).resolve()
         if request.gcov_build and (target.settings.backend != "acl" or not request.measures_coverage):
             raise InputError("--gcov needs --backend acl, and cannot go with --no-cov")
-        self.coverage = CoverageSource(
-            traces_host_files=request.measures_coverage and target.is_simulated,
-            gcov=Gcov(request.gcov_build, request.gcov_tool) if request.gcov_build else None,
-        )
+        gcov: Gcov | SourceCounts | None = None
+        if request.gcov_build:
+            gcov = Gcov(request.gcov_build, request.gcov_tool)
+        elif request.measures_coverage and target.is_built_from_source:
+            gcov = SourceCounts()
+        self.coverage = CoverageSource(request.measures_coverage and target.is_simulated, gcov)
         if request.gates.needs_coverage and not self.coverage.is_measured:
             raise InputError("a coverage gate is set, but this run collects no coverage")
         self._versions = versions(target)
@@ -65,8 +68,10 @@ class RunSetup:
             shard=request.shard,
             max_skips=dict(request.gates.max_skips),
             strict_baseline=request.gates.strict_baseline,
-            measures_coverage=self.coverage.traces_host_files,
-            gcov_build=os.path.relpath(gcov.build, request.out.resolve()) if gcov else None,
+            untested=self.target.untested,
+            layers=self.target.layers,
+            measures_coverage=self.coverage.traces_host_files or isinstance(gcov, SourceCounts),
+            gcov_build=os.path.relpath(gcov.build, request.out.resolve()) if isinstance(gcov, Gcov) else None,
             gate=[GateCheck(False, "The run did not finish.")],
         )
 

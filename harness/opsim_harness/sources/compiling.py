@@ -10,18 +10,17 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_harness.sources.cache import cached_folder, cached_texts, locked_entry
+from opsim_harness.sources.cache import FINISHED, cached_folder, cached_texts, locked_entry
 from opsim_harness.toolchain import cache_key, find_compiler
 
 _MOST_SECONDS = 300
-_RECORD = "finished"
 _LIBRARY = "library.so"
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
 
@@ -75,6 +74,7 @@ class Compiler:
         ]
         flags += [] if self.is_clang else ["-fno-gnu-unique"]
         self.flags = tuple(flags)
+        self.on_compile: Callable[[Path], None] = lambda source: None  # for a file that is not in the cache
         self._identity = cache_key(self.command, self.version, platform.machine(), self.flags)
 
     @property
@@ -92,11 +92,23 @@ class Compiler:
         found = Path(_run([*self.command, f"-print-file-name={name}"], Path(name)).strip())
         return found if found.is_absolute() else None
 
+    def coverage_tool(self) -> list[str]:
+        """Give the command that reads this compiler's counters."""
+        name = "llvm-cov" if self.is_clang else "gcov"
+        driver = Path(self.command[-1])
+        beside = driver.with_name(re.sub(r"(clang|g|c)\+\+", name, driver.name))
+        own = _run([*self.command, f"-print-prog-name={name}"], driver).strip()
+        tool = next(filter(shutil.which, (str(beside), own, name) if beside != driver else (own, name)), None)
+        if tool is None:
+            raise InputError(f"{name} was not found; install it, or run with --no-cov")
+        return [tool, "gcov"] if self.is_clang else [tool]
+
     def precompile(self, text: str, flags: Sequence[str]) -> tuple[str, ...]:
         """Precompile a header, and return the flags that include it. It must include only cached files."""
         header = cached_texts({"prefix.h": text}) / "prefix.h"
 
         def build(folder: Path) -> None:
+            self.on_compile(header)
             shutil.copy(header, folder)
             command = [
                 *self.command,
@@ -118,7 +130,7 @@ class Compiler:
         key = cache_key(self._identity, str(unit.source), _digest(str(unit.source)), unit.flags, unit.context)
         with locked_entry(f"object-{key}") as entry:
             # There is one variant for each state of the headers.
-            for path in entry.glob(f"*/{_RECORD}"):
+            for path in entry.glob(f"*/{FINISHED}"):
                 record = msgspec.json.decode(path.read_bytes(), type=_Record)
                 inputs = {os.fsdecode(bytes.fromhex(name)): digest for name, digest in record.inputs.items()}
                 if all(_digest(name) == digest for name, digest in inputs.items()):
@@ -128,6 +140,7 @@ class Compiler:
             return self._compile_anew(unit, Path(tempfile.mkdtemp(dir=entry)))
 
     def _compile_anew(self, unit: Unit, folder: Path) -> Compiled:
+        self.on_compile(unit.source)
         output, began = folder / "unit.o", time.time_ns()
         command = [*self.command, *self.flags, *unit.flags, "-MMD", "-MT", "unit", "-MF", "inputs"]
         try:
@@ -142,7 +155,7 @@ class Compiler:
         if not any(began < os.stat(name).st_mtime_ns <= time.time_ns() for name in names):
             inputs = {os.fsencode(name).hex(): digest for name, digest in compiled.inputs.items()}
             (folder / "record").write_bytes(msgspec.json.encode(_Record(inputs, *compiled[3:])))
-            (folder / "record").rename(folder / _RECORD)
+            (folder / "record").rename(folder / FINISHED)
         return compiled
 
     def link(self, objects: Sequence[Path], flags: Sequence[str] = ()) -> Path:

@@ -40,6 +40,10 @@ class BuiltOperator:
     # The hand-written entry points that the library exports, each with the file that declares it.
     entry_points: Mapping[str, Path]
     include_folders: tuple[Path, ...]  # the user's, in order
-    notes: tuple[Path, ...]  # gcov's .gcno files, of the folder's own sources
+    files: tuple[Path, ...]  # the folder's own sources that are in the library
+    # The files, here or elsewhere in the checkout, that register these for the folder's op types.
+    inference_files: tuple[Path, ...]
+    tiling_files: tuple[Path, ...]
     left_out: Mapping[Path, str]  # the folder's host files that are not in the library, with the reason
+    gaps: tuple[str, ...]  # what was left out only because opsim lacks a name, which fails the gate
     digest: str  # of the sources and headers that the library was built from

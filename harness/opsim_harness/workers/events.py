@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from opsim_harness.measuring.counters import Counters
+from opsim_harness.counters import Counters
 from opsim_harness.measuring.tracing import Arcs
 from opsim_reports.model import Result
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import msgspec
 
 from opsim_cases.errors import InputError
-from opsim_harness.backends import find_target
 from opsim_harness.backends.guardian import die_with_parent
+from opsim_harness.counters import Counters
 from opsim_harness.judging.jobs import prepare
-from opsim_harness.measuring.counters import Counters
 from opsim_harness.measuring.tracing import Arcs, merge_arcs
 from opsim_harness.plugin_loading import load_plugins
 from opsim_harness.selection import Selected
+from opsim_harness.targets import find_target
 from opsim_harness.workers.events import DeviceRetired, Event, GcovCounters, NewArcs
 from opsim_harness.workers.schedule import run_jobs
 from opsim_harness.workers.worker import RunConfig

@@ -21,8 +21,8 @@ import msgspec
 from opsim_cases.errors import InputError
 from opsim_harness.backends.guardian import SIGNAL_SECONDS
 from opsim_harness.backends.isolation import CONTEXT, end_process, signal_name, start_process
+from opsim_harness.counters import DUMP_SIGNAL, FATAL_SIGNALS, Counters
 from opsim_harness.judging.jobs import Job
-from opsim_harness.measuring.counters import DUMP_SIGNAL, FATAL_SIGNALS, Counters, read_counters
 from opsim_harness.selection import Selected
 from opsim_harness.workers.events import DeviceRetired, Event, Tick
 from opsim_harness.workers.health import Health
@@ -31,6 +31,7 @@ from opsim_harness.workers.traces import Traces
 from opsim_harness.workers.tries import Tries
 from opsim_harness.workers.worker import JobRef, Message, Results, RunConfig, Unhealthy, WorkerConfig, serve
 from opsim_reports.model import Result, Verdict
+from opsim_reports.text import storable
 
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 2.0
@@ -45,7 +46,7 @@ _DECODER = msgspec.json.Decoder(list[Result])
 class _Handle:
     def __init__(self, run_config: RunConfig, config: WorkerConfig) -> None:
         self.config = config
-        self._saves_counters = run_config.saves_counters
+        self._saves_counters = run_config.ends_through_exit
         self.connection, theirs = CONTEXT.Pipe()
         # A worker shares its parent's pages for as long as no collection of its own walks them.
         gc.freeze()
@@ -95,7 +96,7 @@ class Pool:
         self._inherited: Sequence[Job] = ()
         self._numbers: dict[Job, int] = {}
         self._scratch: Path | None = None
-        if run_config.saves_counters or not run_config.log_folder:
+        if run_config.ends_through_exit or not run_config.log_folder:
             self._scratch = Path(tempfile.mkdtemp(prefix="opsim-"))
         self._log_folder = run_config.log_folder or self._scratch or Path()
 
@@ -104,9 +105,11 @@ class Pool:
         self._dismiss_workers()
         if self._scratch is None:
             return {}
-        counters = read_counters(self._scratch)
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        return counters
+        scratch, self._scratch = self._scratch, None
+        try:
+            return self._run_config.target.read_counters(scratch) if self._run_config.saves_counters else {}
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def preload(self, jobs: Sequence[Job]) -> None:
         """Restart the workers so that they inherit these jobs by fork and need only an index."""
@@ -224,16 +227,22 @@ class Pool:
     def _blame(
         self, worker: _Handle, activity: Activity, verdict: Verdict, reason: str, message: str
     ) -> Iterator[Event]:
-        if worker.config.traces:
-            message += worker.config.traces.describe(activity.began, message)
+        target, place = self._run_config.target, ""
+        if target.is_built_from_source:
+            worker.stop(is_leaving=False)  # One that hangs prints its stack as it is stopped.
+        if traces := worker.config.traces:
+            death = target.explain_death(traces.printed())
+            place, details = death or ("", traces.describe(activity.began, message))
+            message = storable(message + details)
         if job := worker.job_in(activity):
             worker.unreported.remove(job)
             result = job.result(self._settings, verdict, reason, message)
             result.seconds = seconds_since(activity.began)
+            result.place, result.elements = storable(place), job.elements if place else 0
             yield from self._ran(worker, job, result)
         self._replace(worker, is_leaving=False)
         if activity.job == NO_JOB:
-            if self._run_config.target.is_simulated:
+            if target.is_simulated or target.is_built_from_source:
                 raise InputError(f"a worker could not start: {message}")
             self._health.retire(worker.config.device, message)
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from opsim_harness.counters import Counters
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.precheck import probe_for, skip_for
-from opsim_harness.measuring.counters import Counters
 from opsim_harness.workers.events import Event, GcovCounters, Inspected, Started
 from opsim_harness.workers.pool import Pool
 from opsim_harness.workers.worker import RunConfig

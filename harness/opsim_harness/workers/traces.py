@@ -6,7 +6,7 @@ import tempfile
 from datetime import datetime
 from pathlib import Path
 
-_LONGEST = 1500
+_LONGEST, _LONGEST_WITH_STACK = 1500, 1 << 17
 _PLOG_TIME = re.compile(r":(\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d\.\d{3})\.(\d{3})")
 
 
@@ -23,13 +23,13 @@ class Traces:
             self._file.truncate(0)
             self._file.seek(0)
 
+    def printed(self, most: int = _LONGEST_WITH_STACK) -> str:
+        size = os.fstat(self.descriptor).st_size
+        return os.fsdecode(os.pread(self.descriptor, most, max(size - most, 0))).strip()
+
     def describe(self, since: float, known: str) -> str:
         """Lines to add to a failure's message, leaving out what `known` already says."""
-        size = os.fstat(self.descriptor).st_size
-        printed = (
-            os.pread(self.descriptor, _LONGEST, max(size - _LONGEST, 0)).decode(errors="replace").strip()
-        )
-        parts = {"Printed": printed, "plog": "\n".join(self._plog_lines(since))[-_LONGEST:]}
+        parts = {"Printed": self.printed(_LONGEST), "plog": "\n".join(self._plog_lines(since))[-_LONGEST:]}
         return "".join(f"\n{title}: {text}" for title, text in parts.items() if text and text not in known)
 
     def _plog_lines(self, since: float) -> list[str]:

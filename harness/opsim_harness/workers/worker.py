@@ -15,12 +15,12 @@ from typing import Any, NamedTuple, NoReturn
 import msgspec
 
 from opsim_cases.errors import InputError
+from opsim_harness import counters
 from opsim_harness.backends.isolation import detach
 from opsim_harness.backends.protocol import HostRunner, Target
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge, Trial
 from opsim_harness.judging.precheck import run_probe
-from opsim_harness.measuring import counters
 from opsim_harness.measuring.tracing import Recorder
 from opsim_harness.selection import Selected
 from opsim_harness.workers.events import Inspected, NewArcs, Started
@@ -46,6 +46,11 @@ class RunConfig(NamedTuple):
     is_detailed: bool = False  # keep the expected values and the worst elements of passes too
     repeats: int = 1
     retries_failures: bool = False
+
+    @property
+    def ends_through_exit(self) -> bool:
+        """Tell whether a worker calls C's `exit` even at a signal, with the signal's number as its status."""
+        return self.saves_counters or self.target.is_built_from_source
 
 
 class WorkerConfig(NamedTuple):
@@ -81,7 +86,7 @@ def serve(run: RunConfig, config: WorkerConfig, connection: Connection) -> NoRet
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(config.log_folder)
         if config.traces:
             counters.unbuffer_c_stdout()
-        if run.saves_counters and config.counter_folder:
+        if run.ends_through_exit and config.counter_folder:
             counters.save_counters_in(config.counter_folder)
         _Worker(run, config, connection).serve()
     except (EOFError, ConnectionError):
@@ -92,7 +97,7 @@ def serve(run: RunConfig, config: WorkerConfig, connection: Connection) -> NoRet
         status = 1
         traceback.print_exc()
     finally:
-        counters.leave(status, run.saves_counters)
+        counters.leave(status, run.ends_through_exit)
 
 
 class _Outbox:
@@ -157,7 +162,7 @@ class _Worker:
                     self._outbox.flush(last=result)
                     return
                 self._outbox.add(result)
-                if self._config.traces:
+                if self._config.traces and not self._run_config.target.is_built_from_source:
                     self._outbox.flush()  # a real device should not have to run a case twice
             self._outbox.flush()
         self._backend.close()
@@ -201,6 +206,6 @@ class _Worker:
             return job.result(self._settings, "error", None, message)
         finally:
             self._config.status.write(None)
-        if traces and trial.result.is_failing:
+        if traces and trial.result.is_failing and not self._run_config.target.is_built_from_source:
             trial.result.message += traces.describe(self._config.status.began, trial.result.message)
         return trial.result

@@ -1,0 +1,70 @@
+"""What users' own code showed besides its outputs: broken rules, and what opsim could not run."""
+
+import os
+from collections.abc import Sequence
+
+from opsim.native.observations import Finding, Observations
+from opsim.status import describe_status
+from opsim_harness.backends.protocol import Outcome
+from opsim_harness.judging.jobs import Job
+from opsim_reports.model import Result, Verdict
+from opsim_reports.text import shown_path, storable
+
+Ruling = tuple[Verdict, str | None, str]
+NO_ORACLE = (
+    "Statuses, memory and repeatability were checked, but not values. Name an oracle with --reference."
+)
+_REFUSALS = ("dtype-row", "tiling-status", "infer-status")  # rules by which code only turns a call down
+_MOST_FINDINGS = 6
+
+
+def rule_on_observations(job: Job, outcome: Outcome, seen: Observations, result: Result) -> Ruling | None:
+    """Give the verdict that comes before any on statuses and values, if there is one."""
+    result.remarks += tuple(map(storable, dict.fromkeys(seen.remarks)))
+    result.has_real_kernel = bool(seen.real_kernels)
+    if seen.was_cut_short:
+        return "skip", "unsupported", seen.unsupported[0]
+    is_valid = job.broken_rule is None and not job.case.expect.status
+    may_be_refused = job.case.expect.is_first_phase_only or job.call.signature.contract.is_inferred
+    findings = [
+        each
+        for each in seen.findings
+        if each.reason == "host" or (is_valid and not (may_be_refused and each.rule in _REFUSALS))
+    ]
+    if findings:
+        result.place = storable(shown_path(findings[0].place))
+        return "fail", findings[0].reason, describe_findings(findings)
+    if is_valid and outcome.status and seen.unsupported:
+        return "skip", "unsupported", seen.unsupported[0]
+    return None
+
+
+def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
+    """Where no rule says that a call must be taken, code that refuses it is not wrong."""
+    expect = job.case.expect
+    if expect.is_first_phase_only and (job.broken_rule or not outcome.status):
+        return "pass", None, ""
+    is_open = expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.status)
+    if is_open and outcome.status:
+        return "skip", "unsupported", f"The code refuses the call: {_first_complaint(outcome)}"
+    return None
+
+
+def _first_complaint(outcome: Outcome) -> str:
+    """Leave out the time and the process, so that like refusals are counted together."""
+    first = outcome.message.partition("\n")[0]
+    return first.rpartition("] ")[2].strip() or describe_status(outcome.status or 0)
+
+
+def describe_findings(findings: Sequence[Finding]) -> str:
+    lines = []
+    for finding in findings[:_MOST_FINDINGS]:
+        place = f"{shown_path(finding.place)}: " if finding.place else ""
+        is_named = os.path.basename(finding.other_place) in finding.message
+        other = "" if is_named else f" The other line is {shown_path(finding.other_place)}."
+        lines.append(
+            f"{place}{finding.message}{other} {finding.remedy} [{finding.rule}]".replace("  [", " [")
+        )
+    if len(findings) > _MOST_FINDINGS:
+        lines.append(f"There are {len(findings) - _MOST_FINDINGS} more findings.")
+    return "\n".join(lines)
