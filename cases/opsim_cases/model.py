@@ -91,6 +91,14 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def compares_values(self) -> bool:
         return not (self.expect.status or self.expect.launch_status or self.expect.is_first_phase_only)
 
+    @property
+    def id_of_inputs(self) -> str:
+        """Give what the values are drawn from, which is the same on every core count."""
+        return self.id.removesuffix(f"@{self.cores}cores") if self.cores else self.id
+
+    def on_cores(self, cores: int) -> "Case":
+        return self.but(id=f"{self.id_of_inputs}@{cores}cores", cores=cores)
+
     def but(self, **changes: Any) -> "Case":
         return msgspec.structs.replace(self, **changes)
 

@@ -16,7 +16,7 @@ from opsim_cases.precisions import widen_alone
 def draw_operands(op: Op, call: Call, case: Case, seed: int) -> list[Any]:
     """Return arrays, lists of arrays and plain attributes, drawn from the seed and the case's id."""
     operands: list[Any] = []
-    case_id, seed = case.id, seed if case.seed is None else case.seed
+    case_id, seed = case.id_of_inputs, seed if case.seed is None else case.seed
     for position, argument in enumerate(call.inputs):
         param = call.signature.inputs[position]
         if type(argument) is TensorSpec:

@@ -39,6 +39,7 @@ T = TypeVar("T")
 MAX_FILE_RANK = 32
 MAX_ID_LENGTH = 1000
 _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_MOST_CORES = 128
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _Pattern = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Dims = Annotated[tuple[_Count, ...], msgspec.Meta(max_length=MAX_FILE_RANK)]
@@ -97,6 +98,7 @@ class _Case(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     disabled: str | bool = False
     meta: Any = None
     seed: _Count | None = None
+    cores: Annotated[int, msgspec.Meta(ge=1, le=_MOST_CORES)] | None = None
     golden: dict[str, Any] = {}
     got: dict[str, Any] = {}
     tolerance: tuple[Close, ...] = ()
@@ -126,6 +128,8 @@ def parse_case(row: Any, folder: Path = Path()) -> Case:
     case = Case(
         str(raw.id), signature.name, args, soc, raw.expect, raw.null, disabled, meta=raw.meta, seed=raw.seed
     )
+    if raw.cores:
+        case = case.but(cores=raw.cores)
     if raw.golden or raw.tolerance:
         golden = {name: _output(row, "golden", name, signature, folder) for name, row in raw.golden.items()}
         case = case.but(golden=golden or None, tolerance=raw.tolerance)
