@@ -47,6 +47,7 @@ class Server:
         self.checker = MisuseChecker(machine, announce)
         self.apis: set[str] = set()
         self.call_in_progress: str | None = None
+        self.serving_thread = 0  # the one that makes that call
         self._machine, self._run_host, self._observe = machine, run_host, observe
         self._prototypes = {name.encode(): prototype for name, prototype in all_prototypes().items()}
         self._handles = Handles()
@@ -88,7 +89,7 @@ class Server:
         if prototype is None:
             message = f"This opsim has no {name.decode()}; run `opsim-test sdk` again."
             return report(AclError(Status.ACL_ERROR_API_NOT_SUPPORT, message), name.decode())
-        self.call_in_progress = prototype.name
+        self.call_in_progress, self.serving_thread = prototype.name, threading.get_ident()
         try:
             return self._call(caller, prototype, words)
         except AclError as error:

@@ -42,8 +42,11 @@ def render(digest: Digest) -> str:
     ]
     return environment.get_template("competition.md").render(
         digest=digest,
-        operator_name=json.dumps(", ".join(_operators(digest.cells))),
+        operator_name=json.dumps(
+            ", ".join(_operators(api for api in digest.cells if api != digest.summary.program))
+        ),
         escape=markdown.escape,
+        layer_lines=text.layer_lines,
         table=table,
         counts=markdown.count_rows(digest),
         entry_points=[

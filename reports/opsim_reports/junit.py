@@ -64,7 +64,12 @@ def _counts(tags: Counter[str | None]) -> str:
 def _opening(digest: Digest, name: str, tags: Counter[str | None]) -> str:
     settings = digest.summary.settings
     values = {"backend": settings.backend, "soc": settings.soc, "device": text.device_line(settings)}
-    properties = "".join(f'<property name="{key}" value={_quoted(value)} />' for key, value in values.items())
+    values |= {
+        f"layers of {each.operator}": "; ".join(text.layer_lines(each)) for each in digest.summary.layers
+    }
+    properties = "".join(
+        f"<property name={_quoted(key)} value={_quoted(value)} />" for key, value in values.items()
+    )
     started = _quoted(digest.summary.started[:19])
     return (
         f"  <testsuite name={_quoted(name)} timestamp={started} "

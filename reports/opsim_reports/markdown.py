@@ -86,11 +86,16 @@ def _parts(digest: Digest) -> Iterator[str]:
     yield table(["Verified", "Status only", "Skipped", "Failed"], count_rows(digest), left=0)
     if digest.total.inconclusive:
         yield text.inconclusive_line(digest.total.inconclusive)
+    for layers in summary.layers:
+        yield f"Layers of {code(layers.operator)}:"
+        yield "\n".join(f"- {escape(line)}" for line in text.layer_lines(layers))
+    if digest.whose_values:
+        yield digest.whose_values
     if warnings := digest.warnings:
         yield _list([f"⚠️ {escape(warning)}" for warning in warnings])
     causes = [cause for cause in digest.causes if not cause.is_known]
     for cause in causes[:_MOST_CAUSES]:
-        first = cause.results[0]
+        first = cause.examples[0]
         yield f"### {escape(cause.title)}: {text.count(len(cause.results), 'case')}"
         yield escape(cause.pattern)
         yield _list([code(result.id) for result in cause.results])
@@ -112,6 +117,8 @@ def _parts(digest: Digest) -> Iterator[str]:
     if coverage := digest.coverage_rows():
         yield "### Coverage"
         yield table(digest.coverage_header, coverage[-_MOST_ROWS:])
+        if summary.layers:
+            yield text.BRANCHES_DIFFER
     if accuracy := accuracy_rows(digest):
         header = ["Entry point", "dtype", "Absolute", "Relative", "ULP", "Bound used"]
         yield f"<details><summary>Worst errors</summary>\n\n{table(header, accuracy, left=2)}\n\n</details>"

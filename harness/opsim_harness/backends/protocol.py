@@ -124,6 +124,7 @@ class Target(abc.ABC):
         self.meant_to_offer: dict[str, list[str]] = {}  # entry points whose cases the gate must see verified
         self.suites = Suites()
         self.layers: list[Layers] = []
+        self.include_folders: list[Path] = []  # where a program finds the headers of its entry points
         self.untested: list[str] = []  # what was asked for but cannot run, which fails the gate
 
     @property

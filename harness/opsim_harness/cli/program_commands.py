@@ -8,7 +8,16 @@ import click
 
 from opsim_cases.errors import InputError
 from opsim_harness.cli.commands import cli
-from opsim_harness.cli.options import BASELINE, COVERAGE_GATES, PATH, request_from, settings_from, takes
+from opsim_harness.cli.options import (
+    BASELINE,
+    COVERAGE_GATES,
+    PATH,
+    SOURCE,
+    request_from,
+    settings_from,
+    takes,
+    target_from,
+)
 from opsim_harness.cli.reporting import ReportingCommand
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C")
@@ -40,7 +49,7 @@ class _WithProgramArguments(ReportingCommand):
 )
 @click.option("--flags", default="", metavar="TEXT", help="For the compiler, as in '-std=c++20 -Iinclude'.")
 @takes(
-    f"plugin soc fault binaries timeout tolerance max-elements {COVERAGE_GATES} "
+    f"{SOURCE} plugin soc fault binaries timeout tolerance max-elements {COVERAGE_GATES} "
     f"{BASELINE} max-skips out config"
 )
 def exec_(
@@ -82,11 +91,14 @@ def sdk(folder: Path, **options: Any) -> None:
 @cli.command()
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE.cpp", help="The program to write.")
 @click.option("--covering", is_flag=True, help="Keep only a small set of cases with the same host coverage.")
-@takes("sources keyword plugin soc seed timeout tolerance max-elements strict-padding config")
+@takes(
+    "sources keyword source reference opbase plugin soc seed timeout tolerance "
+    "max-elements strict-padding config"
+)
 def export(output: Path, covering: bool, **options: Any) -> None:
     """Write cases as one C++ program. It holds their inputs, expected values and bounds."""
     from opsim_harness.programs.export import export as export_cases
     from opsim_reports.terminal import Terminal
 
-    for line in export_cases(settings_from(options), output, covering, options["max_elements"] is not None):
+    for line in export_cases(target_from(options), output, covering, options["max_elements"] is not None):
         Terminal().say(line)

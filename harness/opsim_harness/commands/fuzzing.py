@@ -23,6 +23,7 @@ from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
 from opsim_harness.runs.setup import RunSetup
 from opsim_harness.selection import Selected, named_suites
+from opsim_harness.workers.events import GcovCounters
 from opsim_harness.workers.schedule import Scheduler
 from opsim_reports.model import Result, Settings
 from opsim_reports.terminal import Terminal
@@ -34,7 +35,9 @@ _BATCH, _MOST_SHRUNK, _FAILURES_THAT_END_IT = 400, 5, 20
 def fuzz(target: Target, request: Request, count: int | None, seconds: float | None) -> int:
     settings, setup, terminal = target.settings, RunSetup(target, request), Terminal()
     named = _named_entry_points(settings)
-    apis = list(dict.fromkeys(api for each in named.values() for api in each)) or list(OPS)
+    apis = list(dict.fromkeys(api for each in named.values() for api in each))
+    apis = apis or list(target.meant_to_offer if target.is_built_from_source else OPS)
+    target.check_selection(set(apis))
     session = Session(setup, setup.new_summary([_SOURCE], named))
     failures: list[tuple[Case, Result]] = []
     most_failures = request.max_failures or _FAILURES_THAT_END_IT
@@ -60,7 +63,7 @@ def fuzz(target: Target, request: Request, count: int | None, seconds: float | N
             if session.stop.seconds - shown_at > 10:
                 shown_at = session.stop.seconds
                 terminal.say(f"{len(session.run.results):,} calls, {len(failures):,} failed")
-        scheduler.close()
+        session.consume(GcovCounters(scheduler.close()))
         notes = _save(target, session, failures)
         terminal.summary(session.conclude(apis))
         terminal.say("\n".join(notes))

@@ -10,7 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from opsim_cases.errors import InputError
-from opsim_harness.backends.simulator import Simulator, SimulatorTarget
+from opsim_harness.backends.protocol import Target
+from opsim_harness.backends.simulator import Simulator
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import SENTINEL
 from opsim_harness.judging.tolerance import load_table
@@ -25,9 +26,11 @@ from opsim_reports.text import count
 _LARGEST_FROM_SUITE, _LARGEST_CHOSEN = 4200, 1 << 22
 
 
-def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bool) -> list[str]:
+def export(target: Target, path: Path, is_covering: bool, has_size_limit: bool) -> list[str]:
     """Write the program, and return what to tell the user."""
-    target = SimulatorTarget(settings)
+    settings = target.settings
+    if is_covering and target.is_built_from_source:
+        raise InputError("--covering follows the model's host files, so it cannot go with --source")
     if path.exists() and path.stat().st_size and not path.read_bytes().startswith(MARK.encode()):
         raise InputError(f"{path} was not written by opsim; move it away, or choose another name")
     table = load_table(settings.tolerance, settings.tolerance_text)
@@ -38,7 +41,7 @@ def export(settings: Settings, path: Path, is_covering: bool, has_size_limit: bo
             f"the tolerance {table.name} judges a whole tensor, "
             "but an exported program has a bound for each element"
         )
-    selected, jobs, left_out = select(settings), [], Counter[str]()
+    selected, jobs, left_out = select(settings, target.suites), [], Counter[str]()
     for each in selected:
         job = prepare(each, target)
         is_chosen = is_covering or each.source.startswith(FILE_PREFIX) or len(selected) < 100
@@ -72,6 +75,9 @@ def _why_left_out(job: Job, settings: Settings, largest: int) -> str:
         "launch a kernel by name": job.call.signature.is_kernel,
         "name another SoC (see --soc)": job.call.soc.name != settings.soc,
         "test a rule that CANN is not known to enforce": case.expect.is_simulator_only,
+        "only plan a call": case.expect.is_first_phase_only,
+        "have no oracle (see --reference)": job.lacks_oracle and job.numerics is not None,
+        "need another number of cores": case.cores is not None,
         "misuse the second phase": bool(case.expect.launch_status),
         "expect success from an invalid call": bool(job.broken_rule and not case.expect.status),
         f"have more than {largest:,} elements (see --max-elements)": job.elements > largest,

@@ -81,7 +81,9 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
-    if sources := session.config.getoption("opsim_suite"):
+    sources = session.config.getoption("opsim_suite")
+    # With no test and no suite, --opsim-source runs every entry point of the folder.
+    if sources or (session.config.getoption("opsim_source") and not items):
         from opsim_harness.pytest_plugin.items import items_for
 
         items += items_for(session, tuple(sources), None, prefix="opsim::")

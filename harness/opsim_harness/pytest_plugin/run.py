@@ -9,7 +9,6 @@ import click
 import msgspec
 import pytest
 
-from opsim.registry import suites
 from opsim_cases.errors import InputError
 from opsim_harness.cli.commands import cli
 from opsim_harness.cli.options import request_from, target_from
@@ -200,7 +199,7 @@ class PytestRun:
         """Write the reports, and return what fails the gate."""
         cases = [item for item in items if item.sources is not None]
         named = list(dict.fromkeys(os.fsdecode(source) for item in cases for source in item.sources or ()))
-        unnamed = suites() if any(not item.sources for item in cases) else ()
+        unnamed = self.target.suites.names() if any(not item.sources for item in cases) else ()
         sources = tuple(dict.fromkeys([*unnamed, *named]))
         settings = self.target.settings = msgspec.structs.replace(self.target.settings, sources=sources)
         summary = self._setup.new_summary(scope(settings), named_suites(named))

@@ -197,7 +197,7 @@ class Builder:
             ) from None
 
     def _why_missing(self, symbol: str, readable: str) -> str:
-        """Say why a case that calls this function cannot run, or refuse the folder if the fault is its own."""
+        """Say why a case that calls this function cannot run, or refuse a folder that is at fault."""
         user = next(each for each in self._objects.values() if symbol in each.undefined)
         word = re.compile(rf"\b{re.escape(scoped_name(readable)[-1])}\b")
         headers = [Path(name) for name in user.inputs if name != str(user.source)]

@@ -48,6 +48,7 @@ class SourceTarget(SimulatorTarget):
             built = operator.built
             self.versions[f"source of {built.folder.name}"] = built.digest
             self.layers.append(layers_of(operator, "--host-only was given"))
+            self.include_folders += built.include_folders
             self.untested += built.gaps
             self.warnings += dict.fromkeys(
                 remark for each in operator.entry_points for remark in each.remarks
