@@ -20,6 +20,7 @@ from opsim.socs import Soc
 
 BLOCK_BYTES = 32
 REPEAT_BYTES = 256
+POISON = 0xCD  # what UB, the workspace and the bytes past a tensor hold until they are written
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
@@ -62,7 +63,6 @@ class Memory:
     bytes: Array
     address: int
     dtype: DType = DType.UINT8
-    views: dict[DType, Array] = field(default_factory=dict)  # `bytes` as each dtype that has been used
 
 
 @dataclass(slots=True, eq=False)
@@ -111,6 +111,31 @@ class Access:
     serial: int = 0  # the buffer's serial when AllocTensor gave out that tensor
     offsets: Array | None = None  # where each lane begins; None if the lanes run from `start` to `end`
     role: Role = "data"
+
+    def take(self, count: int) -> "Access":
+        """Make it so many lanes in a row."""
+        self.end = self.start + count * self.dtype.size
+        return self
+
+    def part(self, start: int, end: int, offsets: Array | None = None, role: Role = "data") -> "Access":
+        """Return other lanes of the same tensor."""
+        return Access(
+            self.memory, self.dtype, start, end, self.origin, self.buffer, self.serial, offsets, role
+        )
+
+    def values(self) -> Array:
+        """Return what the lanes hold. If they are in a row, it is a view of the memory."""
+        if self.offsets is None:
+            return self.memory.bytes[self.start : self.end].view(self.dtype.numpy)
+        return self.load(self.memory.bytes).view(self.dtype.numpy)
+
+    def put(self, values: Any) -> None:
+        """Write an array or a scalar of the lanes' dtype to the memory."""
+        if self.offsets is None:
+            self.memory.bytes[self.start : self.end].view(self.dtype.numpy)[:] = values
+        else:
+            lanes = np.asarray(values, self.dtype.numpy)
+            self.store(self.memory.bytes, lanes.view(_UNSIGNED[self.dtype.size]))
 
     def load(self, image: Array) -> Array:
         """Return the lanes as unsigned integers, from any array of bytes that is laid out like the memory."""
@@ -169,6 +194,7 @@ class Instruction:
     truncations: Sequence[Truncation] = ()
     # The elements of `count` that the hardware leaves out, since it rounds down to a block or a repeat.
     skipped: int = 0
+    left_out: Access | None = None  # the destination's lanes for those elements; it may reach past `bytes`
     atomic: str = ""  # `add`, `max` or `min`, if a write to GM accumulates
     bit_numbers: Array | slice | None = None  # see Flow; bits count from the lowest of the first byte
     group_starts: Array | None = None  # see Flow
@@ -183,6 +209,7 @@ class Core:
 @dataclass(slots=True, eq=False, kw_only=True)
 class Launch:
     soc: Soc
+    vector_cores: int
     block_count: int
     memories: Sequence[Memory]  # those in GM
     place: str  # of the kernel's entry
@@ -231,7 +258,10 @@ class Listener:
     def tensor_enqueued(
         self, core: Core, place: str, queue: Queue, buffer: Buffer | None, serial: int
     ) -> None:
-        """Hear of an EnQue. The buffer and the serial are the tensor's, as in Access."""
+        """Hear of an EnQue. The buffer and the serial are the tensor's, as in Access.
+
+        During an EnQue or a DeQue that names two positions, the queue has those.
+        """
 
     def tensor_dequeued(self, core: Core, place: str, queue: Queue, buffer: Buffer | None) -> None:
         """Hear of a DeQue. With an empty queue the buffer is None, and the kernel then stops."""
@@ -243,6 +273,12 @@ class Listener:
 
     def flag_awaited(self, core: Core, place: str, source: Pipe, destination: Pipe, event_id: int) -> None:
         """Hear of a WaitFlag. The core goes on whether or not the flag was set."""
+
+    def pipes_ordered(self, core: Core, place: str, source: Pipe, destination: Pipe) -> None:
+        """Hear of a flag that a library function sets and awaits within itself."""
+
+    def raw_pointer_taken(self, core: Core, place: str, buffer: Buffer | None) -> None:
+        """Hear of GetPhyAddr on a LocalTensor. What is done through the pointer is never announced."""
 
     def barrier(self, core: Core, place: str, pipe: Pipe) -> None: ...
 
