@@ -45,6 +45,7 @@ class Signature:
     kernel: str = ""
     kernel_attributes: Mapping[str, str] = field(default_factory=dict)
     kernel_inputs: tuple[str, ...] = ()  # the parameters behind the kernel's inputs, if some are no tensors
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # of the attributes, where an OpDef gives them
     source: "Signature | None" = None  # the form from which this one is derived
     derived: tuple["Signature", ...] = ()
     family: str = ""  # the name of its file in each package; empty for a plugin's operator

@@ -18,12 +18,16 @@ def suite_cases(name: str, soc: Soc) -> list[Case]:
 
 
 def op_cases(op: Op, soc: Soc) -> list[Case]:
+    main = op.forms[0]
+    if main.contract.unsupported:
+        return [Case(f"{main.name}/unsupported", main.name, {}, unsupported=main.contract.unsupported)]
     suite = Suite(op, soc)
     controls = [usual_call(op, suite.forms[api], suite.soc(api)) for api in suite.apis]
     for group in op.groups:
         group(suite)
     _add_samples(suite)
-    for control in controls:
+    # Nobody knows which calls an inferred contract must refuse.
+    for control in () if main.contract.is_inferred else controls:
         add_refusals(suite, control)
     add_inner_views(suite)
     return [case for case in suite.cases.values() if not _shows_nothing(suite, case)]

@@ -9,10 +9,12 @@ import contextlib
 import functools
 import importlib.util
 import inspect
+import io
 import os
 import sys
 import traceback
 import types
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +44,7 @@ class Golden:
     outputs: Sequence[int] = ()  # The function takes its outputs at these positions.
     dtype: str | None = None  # Floats are converted to this, for a function that refuses float64.
     takes_torch: bool = False  # An entry point's function takes torch tensors in any case.
+    integer_outputs: Sequence[str | None] = ()  # For each output, its dtype if that is no float.
 
     @property
     def is_for_entry_point(self) -> bool:
@@ -61,14 +64,18 @@ class Golden:
         working = next((each.dtype for each in tensors if "float" in str(each.dtype)), None)
         if working is None:
             working = self._convert(np.zeros(1)).dtype
-        stand_ins = [_Output(working) for _ in self.outputs]
+        own_dtypes = [*self.integer_outputs, *[None] * _MOST_OUTPUTS]
+        stand_ins = [
+            _Output(self._convert(np.zeros(1, own)).dtype if own else working)
+            for _, own in zip(self.outputs, own_dtypes)
+        ]
         for position, stand_in in zip(self.outputs, stand_ins):
             arguments.insert(position, stand_in)
         if any(each.kind is each.VAR_KEYWORD for each in self.parameters):
             taken = {each.name for each in self.parameters[: len(arguments)]}
-            context = _context(arguments, working)
+            context = _context(arguments, [own or _dtype_name(working) for own in own_dtypes])
             keywords = {name: value for name, value in context.items() if name not in taken} | keywords
-        with _naming_errors(self.path, refusals=_REFUSALS):
+        with _naming_errors(self.path, refusals=_REFUSALS), _without_bytecode():
             returned = self.function(*arguments, **keywords)
             return tuple(map(_to_numpy, flatten(stand_ins if returned is None else returned)))
 
@@ -134,7 +141,7 @@ def _load(script: Path) -> types.ModuleType:
         source = script.read_bytes()
     except OSError as error:
         raise GoldenError(f"{script}: {error.strerror}") from None
-    with _naming_errors(script):
+    with _naming_errors(script), _without_bytecode():
         exec(compile(source, script, "exec", dont_inherit=True), vars(module))
     return module
 
@@ -157,13 +164,29 @@ def _naming_errors(script: Path, refusals: tuple[type[Exception], ...] = ()) -> 
         raise GoldenError(f"{place}: {type(error).__name__}: {error}") from error
 
 
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@contextlib.contextmanager
+def _without_bytecode() -> Iterator[None]:
+    """Keep the modules that a script imports from leaving files in the user's folder."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+
+
 @functools.cache
 def _has_torch() -> bool:
     return importlib.util.find_spec("torch") is not None
 
 
-def _context(arguments: Sequence[Any], working: Any) -> dict[str, Any]:
-    """Describe the call as the test kit does. Outputs get the working dtype, so that none is rounded."""
+def _context(arguments: Sequence[Any], output_dtypes: Sequence[str]) -> dict[str, Any]:
+    """Describe the call as the test kit does. Float outputs have the working dtype, so none is rounded."""
     firsts = [(flatten(each) or [None])[0] for each in arguments]
     tensors = [each for each in firsts if each is None or hasattr(each, "dtype")]
     dtypes = [None if each is None else _dtype_name(each.dtype) for each in tensors]
@@ -175,7 +198,7 @@ def _context(arguments: Sequence[Any], working: Any) -> dict[str, Any]:
         "input_ori_formats": formats,
         "tensor_formats": formats,
         "input_ori_shapes": [getattr(each, "shape", None) for each in tensors if type(each) is not _Output],
-        "output_dtypes": [_dtype_name(working)] * _MOST_OUTPUTS,
+        "output_dtypes": output_dtypes,
         "output_formats": ["ND"] * _MOST_OUTPUTS,
         "output_ori_formats": ["ND"] * _MOST_OUTPUTS,
         "testcase_name": "",

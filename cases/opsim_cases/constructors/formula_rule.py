@@ -18,10 +18,10 @@ from opsim.signatures import dtypes_on
 from opsim_cases.arguments import operand
 from opsim_cases.precisions import DOMAINS, widen_alone
 
-_LARGEST_TRIED = 1 << 27
+LARGEST_TRIED = 1 << 27
 _MOST_REMEMBERED = 4096
 # This is how a formula, numpy or PyTorch says that some inputs do not fit.
-_REFUSALS = (ValueError, IndexError, AssertionError, RuntimeError)
+REFUSALS = (ValueError, IndexError, AssertionError, RuntimeError)
 Shapes = list[Any]  # for each output its shape, or a list of them
 
 
@@ -62,13 +62,13 @@ class FormulaRule:
 
     def _shapes(self, call: Call) -> Shapes:
         call = self._in_taken_dtypes(call)
-        key = tuple(map(_key, call.inputs))
+        key = tuple(map(shape_key, call.inputs))
         if key not in self._known:
             if len(self._known) >= _MOST_REMEMBERED:
                 self._known.clear()
             self._known[key] = self._find_shapes(call)
         found = self._known[key]
-        if isinstance(found, _REFUSALS):
+        if isinstance(found, REFUSALS):
             raise Violation("formula", f"the formula refuses these inputs: {found}")
         if isinstance(found, Exception):
             message = f"the formula fails on these inputs: {type(found).__name__}: {found}"
@@ -89,19 +89,22 @@ class FormulaRule:
 
     def _find_shapes(self, call: Call) -> Shapes | Exception:
         """Return the shapes, or what the formula raised."""
-        if max((tensor.size for tensor in tensors_in(*call.inputs)), default=0) > _LARGEST_TRIED:
-            raise Violation("size", f"a fused operator takes {_LARGEST_TRIED:,} elements at most", OVERLOOKED)
-        # Values that are all non-zero and all different make such an output as large as it can be.
-        fill = _all_different if call.signature.has_outputs_sized_by_values else _harmless
+        if max((tensor.size for tensor in tensors_in(*call.inputs)), default=0) > LARGEST_TRIED:
+            raise Violation("size", f"a fused operator takes {LARGEST_TRIED:,} elements at most", OVERLOOKED)
         try:
             with np.errstate(all="ignore"):
-                returned = self._formula(
-                    *(_stand_in(param, each, fill) for param, each in zip(call.signature.inputs, call.inputs))
-                )
+                returned = self._formula(*stand_ins(call))
         except Exception as error:
             traceback.clear_frames(error.__traceback__)  # They hold the stand-ins.
             return error
         return _shapes_of(call, returned)
+
+
+def stand_ins(call: Call) -> list[Any]:
+    """Return widened operands on which a formula shows the shapes of its results."""
+    # Values that are all non-zero and all different make such an output as large as it can be.
+    fill = _all_different if call.signature.has_outputs_sized_by_values else _harmless
+    return [_stand_in(param, each, fill) for param, each in zip(call.signature.inputs, call.inputs)]
 
 
 def _shapes_of(call: Call, returned: Any) -> Shapes:
@@ -126,10 +129,10 @@ def _shape(result: Any) -> tuple[int, ...]:
     return tuple(np.shape(getattr(result, "value", result)))
 
 
-def _key(argument: Argument) -> Any:
+def shape_key(argument: Argument) -> Any:
     if isinstance(argument, TensorType):
         return argument.shape, argument.dtype.kind
-    return tuple(map(_key, argument)) if type(argument) is tuple else argument
+    return tuple(map(shape_key, argument)) if type(argument) is tuple else argument
 
 
 def _stand_in(param: Param, argument: Argument, fill: Callable[[TensorType], Any]) -> Any:

@@ -83,6 +83,8 @@ class _Reader:
                 continue
             elif is_kernel and param.name == "alpha" and value is None:
                 args[param.name] = ScalarSpec(DType.INT64, 1)
+            elif value is None and not param.is_optional and param.name in signature.defaults:
+                args[param.name] = signature.defaults[param.name]
             elif is_kernel and (param in scalars or (value is None and not param.is_optional)):
                 raise _Lacking(f"opsim has this kernel only behind {self.api}, which needs {param.name}")
             elif param.kind is ParamKind.SCALAR:
@@ -136,6 +138,10 @@ class _Reader:
         )
         inputs = self._tensors(*columns, "input_data_ranges")
         params = [param for param in signature.inputs if param.holds_tensors]
+        if signature.kernel_inputs:
+            # Optional inputs may be left off the end, and an array's values stand among the attributes.
+            given = dict(zip(signature.kernel_inputs, inputs))
+            inputs = [given.get(param.name) for param in params if param.name in given or param.is_optional]
         # The axis of a kernel such as cumsum is one more tensor, whose value stands among the attributes.
         if len(inputs) < len(params) or (len(inputs) > len(params) and not signature.kernel_attributes):
             if signature.is_kernel:
@@ -304,7 +310,11 @@ def _truth(raw: Any) -> bool:
 
 
 def _array(raw: Any) -> tuple[Any, ...]:
-    return _entries(raw, is_group=False)
+    """A kernel may take as a matrix what an entry point takes as one array."""
+    entries = _entries(raw, is_group=False)
+    return tuple(
+        number for entry in entries for number in (_array(entry) if type(entry) is tuple else [entry])
+    )
 
 
 # How a sheet's attribute is written in opsim's own files, for the kinds where the two differ.

@@ -96,12 +96,17 @@ class Draft:
                 default = ast.literal_eval(re.sub(r"(?<=[\d.])[fFlLuU]+$", "", parameter.default))
                 if parameter.kind is ParamKind.STRING or not parameter.c_type.endswith("*"):
                     return [default]
-        words = set(words_of(parameter.name))
-        if parameter.kind in (ParamKind.FLOAT, ParamKind.DOUBLE) and words & {"eps", "epsilon"}:
-            return [1e-5]
-        if parameter.kind in _USUAL_VALUES:
-            return _USUAL_VALUES[parameter.kind]
-        return [0] if words & {"dim", "axis", "cube"} else [1]
+        return usual_values(parameter.name, parameter.kind)
+
+
+def usual_values(name: str, kind: ParamKind) -> list[Any]:
+    """Guess values for an attribute of which only the name and the type are known."""
+    words = set(words_of(name))
+    if kind in (ParamKind.FLOAT, ParamKind.DOUBLE) and words & {"eps", "epsilon"}:
+        return [1e-5]
+    if kind in _USUAL_VALUES:
+        return _USUAL_VALUES[kind]
+    return [0] if words & {"dim", "axis", "cube"} else [1]
 
 
 def may_be_null(parameter: Declared) -> bool:

@@ -2,11 +2,9 @@
 
 import contextlib
 import difflib
-import io
 import itertools
 import re
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from inspect import Parameter
 from pathlib import Path
@@ -19,7 +17,7 @@ from opsim_cases.errors import InputError
 from opsim_harness.declaring.directions import Directions, is_named_as_output, words_of
 from opsim_harness.declaring.draft import USUAL_SHAPE, Draft, GoldenCall, may_be_null
 from opsim_harness.declaring.headers import Declared, loosely
-from opsim_harness.golden_scripts import Golden, GoldenError, golden, listed_functions
+from opsim_harness.golden_scripts import Golden, GoldenError, golden, listed_functions, quietly
 
 _KINDS = {"bool": ParamKind.BOOL, "int": ParamKind.INT64, "float": ParamKind.DOUBLE, "str": ParamKind.STRING}
 _NUMBERS = (ParamKind.INT64, ParamKind.FLOAT, ParamKind.DOUBLE, ParamKind.INT_ARRAY, ParamKind.FLOAT_ARRAY)
@@ -314,19 +312,13 @@ def _run_twice(draft: Draft, function: Golden, call: GoldenCall, dtype: str) -> 
             return np.full(draft.shape(parameter), value, own)
 
         keywords = {name: sample(each) for name, each in call.keywords.items()}
-        with _quietly():
+        with quietly():
             return function(*map(sample, call.positional), **keywords)
 
     first, second = run(1), run(0 if dtype == "int64" else 0.25)
     if [*map(np.shape, first)] != [*map(np.shape, second)]:
         raise ValueError("the shapes of its results depend on the values of its inputs")
     return first
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        yield
 
 
 def _add_outputs(draft: Draft, results: tuple[Any, ...] | None) -> None:
