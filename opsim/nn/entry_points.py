@@ -3,7 +3,7 @@
 import functools
 import inspect
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from opsim.nn.arguments import unwrap
@@ -24,6 +24,7 @@ from opsim.status import Status
 _INVALID, _NULL = Status.ACLNN_ERR_PARAM_INVALID, Status.ACLNN_ERR_PARAM_NULLPTR
 _OUT_PARAMETERS = ("workspaceSize", "executor")
 _sequence = itertools.count()
+Planner = Callable[[Plan], Executor]
 
 
 class EntryPoint:
@@ -36,9 +37,10 @@ class EntryPoint:
         """Return `(status, workspaceSize, executor)`. Pass either of those as None for a null pointer."""
         state = machine.current()
         try:
+            nulls: Sequence[str] = ()
             if kwargs or len(args) != len(self.signature.params):
-                args = self._bind(args, kwargs)
-            return self._plan(state, args)
+                args, nulls = self._bind(args, kwargs)
+            return self._plan(state, args, self._planner(nulls))
         except AclError as error:
             return self._report(error, f"{self.signature.name}GetWorkspaceSize"), 0, None
 
@@ -64,9 +66,14 @@ class EntryPoint:
             return self._report(error, self.signature.name)
         return SUCCESS
 
-    def _plan(self, state: Machine, args: tuple[Any, ...]) -> tuple[int, int, Executor]:
+    def _planner(self, nulls: Sequence[str]) -> Planner:
+        """Return what builds the executor. `nulls` names the out-parameters that are null pointers."""
+        if nulls:
+            raise AclError(_NULL, f"{nulls[0]} must not be null.")
+        return self._build
+
+    def _plan(self, state: Machine, args: tuple[Any, ...], build: Planner) -> tuple[int, int, Executor]:
         plan = Plan(state, self.signature, list(map(unwrap, self.signature.params, args)))
-        build: Callable[[Plan], Executor] = self._build
         for fault in state.faults:
             build = fault.wrap_host(plan, build)
         executor = build(plan)
@@ -100,16 +107,14 @@ class EntryPoint:
             fault.check_launch(executor.plan)
         queue.tasks.extend(executor.tasks(state, address))
 
-    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], list[str]]:
         try:
             bound = python_signature(self.signature).bind(*args, **kwargs).arguments
         except TypeError as error:
             names = ", ".join(param.name for param in self.signature.params)
             raise InvalidParam(f"{self.signature.name}GetWorkspaceSize takes ({names}): {error}.") from None
-        for name in _OUT_PARAMETERS:
-            if bound.pop(name, ...) is None:
-                raise AclError(_NULL, f"{name} must not be null.")
-        return tuple(bound.values())
+        nulls = [name for name in _OUT_PARAMETERS if bound.pop(name, ...) is None]
+        return tuple(bound.values()), nulls
 
     def _report(self, error: AclError, function: str) -> int:
         return report(error, function, f"{self.signature.name}_{next(_sequence)}")
@@ -124,9 +129,11 @@ def python_signature(signature: Signature) -> inspect.Signature:
 
 
 class _EntryPoints(Mapping[str, EntryPoint]):
-    """Those that have a host function, by name. Each is built when it is first asked for."""
+    """Those that have a host function or a replacement, by name. Each is built when first asked for."""
 
     def __getitem__(self, name: str) -> EntryPoint:
+        if name in _replacements:
+            return _replacements[name]
         signature = SIGNATURES[name]
         found = find_host_function(signature)
         if found is None:
@@ -134,11 +141,18 @@ class _EntryPoints(Mapping[str, EntryPoint]):
         return _entry_point(signature, *found)
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, signature in SIGNATURES.items() if find_host_function(signature))
+        modelled = [name for name, signature in SIGNATURES.items() if find_host_function(signature)]
+        return iter(dict.fromkeys([*modelled, *_replacements]))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
 
+def replace_entry_point(entry_point: EntryPoint) -> None:
+    """Make this serve its name for the rest of the process, whether or not the model has one."""
+    _replacements[entry_point.signature.name] = entry_point
+
+
+_replacements: dict[str, EntryPoint] = {}
 _entry_point = functools.cache(EntryPoint)
 ENTRY_POINTS = _EntryPoints()

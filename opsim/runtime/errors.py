@@ -77,10 +77,16 @@ class UnreadErrors:
 UNREAD = UnreadErrors()
 
 
-def report(error: AclError, function: str, operator: str | None = None) -> int:
-    """Log `error`, keep it for `aclGetRecentErrMsg`, and return its status."""
+def keep_unread(error: AclError) -> str:
+    """Keep `error` for `aclGetRecentErrMsg`, and return as much of its message as is kept."""
     message = error.message[:_MAX_MESSAGE_LENGTH]
     UNREAD.entries.append(_Entry(error.code, timestamp(), message))
+    return message
+
+
+def report(error: AclError, function: str, operator: str | None = None) -> int:
+    """Log `error`, keep it for `aclGetRecentErrMsg`, and return its status."""
+    message = keep_unread(error)
     source = f"[{function}][{threading.get_native_id()}] errno[{error.status:d}]"
     if operator:
         LOG.write(Level.ERROR, "OP", f"[NNOP]{source} OpName:[{operator}] {message}", _origin(error))
