@@ -39,6 +39,7 @@ uint32_t PlatformInfo::GetVectorCoreNum() const noexcept { return opsim::Current
 int64_t PlatformInfo::GetBlockSize() const noexcept { return 32; }
 int32_t PlatformInfo::GetDeviceId() const noexcept { return 0; }
 bool PlatformInfo::Valid() const noexcept { return true; }
+fe::PlatFormInfos* PlatformInfo::GetPlatformInfos() const noexcept { return opsim::CurrentPlatform(); }
 
 NpuArch PlatformInfo::GetCurNpuArch() const noexcept
 {
@@ -120,4 +121,14 @@ aclError aclrtCtxSetSysParamOpt(aclSysParamOpt option, int64_t value) { return a
 rtError_t rtCtxGetSysParamOpt(rtSysParamOpt option, int64_t* value)
 {
     return aclrtGetSysParamOpt(static_cast<aclSysParamOpt>(option), value);
+}
+
+rtError_t rtGetSocSpec(const char* section, const char* key, char* value, uint32_t capacity)
+{
+    const std::string fact = opsim::CurrentPlatform()->Text(section, key);
+    if (fact.empty() || fact.size() >= capacity) {
+        return ACL_ERROR_RT_PARAM_INVALID;
+    }
+    strcpy(value, fact.c_str());
+    return RT_ERROR_NONE;
 }

@@ -2,14 +2,10 @@
 #pragma once
 
 #include "acl/acl_rt.h"
-#include "opsim/base.h"
 #include "opsim/op_api/constants.h"
+#include "opsim/platform.h"
 
 #define ACL_FUNC_VISIBILITY __attribute__((visibility("default")))
-
-namespace fe {
-class PlatFormInfos;
-}
 
 namespace op {
 class PlatformInfo {
