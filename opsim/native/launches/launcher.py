@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from opsim.host.routing.movement import FILL
 from opsim.kernels.launch import Engine, Kernel
 from opsim.kernels.tiling import Tiling
 from opsim.native.launches import inference, tilings
@@ -15,8 +16,9 @@ from opsim.native.launches.rows import check_row
 from opsim.native.nodes import Node
 from opsim.native.observations import Finding, TilingRecord, observed
 from opsim.native.op_host.calling import HostCode
-from opsim.native.op_host.definitions import OpDef
+from opsim.native.op_host.definitions import Operands
 from opsim.native.op_host.results import Tiling as RealTiling
+from opsim.native.op_host.templates import TemplateDeclaration
 from opsim.nn.plan import Plan, Step
 from opsim.runtime.errors import AclError
 from opsim.runtime.plog import LOG, Level
@@ -37,8 +39,8 @@ class RealLauncher:
         self.fallbacks: dict[str, Fallback] = {}  # by op type
 
     @cached_property
-    def _definitions(self) -> dict[str, OpDef]:
-        return self._host.definitions()
+    def _templates(self) -> list[TemplateDeclaration]:
+        return self._host.template_declarations()
 
     def has_kernel(self, op_type: str) -> bool:
         return op_type in CONVENTIONS
@@ -83,7 +85,7 @@ class RealLauncher:
     def _queue(self, plan: Plan, node: Node) -> None:
         tiling, has_row = None, False
         if not node.is_for_aicpu:
-            definition = self._definitions.get(node.op_type)
+            definition = self._host.definitions().get(node.op_type)
             operands = definition.configs.get(plan.soc.name) if definition else None
             # A kernel that is launched by its name meets no check but its tiling.
             if definition and operands and not plan.signature.is_kernel:
@@ -94,6 +96,8 @@ class RealLauncher:
             tiling, kernel = self._tile(plan, node, is_judged=not is_other_chip)
             self._check_inference(plan, node)
             if tiling and kernel:
+                if definition:
+                    _queue_initial_values(plan, node, operands or definition.operands)
                 _queue_real(plan, node, tiling, kernel)
                 return
         if node.op_type in self.fallbacks:
@@ -127,11 +131,11 @@ class RealLauncher:
             workspace=sum(result.workspaces),
         )
         seen.tilings.append(tiling)
-        findings = tilings.broken_rules(node, result, soc, None) or self._repeat(node, soc, result)
+        findings = tilings.broken_rules(node, result, soc, self._templates) or self._repeat(node, soc, result)
         kernel = self._kernels.kernel_for(node, soc, tiling) if self._kernels and not findings else None
         if kernel is None and not findings:
             cores = max(seen.vector_cores or soc.vector_cores, soc.cube_cores)
-            findings = tilings.broken_rules(node, result, soc, cores)
+            findings = tilings.idle_blocks(node, result, cores)
         for finding in findings:
             record(finding)
         return (None, None) if findings else (tiling, kernel)
@@ -171,6 +175,13 @@ class RealLauncher:
             # We stand in only for a tiling that is missing. What the real one accepts, CANN launches.
             if tiling is None:
                 raise error from None
+
+
+def _queue_initial_values(plan: Plan, node: Node, operands: Operands) -> None:
+    for declared, given in zip(operands.outputs, node.outputs):
+        for out in tensors_of([given]):
+            if declared.initial_value is not None and out.size:
+                FILL.queue(plan, [plan.constant(declared.initial_value, out.dtype)], [out], {})
 
 
 def _queue_real(plan: Plan, node: Node, tiling: TilingRecord, kernel: Kernel) -> None:

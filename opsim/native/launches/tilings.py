@@ -1,6 +1,7 @@
 """Calling an operator's real tiling, and holding its result against what CANN and the chip accept."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Sequence
 
 from opsim.dtypes import storage_bytes
 from opsim.native.launches.findings import own_place
@@ -8,8 +9,13 @@ from opsim.native.launches.operands import describe, tensors_of
 from opsim.native.nodes import Node
 from opsim.native.observations import Finding
 from opsim.native.op_host.results import Tiling
+from opsim.native.op_host.templates import TemplateDeclaration
 from opsim.socs import Soc
 
+# Each check yields a rule, the place of the call that broke it, the problem and the remedy.
+_Broken = Iterable[tuple[str, str, str, str]]
+
+_ARCH_FOLDER = re.compile(r"/(arch\d+)/")
 _MAX_BLOCKS = 65535  # The runtime refuses to launch more, or none.
 _WORKSPACE_ALLOWANCE = 1 << 30
 _WORKSPACE_PER_OPERAND_BYTE = 1024
@@ -26,15 +32,38 @@ def failure(node: Node, tiling: Tiling) -> Finding:
     )
 
 
-def broken_rules(node: Node, tiling: Tiling, soc: Soc, cores: int | None) -> list[Finding]:
-    """Check a tiling that succeeded. `cores` is None if its own kernel will show what its blocks do."""
-    checks = (
-        _check_key(tiling),
-        _check_block_count(node, tiling, cores),
+def broken_rules(
+    node: Node, tiling: Tiling, soc: Soc, templates: Sequence[TemplateDeclaration]
+) -> list[Finding]:
+    """Check a tiling that succeeded."""
+    return _findings(
+        node,
+        tiling,
+        _check_key(node, tiling, templates),
+        _check_block_count(node, tiling),
         _check_data(tiling),
         _check_workspace(node, tiling),
         _check_local_memory(tiling, soc),
     )
+
+
+def idle_blocks(node: Node, tiling: Tiling, cores: int) -> list[Finding]:
+    """Blocks may outnumber the cores and take turns, but then each must have something to do.
+
+    Only a tiling whose own kernel does not run needs this check, since that would show what they do.
+    """
+    count = tiling.block_count
+    if count <= cores:
+        return []
+    elements = max(tensor.size for tensor in tensors_of([*node.inputs, *node.outputs]))
+    if count <= elements:
+        return []
+    problem = f"asked for {count} blocks, with {cores} cores and at most {elements} element(s)"
+    remedy = "Limit the blocks to the cores that the platform reports."
+    return _findings(node, tiling, [("block-count", tiling.block_count_place, problem, remedy)])
+
+
+def _findings(node: Node, tiling: Tiling, *checks: _Broken) -> list[Finding]:
     findings = []
     for check in checks:
         for rule, called_at, problem, remedy in check:
@@ -52,22 +81,42 @@ def broken_rules(node: Node, tiling: Tiling, soc: Soc, cores: int | None) -> lis
     return findings
 
 
-# Each check yields a rule, the place of the call that broke it, the problem and the remedy.
-_Broken = Iterator[tuple[str, str, str, str]]
-
-
-def _check_key(tiling: Tiling) -> _Broken:
+def _check_key(node: Node, tiling: Tiling, templates: Sequence[TemplateDeclaration]) -> _Broken:
     """A key that is never set is 0, which suits a kernel with one variant."""
-    if tiling.template_error:
+    if tiling.template_arguments or tiling.template_error:
+        place, objection = tiling.template_place, tiling.template_error
+    elif getattr(tiling, "encoded_keys", ()):
+        encoded, place = tiling.encoded_keys[-1]
+        problem = f"got the key {encoded} from its template arguments, but launches with {tiling.key}"
+        yield "tiling-key", place, problem, "Pass the result of GET_TPL_TILING_KEY to SetTilingKey as it is."
+        return
+    else:
+        place, objection = tiling.key_place, _objection_to_plain_key(node, tiling, templates)
+    if objection:
         yield (
             "tiling-key",
-            tiling.template_place or tiling.key_place,
-            f"chose the key {tiling.key}, for which no kernel is built: {tiling.template_error.rstrip('.')}",
-            "Choose template arguments that ASCENDC_TPL_SEL lists, or add these to it.",
+            place,
+            f"chose the key {tiling.key}, for which no kernel is built: {objection}",
+            "Get the key from GET_TPL_TILING_KEY, with arguments that ASCENDC_TPL_SEL lists.",
         )
 
 
-def _check_block_count(node: Node, tiling: Tiling, cores: int | None) -> _Broken:
+def _objection_to_plain_key(node: Node, tiling: Tiling, templates: Sequence[TemplateDeclaration]) -> str:
+    """An operator may have a template kernel for one architecture, and plain keys for another."""
+    objections = []
+    for template in templates:
+        is_for_this_tiling = _ARCH_FOLDER.findall(template.place) == _ARCH_FOLDER.findall(tiling.place)
+        if template.op_type != node.op_type or not is_for_this_tiling:
+            continue
+        arguments = template.arguments_of(tiling.key)
+        if arguments is None:
+            objections.append("no values of ASCENDC_TPL_ARGS_DECL give it")
+        else:
+            objections.append(template.objection(list(arguments.values())))
+    return objections[0] if objections and all(objections) else ""
+
+
+def _check_block_count(node: Node, tiling: Tiling) -> _Broken:
     count, place = tiling.block_count, tiling.block_count_place
     if not count:
         if any(out.size for out in tensors_of(node.outputs)):
@@ -76,12 +125,6 @@ def _check_block_count(node: Node, tiling: Tiling, cores: int | None) -> _Broken
     elif not 0 < count <= _MAX_BLOCKS:
         problem = f"asked for {count} blocks, and the runtime launches at most {_MAX_BLOCKS}"
         yield "block-count", place, problem, "Limit the blocks to the number of cores, and loop in each."
-    elif cores is not None and count > cores:
-        # Blocks may outnumber the cores, and then take turns, but each must have something to do.
-        elements = max(tensor.size for tensor in tensors_of([*node.inputs, *node.outputs]))
-        if count > elements:
-            problem = f"asked for {count} blocks, with {cores} cores and at most {elements} element(s)"
-            yield "block-count", place, problem, "Limit the blocks to the cores that the platform reports."
 
 
 def _check_data(tiling: Tiling) -> _Broken:
