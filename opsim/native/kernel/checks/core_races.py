@@ -96,7 +96,7 @@ class CoreRaces(Check):
         if site.kind == "read" or "atomic" in (site.kind, other.kind):
             remedy = "Call SyncAll between the two."
         else:
-            remedy = "Give each core its own bytes, and copy a core's last tile with its exact length."
+            remedy = "Give each core its own bytes, and copy its last tile with the exact length."
         action = {"read": "reads", "atomic": "accumulates into"}.get(site.kind, "writes")
         self.reporter.finding(
             Rule.CORE_RACE,

@@ -70,7 +70,7 @@ class GmBounds(Check):
             Rule.GM_BOUNDS,
             place,
             f"{name} on core {core.index} {verb(is_write)} {where} of {owner_name(access)}, "
-            f"which has {memory.size:,}.",
+            f"which has {bytes_text(memory.size)}.",
             "Ask for a larger workspace in the tiling, or check this core's offset."
             if memory.kind == "workspace"
             else "Check this core's offset and length, and copy the last tile with its exact length.",

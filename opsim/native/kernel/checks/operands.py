@@ -1,9 +1,20 @@
 """What an instruction's encoding asks of its arguments: alignment, the range of each field, and overlap."""
 
 import functools
+from collections.abc import Mapping
+from typing import Any
 
 from opsim.native.kernel.checks.reporting import Check, Rule, bytes_text, owner_name
-from opsim.native.kernel.events import BLOCK_BYTES, REPEAT_BYTES, Access, Core, Flow, Instruction, Pipe
+from opsim.native.kernel.events import (
+    BLOCK_BYTES,
+    REPEAT_BYTES,
+    Access,
+    Core,
+    Flow,
+    Instruction,
+    Pipe,
+    Truncation,
+)
 
 _MOST_ROWS = 4095
 _LONGEST_PADDED_ROW = 2_097_151
@@ -12,8 +23,9 @@ _IN_STEP = (Flow.LANEWISE, Flow.BITWISE, Flow.SELECT)
 
 class Operands(Check):
     def instruction(self, core: Core, instruction: Instruction) -> None:
-        if instruction.truncations:
-            self._report_truncation(instruction)
+        for field in instruction.truncations:
+            if _is_used(field.name, instruction.arguments):
+                self._report_truncation(instruction, field)
         if "blockLen" in instruction.arguments:
             self._check_rows(instruction)
         elif "mask" in instruction.arguments:
@@ -27,12 +39,11 @@ class Operands(Check):
             if source.memory is not ub:
                 continue
             if source.origin % BLOCK_BYTES:
-                self._report_alignment(instruction, source, "a source")
+                self._report_alignment(instruction, source, "A source")
             elif source.start < destination.end and destination.start < source.end:
                 self._check_overlap(instruction, source, destination)
 
-    def _report_truncation(self, instruction: Instruction) -> None:
-        field = instruction.truncations[0]
+    def _report_truncation(self, instruction: Instruction, field: Truncation) -> None:
         self.reporter.finding(
             Rule.FIELD_RANGE,
             instruction.place,
@@ -87,14 +98,14 @@ class Operands(Check):
     def _check_unaligned_destination(self, instruction: Instruction, destination: Access) -> None:
         is_a_reduction = instruction.operation.flow is Flow.REDUCE
         if not is_a_reduction or destination.origin % destination.dtype.size:
-            self._report_alignment(instruction, destination, "its destination")
+            self._report_alignment(instruction, destination, "The destination")
 
     def _report_alignment(self, instruction: Instruction, access: Access, operand: str) -> None:
         offset = access.origin - (access.buffer.start if access.buffer else 0)
         self.reporter.finding(
             Rule.ALIGNMENT,
             instruction.place,
-            f"{instruction.operation.name} has {operand} that starts {bytes_text(offset)} into "
+            f"{operand} of {instruction.operation.name} starts {bytes_text(offset)} into "
             f"{owner_name(access)}, but an operand in UB must start on a multiple of 32 bytes.",
             f"Round the tensor's offset to a multiple of {BLOCK_BYTES // access.dtype.size} elements.",
         )
@@ -102,6 +113,8 @@ class Operands(Check):
     def _check_overlap(self, instruction: Instruction, source: Access, destination: Access) -> None:
         if instruction.operation.flow not in _IN_STEP or source.role != "data":
             return
+        if source.buffer is not destination.buffer:
+            return  # One of them has left its buffer, which is a finding of its own.
         if source.offsets is not None or destination.offsets is not None:
             return  # The documents allow several patterns of strides that feed one repeat into the next.
         shift, lanes = destination.start - source.start, (source.end - source.start) // source.dtype.size
@@ -113,6 +126,15 @@ class Operands(Check):
                 f"{instruction.operation.name} writes over a part of its own source in {owner_name(source)}.",
                 "Give the destination a buffer of its own, or make it cover exactly the same bytes.",
             )
+
+
+def _is_used(field: str, arguments: Mapping[str, Any]) -> bool:
+    """A stride between rows or repeats may hold anything if there is only one of them."""
+    if field in ("srcStride", "dstStride"):
+        return bool(arguments.get("blockCount", 2) > 1)
+    if "Rep" in field and field.endswith("Stride"):
+        return bool(arguments.get("repeatTime", 2) > 1)
+    return field not in ("paddingValue", "rsv")
 
 
 @functools.lru_cache(maxsize=256)

@@ -20,13 +20,11 @@ from opsim.native.kernel.checks.reporting import (
     verb,
 )
 from opsim.native.kernel.checks.spans import shared_bytes
-from opsim.native.kernel.events import Access, Buffer, Core, Instruction, Memory, Pipe, Queue
+from opsim.native.kernel.events import Access, Buffer, Core, Flow, Instruction, Memory, Pipe, Queue
 
 S, V, MTE2, MTE3 = Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3
 _PIPES = (S, V, MTE2, MTE3)
 _MOST_REMEMBERED = 64  # accesses of one pipe to one buffer
-# These end by handing their result to the scalar unit, which waits for the vector unit to finish.
-_WAITING_FOR_VECTORS = ("ReduceSum", "ReduceMax", "ReduceMin")
 
 Clock = list[int]
 
@@ -111,6 +109,9 @@ class PipeHazards(Check):
     def flag_awaited(self, core: Core, place: str, source: Pipe, destination: Pipe, event_id: int) -> None:
         self._cores[core].wait((source, destination, event_id))
 
+    def pipes_ordered(self, core: Core, place: str, source: Pipe, destination: Pipe) -> None:
+        self._cores[core].order(source, destination)
+
     def barrier(self, core: Core, place: str, pipe: Pipe) -> None:
         pipes = self._cores[core]
         if pipe is Pipe.ALL:
@@ -118,15 +119,12 @@ class PipeHazards(Check):
         elif pipe in _PIPES:
             pipes.clocks[pipe][pipe] = pipes.now
 
-    def sync_reached(self, core: Core, place: str) -> None:
-        self._cores[core].drain()
-
     def buffers_released(self, core: Core, place: str, queues: Sequence[Queue]) -> None:
         self._cores[core].drain()
 
     def instruction(self, core: Core, instruction: Instruction) -> None:
         pipes, pipe, operation = self._cores[core], instruction.pipe, instruction.operation
-        if pipe is V and self._auto_sync:
+        if pipe is V and (self._auto_sync or _starts_with_a_barrier(instruction)):
             pipes.clocks[V][V] = pipes.now
         pipes.now += 1
         for access in instruction.reads:
@@ -134,10 +132,8 @@ class PipeHazards(Check):
                 self._touch(pipes, pipe, access, False, operation.name, instruction.place, instruction)
         for access in instruction.writes:
             self._touch(pipes, pipe, access, True, operation.name, instruction.place, instruction)
-        if operation.name in _WAITING_FOR_VECTORS:
-            pipes.order(V, S)
-        elif operation.is_library or operation.name == "Select":
-            pipes.clocks[pipe][pipe] = pipes.now - (not operation.is_library)  # It has barriers inside.
+        if operation.is_library:
+            pipes.clocks[pipe][pipe] = pipes.now  # It has barriers between its own steps.
 
     def scalar_accesses(self, core: Core, place: str, access: Access, is_write: bool) -> None:
         if is_write or access.memory.kind != "input":
@@ -162,12 +158,17 @@ class PipeHazards(Check):
             trails = pipes.trails[key] = {}
         clock = pipes.clocks[pipe]
         for trail in trails.values():
-            # A pipe takes its own operands in order, so its write cannot overtake its read.
-            if trail.last > clock[trail.pipe] and (trail.is_write or (is_write and trail.pipe is not pipe)):
+            if trail.last > clock[trail.pipe] and trail.pipe is not pipe and (is_write or trail.is_write):
                 self._compare(pipes, pipe, access, is_write, name, place, instruction, trail)
+        # Its own pipe comes last, since a flag that is missing between two pipes leaves this unordered too.
+        # Only writes count here: a pipe takes its operands in order, so a write cannot overtake a read.
+        own = trails.get((pipe, True))
+        if own is not None and own.last > clock[pipe]:
+            self._compare(pipes, pipe, access, is_write, name, place, instruction, own)
         if pipe is S and not is_write:
             return  # A scalar read has its value before the next instruction is issued.
-        own = trails.get((pipe, is_write))
+        if not is_write:
+            own = trails.get((pipe, False))
         if own is None:
             own = trails[pipe, is_write] = _Trail(pipe, is_write)
         own.last = pipes.now
@@ -219,6 +220,13 @@ def _ends_of(queue: Queue) -> tuple[Pipe, Pipe]:
     if queue.destination == "GM":
         return V, MTE3
     return MTE2, MTE3
+
+
+def _starts_with_a_barrier(instruction: Instruction) -> bool:
+    """Select first stores its scalar or the address of its bits, and waits for that."""
+    return (
+        instruction.operation.flow is Flow.SELECT and instruction.arguments["selMode"] != "VSEL_CMPMASK_SPR"
+    )
 
 
 def _order_is_immaterial(copy: Instruction, earlier: Access, was_atomic: bool) -> bool:

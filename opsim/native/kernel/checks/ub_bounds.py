@@ -40,7 +40,7 @@ class UbBounds(Check):
             self.reporter.finding(
                 Rule.UB_CAPACITY,
                 queue.place,
-                f"With {queue_name(queue)} the buffers take {queue.buffers[-1].end:,} bytes, "
+                f"InitBuffer of {queue_name(queue)} brings the buffers to {queue.buffers[-1].end:,} bytes, "
                 f"but UB has {core.ub.size:,}.",
                 "Make the tiles smaller: the tiling must count every buffer, at its widest dtype.",
             )
@@ -96,7 +96,9 @@ class UbBounds(Check):
             start, end, owner = 0, access.memory.size, "UB"
         else:
             start, end = buffer.start, buffer.end
-            owner = f"{buffer_name(buffer)}, to which {short(buffer.queue.place)} gives {end - start:,}"
+            owner = (
+                f"{buffer_name(buffer)}, to which {short(buffer.queue.place)} gives {bytes_text(end - start)}"
+            )
         if access.start < start:
             where = f"{bytes_text(start - access.start)} before the start"
         else:

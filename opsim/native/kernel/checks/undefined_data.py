@@ -41,6 +41,7 @@ class UndefinedData(Check):
         super().__init__(reporter)
         self._shadows: dict[Memory, Shadow] = {}  # A tensor in GM gets one when it first needs it.
         self._stains: dict[Buffer | Memory, dict[str, _Stain]] = {}  # by place, with the latest last
+        self._behind_raw_pointers: set[Buffer | Memory] = set()
 
     def core_started(self, core: Core) -> None:
         shadow = _spare_shadows.pop() if _spare_shadows else Shadow(len(core.ub.bytes))
@@ -49,6 +50,9 @@ class UndefinedData(Check):
 
     def core_ended(self, core: Core) -> None:
         _spare_shadows.append(self._shadows.pop(core.ub))
+
+    def raw_pointer_taken(self, core: Core, place: str, buffer: Buffer | None) -> None:
+        self._behind_raw_pointers.add(buffer or core.ub)
 
     def instruction(self, core: Core, instruction: Instruction) -> None:
         if instruction.left_out is not None:
@@ -114,8 +118,10 @@ class UndefinedData(Check):
     def _undefined_bits(self, access: Access) -> Array:
         memory, shadow = access.memory, self._shadow(access.memory)
         bits = access.load(shadow.bits)
-        if memory.kind in ("ub", "workspace") and (access.buffer or memory) not in self._stains:
-            # Nothing that we heard of has put undefined data here, so a change came through a raw pointer.
+        if (access.buffer or memory) in self._behind_raw_pointers:
+            return np.zeros_like(bits)
+        if memory.kind == "workspace" and memory not in self._stains:
+            # No instruction has put undefined data here, so any change came through a raw pointer.
             poison = int.from_bytes(bytes([POISON]) * access.dtype.size)
             return bits * (access.load(memory.bytes) == poison)  # type: ignore[no-any-return]
         return bits

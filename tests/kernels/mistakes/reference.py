@@ -1,0 +1,2 @@
+def doubled(x, scene, is_wrong, blocks):
+    return x + x
