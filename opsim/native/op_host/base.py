@@ -12,7 +12,8 @@ from opsim.socs import SOCS, Soc
 class ErrorLine(NamedTuple):
     place: str  # the file and line that logged it
     text: str
-    status: int = 0  # the aclnnStatus that op_api code gave with it
+    status: int = 0  # the aclnnStatus that op_api code gave with it; negated if the line is only for the log
+    code: str = ""  # as in EZ0019, if the message is one of CANN's numbered ones
 
     def __str__(self) -> str:
         return f"{os.path.basename(self.place)}: {self.text}" if self.place else self.text
@@ -45,18 +46,27 @@ def errors_since(mark: int) -> tuple[ErrorLine, ...]:
     return taken
 
 
-def _on_log(
-    level: int, status: int, file: bytes, line: int, function: bytes, name: bytes, text: bytes
-) -> None:
-    place, message = f"{os.fsdecode(file)}:{line}", text.decode(errors="replace")
-    if level >= Level.ERROR:
-        _errors.append(ErrorLine(place, message, status))
-    if level >= LOG.level:
-        origin = f"[{'NNOP' if status else 'OPS_BASE'}][{function.decode(errors='replace')}]"
-        origin += f"[{threading.get_native_id()}]" + (f" errno[{status}]" if status else "")
+class _LogSite(ctypes.Structure):
+    _fields_ = (
+        ("level", ctypes.c_int),
+        ("file", ctypes.c_char_p),
+        ("line", ctypes.c_int),
+        ("function", ctypes.c_char_p),
+        ("status", ctypes.c_int),
+        ("code", ctypes.c_char_p),
+    )
+
+
+def _on_log(site_address: int, name: bytes, text: bytes) -> None:
+    site = _LogSite.from_address(site_address)
+    place, message = f"{os.fsdecode(site.file)}:{site.line}", text.decode(errors="replace")
+    if site.level >= Level.ERROR:
+        _errors.append(ErrorLine(place, message, site.status, site.code.decode()))
+    if site.level >= LOG.level:
+        origin = f"[{'NNOP' if site.status else 'OPS_BASE'}][{site.function.decode(errors='replace')}]"
+        origin += f"[{threading.get_native_id()}]" + (f" errno[{abs(site.status)}]" if site.status else "")
         entry = f"{origin} OpName:[{name.decode(errors='replace')}] {message}"
-        LOG.write(Level(level), "OP", entry, os.path.basename(place))
+        LOG.write(Level(site.level), "OP", entry, os.path.basename(place))
 
 
-_INT, _TEXT = ctypes.c_int, ctypes.c_char_p
-_LOG_CALLBACK = ctypes.CFUNCTYPE(None, _INT, _INT, _TEXT, _INT, _TEXT, _TEXT, _TEXT)(_on_log)
+_LOG_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)(_on_log)

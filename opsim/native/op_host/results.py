@@ -1,7 +1,5 @@
 """What users' tiling and inference functions returned, and what they declare for their kernels."""
 
-from typing import Literal
-
 import msgspec
 
 from opsim.dtypes import DType
@@ -67,20 +65,3 @@ class TilingStruct(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     size: int
     fields: tuple[TilingField, ...]
-
-
-class TemplateParameter(msgspec.Struct, frozen=True, kw_only=True):
-    name: str
-    kind: Literal["dtype", "format", "uint", "bool", "kernel type", "deterministic"]
-    bits: int
-    values: tuple[int, ...]
-
-
-class TemplateDeclaration(msgspec.Struct, frozen=True, kw_only=True):
-    """What ASCENDC_TPL_ARGS_DECL and ASCENDC_TPL_SEL say."""
-
-    op_type: str  # as it was spelled there, which need not be as in the OpDef
-    parameters: tuple[TemplateParameter, ...]
-    # Each gives the values that it allows, by the parameter's name.
-    selections: tuple[dict[str, tuple[int, ...]], ...] = ()
-    place: str = ""

@@ -4,8 +4,7 @@
 
 #include "opsim/base_tables.h"
 
-using LogCallback = void (*)(int level, int status, const char* file, int line, const char* function,
-                             const char* name, const char* text);
+using LogCallback = void (*)(const opsim::LogSite* site, const char* name, const char* text);
 
 // Python sets these three.
 extern "C" {
@@ -188,7 +187,7 @@ void Log(const LogSite& site, const char* name, const char* format, ...) noexcep
     va_end(arguments);
     name = name == nullptr ? "nil" : name;
     if (opsim_log_callback != nullptr) {
-        opsim_log_callback(site.level, site.status, site.file, site.line, site.function, name, text.c_str());
+        opsim_log_callback(&site, name, text.c_str());
     } else {
         fprintf(stderr, "[%s:%d][%s] OpName:[%s] %s\n", site.file, site.line, site.function, name, text.c_str());
     }

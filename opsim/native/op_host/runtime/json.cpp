@@ -47,15 +47,16 @@ JsonWriter& JsonWriter::Real(double value) noexcept
 JsonWriter& JsonWriter::Text(const std::string& value) noexcept
 {
     std::string quoted = "\"";
-    for (const char letter : value) {
-        if (letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ') {
+    const char* plain = value.c_str();
+    for (const char* letter = plain; *letter != '\0'; ++letter) {
+        if (*letter == '"' || *letter == '\\' || static_cast<unsigned char>(*letter) < ' ') {
             char escape[8];
-            snprintf(escape, sizeof(escape), "\\u%04x", letter);
-            quoted += escape;
-        } else {
-            quoted += letter;
+            snprintf(escape, sizeof(escape), "\\u%04x", *letter);
+            quoted.append(plain, letter - plain).append(escape);
+            plain = letter + 1;
         }
     }
+    quoted += plain;
     return Value(quoted += '"');
 }
 

@@ -198,6 +198,7 @@ struct LogSite {
     int line;
     const char* function;
     int status;  // the aclnnStatus of an error in op_api, and otherwise 0
+    const char* code = "";  // as in EZ0019, if the message is one of CANN's numbered ones
 };
 #define OPSIM_LOG_SITE(level, status) (::opsim::LogSite{level, __FILE__, __LINE__, __FUNCTION__, status})
 

@@ -18,11 +18,10 @@ public:
     JsonWriter& Text(const std::string& value) noexcept;
     JsonWriter& Text(const Place& place) noexcept;  // as in file.cpp:12
     JsonWriter& Integers(const Axes& values) noexcept;
+    JsonWriter& Value(const std::string& spelling) noexcept;  // for what is JSON already
     const char* Result() const noexcept;
 
 private:
-    JsonWriter& Value(const std::string& spelling) noexcept;
-
     std::string text_;
     bool needs_comma_ = false;
 };
