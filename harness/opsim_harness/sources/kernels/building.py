@@ -1,6 +1,7 @@
 """Building one form of a kernel: its source, with one row of dtypes and one choice of template arguments."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from opsim.native.kernel.surface import surface
 from opsim_harness.sources.cache import cached_texts
 from opsim_harness.sources.compiling import Compiler, Unit
 from opsim_harness.sources.kernels.entries import Entry
+
+_KEY_SYMBOL = re.compile(r"TilingKeyIsIL[my](\d+)E")
 
 
 class Variant(NamedTuple):
@@ -21,20 +24,31 @@ class Variant(NamedTuple):
     declarations: str = ""  # C++ that the vendor's build would generate, such as the tiling data's struct
 
 
+class Build(NamedTuple):
+    library: KernelLibrary
+    keys: frozenset[int]  # those that it tests with TILING_KEY_IS
+
+
 class KernelBuilder:
     def __init__(self, compiler: Compiler, include_folders: Sequence[Path] = ()) -> None:
         self._compiler, self._include_folders = compiler, include_folders
 
     def build(self, entry: Entry, variant: Variant) -> KernelLibrary:
         """Compile, link and load it, or raise CompileError."""
-        compiler = self._compiler
-        objects = [compiler.compile(self.unit(entry, variant)).output, *self._runtime]
-        return KernelLibrary(compiler.link(objects, ["--coverage"]), entry.place)
+        return self.build_with_keys(entry, variant).library
+
+    def build_with_keys(self, entry: Entry, variant: Variant) -> Build:
+        compiled = self._compiler.compile(self.unit(entry, variant))
+        path = self._compiler.link([compiled.output, *self._runtime], ["--coverage"])
+        keys = frozenset(map(int, _KEY_SYMBOL.findall(" ".join(compiled.defined))))
+        return Build(KernelLibrary(path, entry.place), keys)
 
     def unit(self, entry: Entry, variant: Variant | None) -> Unit:
         """Describe the compilation. With no variant, the source is compiled without calling its entry."""
         # The user's file is named by a flag, since its path need not be valid in an #include line.
         lines = [f"#define {name} {value}" for name, value in variant.macros] if variant else []
+        if variant and "TILING_KEY_VAR" in dict(variant.macros):
+            lines += ["#undef TILING_KEY_IS", "#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))"]
         texts = {"variant.h": "\n".join([*lines, variant.declarations if variant else "", ""])}
         texts["kernel.cpp"] = _caller(entry, variant) if variant else ""
         folder = cached_texts(texts)

@@ -13,8 +13,9 @@ Data TilingData(const void* tiling)
     return data;
 }
 
-// The search for a kernel's keys looks for this name in its preprocessed text.
-inline bool TilingKeyIs(uint64_t key)
+// The names of its instances, among a build's symbols, tell which keys the kernel has.
+template <uint64_t key>
+bool TilingKeyIs()
 {
     return core->tilingKey == key;
 }
@@ -32,7 +33,7 @@ inline bool TilingKeyIs(uint64_t key)
 #define GET_TILING_DATA_MEMBER(Data, member, name, tiling) auto name = ((const Data*)(tiling))->member;
 #define __tiling_data_ptr__
 
-#define TILING_KEY_IS(key) (::opsim_kernel::TilingKeyIs(key))
+#define TILING_KEY_IS(key) (::opsim_kernel::TilingKeyIs<(key)>())
 #define KERNEL_TASK_TYPE_DEFAULT(type)
 #define KERNEL_TASK_TYPE(key, type)
 
