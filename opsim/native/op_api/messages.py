@@ -1,7 +1,7 @@
 """What the runtime asks of Python. runtime/bridge.cpp writes this JSON."""
 
 import enum
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import msgspec
 
@@ -44,7 +44,7 @@ class TensorMessage(msgspec.Struct, array_like=True, gc=False):
     host_size: int
 
 
-class ListMessage(msgspec.Struct, gc=False):
+class ListMessage(TypedDict):
     tensors: list[TensorMessage | None]
 
 

@@ -173,7 +173,7 @@ class FirstPhase(_Phase):
 
     def _infer_shapes(self, message: LaunchMessage) -> None:
         shapes = self._launcher.infer_shapes(self._plan, self._node(message))
-        groups = (out.tensors if isinstance(out, ListMessage) else [out] for out in message.outputs)
+        groups = (out["tensors"] if isinstance(out, dict) else [out] for out in message.outputs)
         for out, shape in zip((out for group in groups for out in group if out is not None), shapes):
             self._library.resize(out.pointer, shape)
 
@@ -196,8 +196,8 @@ class FirstPhase(_Phase):
         )
 
     def _operand(self, message: TensorMessage | ListMessage | None) -> Operand | None:
-        if isinstance(message, ListMessage):
-            return [self._storages.tensor(each) for each in message.tensors if each is not None]
+        if isinstance(message, dict):
+            return [self._storages.tensor(each) for each in message["tensors"] if each is not None]
         return None if message is None else self._storages.tensor(message)
 
 
