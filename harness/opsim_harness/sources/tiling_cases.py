@@ -14,7 +14,7 @@ from opsim.registry import SIGNATURES
 from opsim.signatures import Signature
 from opsim.socs import SOCS, Soc
 from opsim_cases.errors import InputError
-from opsim_cases.model import Case, first_tensor
+from opsim_cases.model import Case, tensors_in
 from opsim_cases.naming import describe_arguments
 from opsim_cases.op import OPS
 from opsim_cases.samples.pick import Choices, Exactly, Kind, Pick
@@ -42,6 +42,7 @@ class _Line:
     choices: Choices
     stretched: str
     is_main: bool  # It has the usual dtypes, and so gets the large sizes on every core count.
+    flat: "_Line | None" = None  # This line adds nothing to that one if only the number of elements matters.
 
     def pick(self, length: int) -> Pick:
         choices = {**self.choices, self.stretched: Exactly(length)}
@@ -95,9 +96,10 @@ def _lines(signature: Signature, soc: Soc) -> Iterator[_Line]:
         *leading, last = pick.lengths
         # With the other lengths at 1, every number of elements can be reached.
         flat = _Line(signature, soc, usual | dict.fromkeys(leading, Exactly(1)), last, is_main)
-        yield flat if flat.call(pick.lengths[last]) else _Line(signature, soc, usual, last, is_main)
+        first = flat if flat.call(pick.lengths[last]) else _Line(signature, soc, usual, last, is_main)
+        yield first
         if is_main and not op.split.is_elementwise:
-            yield from (_Line(signature, soc, usual, name, False) for name in leading)
+            yield from (_Line(signature, soc, usual, name, False, first) for name in leading)
         is_main = False
 
 
@@ -112,19 +114,25 @@ def _follow(line: _Line, target: Target, followed: set[object]) -> list[_Point]:
     def follow_in_child() -> tuple[object, list[_Point]]:
         backend = target.open("", lambda call: None, operator.call)
 
-        def tile(cores: int, length: int) -> Tiled | None:
-            call = line.call(length)
+        def tile(along: _Line, cores: int, length: int) -> Tiled | None:
+            call = along.call(length)
             if call is None:
                 return None
-            in_progress[:] = length, cores
+            in_progress[:] = length if along is line else 0, cores
             outcome = backend.execute(msgspec.structs.replace(call, vector_cores=cores), None, 0, None)
             records = outcome.observations.tilings if outcome.observations else []
             return Tiled.of(records) if records and not outcome.status else None
 
-        tilings = [tile(line.soc.vector_cores, length) for length in _PROBE_LENGTHS]
-        call = line.call(_PROBE_LENGTHS[0])
-        identity = line.stretched, call and first_tensor(*call.inputs, *call.outputs).dtype, *tilings
-        return identity, [] if identity in followed or not any(tilings) else _points(line, tile)
+        cores = line.soc.vector_cores
+        calls = {length: call for length in _PROBE_LENGTHS if (call := line.call(length))}
+        tilings = [tile(line, cores, length) for length in calls]
+        dtypes = [tensor.dtype for call in calls.values() for tensor in tensors_in(*call.args.values())]
+        identity = line.stretched, frozenset(dtypes), *tilings
+        if identity in followed or not any(tilings):
+            return identity, []
+        if line.flat and tilings == [tile(line.flat, cores, call.size) for call in calls.values()]:
+            return identity, []
+        return identity, _points(line, functools.partial(tile, line))
 
     try:
         identity, points = isolated(follow_in_child, target.settings.timeout, "following the tiling")
