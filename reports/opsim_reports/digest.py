@@ -25,7 +25,7 @@ _DTYPE_ORDER = (
     *("complex64", "complex128"),
 )
 _ENGINES = {"aicore": "AI Core", "aicpu": "AI CPU"}
-_MOST_NAMED, _MOST_REMARKS, _MOST_EXAMPLES = 3, 5, 3
+_MOST_NAMED, _MOST_REMARKS, _MOST_EXAMPLES, _MOST_KEYS = 3, 5, 3, 12
 
 
 def tally(rows: Sequence[Row]) -> Tally:
@@ -156,6 +156,17 @@ class Digest:
             f"Your kernel gave the values of {count(real, 'verified case')}, and opsim's those of {ours:,}."
         )
 
+    @cached_property
+    def tiling_keys(self) -> list[str]:
+        """Say for each op type which keys its real tiling chose, and which keys of its kernel it never did."""
+        reached = {key for result in self.results for key in result.tiling_keys}
+        missed = {key for result in self.results for key in result.kernel_keys} - reached
+        lines = []
+        for op_type in sorted({op_type for op_type, _ in reached}):
+            line = f"Tiling keys of {op_type}: reached {_keys_of(op_type, reached)}"
+            lines.append(f"{line}; missed {listed}." if (listed := _keys_of(op_type, missed)) else f"{line}.")
+        return lines
+
     def before(self, api: str, dtype: str) -> Tally | None:
         return self.comparison.cells_before.get(api, {}).get(dtype) if self.comparison else None
 
@@ -226,6 +237,12 @@ class Digest:
             for part in _split(results)
         ]
         return sorted(causes, key=_urgency)
+
+
+def _keys_of(op_type: str, pairs: set[tuple[str, int]]) -> str:
+    keys = sorted(key for owner, key in pairs if owner == op_type)
+    rest = f" and {len(keys) - _MOST_KEYS:,} more" if len(keys) > _MOST_KEYS else ""
+    return ", ".join(map(str, keys[:_MOST_KEYS])) + rest
 
 
 def _urgency(cause: Cause) -> tuple[bool, bool, bool, int]:

@@ -119,6 +119,7 @@ def _parts(digest: Digest) -> Iterator[str]:
         yield table(digest.coverage_header, coverage[-_MOST_ROWS:])
         if summary.layers:
             yield text.BRANCHES_DIFFER
+    yield from map(escape, digest.tiling_keys)
     if accuracy := accuracy_rows(digest):
         header = ["Entry point", "dtype", "Absolute", "Relative", "ULP", "Bound used"]
         yield f"<details><summary>Worst errors</summary>\n\n{table(header, accuracy, left=2)}\n\n</details>"

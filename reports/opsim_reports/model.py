@@ -112,6 +112,8 @@ class Result(Row, kw_only=True, omit_defaults=True, gc=False):
     place: str = ""  # the file and line in the user's code at which it broke a rule or crashed
     elements: int = 0  # of its largest tensor; given only with a place
     has_real_kernel: bool = False  # the user's own kernel ran
+    tiling_keys: tuple[tuple[str, int], ...] = ()  # that real tilings chose, each with its op type
+    kernel_keys: tuple[tuple[str, int], ...] = ()  # that the real kernels have; given once in each worker
     meta: Any = None
 
 

@@ -130,6 +130,8 @@ class Terminal:
             self.table(digest.coverage_header, rows)
             if digest.summary.layers:
                 self.say(text.BRANCHES_DIFFER, "dim")
+        for line in digest.tiling_keys:
+            self.say(line)
 
     def _skips(self, digest: Digest) -> None:
         for reason, messages in digest.skips.items():

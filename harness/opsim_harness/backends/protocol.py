@@ -20,6 +20,7 @@ from opsim_reports.model import Layers, Settings
 
 # Told the name of each device call before it is made, and None once the device has answered.
 Watch = Callable[[str | None], None]
+COMPILING = "the compiler"  # a name for `Watch`; the compiler has a time limit of its own
 # Runs the host code of a first phase, and may measure it.
 HostRunner = Callable[[Callable[[], Any]], Any]
 _FFTS_PLUS_TIMEOUT = 507048  # of a task for the cube and the vector cores together

@@ -160,6 +160,8 @@ def _inspect(wants_files: bool, job: Job, trial: Trial) -> Evidence:
             else {}
         )
     steps = [str(step) for step in outcome.steps]
+    if outcome.observations:
+        steps += map(str, outcome.observations.kernel_launches)
     return Evidence(steps, outcome.workspace_size, outcome.message, files, trial.result.is_failing)
 
 

@@ -45,6 +45,7 @@ class Judge:
     def __init__(self, settings: Settings, backend: Backend, is_detailed: bool = False) -> None:
         self.settings, self.backend, self._is_detailed = settings, backend, is_detailed
         self._table = load_table(settings.tolerance, settings.tolerance_text)
+        self._keys_told: set[str] = set()
 
     def try_job(self, job: Job, given: Sequence[Any] | None = None) -> Trial:
         """Run the job and judge it. `given` replaces the inputs that the case would draw."""
@@ -59,8 +60,10 @@ class Judge:
                 operands = given or draw_operands(job.op, job.call, case, self.settings.seed)
             outcome = self.backend.execute(job.call, operands, SENTINEL, case.null)
             trial = Trial(result, outcome, operands or ())
-            seen = outcome.observations
-            finding = seen and observed.rule_on_observations(job, outcome, seen, result)
+            finding = None
+            if seen := outcome.observations:
+                observed.note_observations(seen, result, set() if job.is_probe else self._keys_told)
+                finding = observed.rule_on_observations(job, outcome, seen, result)
             finding = finding or self.check_statuses(job, outcome)
             if finding is None and operands is not None:
                 finding = self._check_outputs(job, trial)

@@ -18,10 +18,18 @@ _REFUSALS = ("dtype-row", "tiling-status", "infer-status")  # rules by which cod
 _MOST_FINDINGS = 6
 
 
-def rule_on_observations(job: Job, outcome: Outcome, seen: Observations, result: Result) -> Ruling | None:
-    """Give the verdict that comes before any on statuses and values, if there is one."""
+def note_observations(seen: Observations, result: Result, keys_told: set[str]) -> None:
+    """Copy into the result what does not bear on its verdict."""
     result.remarks += tuple(map(storable, dict.fromkeys(seen.remarks)))
     result.has_real_kernel = bool(seen.real_kernels)
+    result.tiling_keys = tuple(dict.fromkeys((each.op_type, each.key) for each in seen.tilings))
+    for op_type in seen.declared_keys.keys() - keys_told:
+        result.kernel_keys += tuple((op_type, key) for key in sorted(seen.declared_keys[op_type]))
+        keys_told.add(op_type)
+
+
+def rule_on_observations(job: Job, outcome: Outcome, seen: Observations, result: Result) -> Ruling | None:
+    """Give the verdict that comes before any on statuses and values, if there is one."""
     if seen.was_cut_short:
         return "skip", "unsupported", seen.unsupported[0]
     is_valid = job.broken_rule is None and not job.case.expect.status

@@ -11,21 +11,21 @@ from opsim_reports.text import storable
 _MOST_NAMED = 4
 
 
-def layers_of(operator: Operator, why_no_kernel: str | None) -> Layers:
+def layers_of(operator: Operator) -> Layers:
     built = operator.built
     oracles = dict.fromkeys(
         each.oracle or "none; name one with --reference" for each in operator.entry_points
     )
-    if why_no_kernel is None:
-        kernel = Layer("Kernel", True, _listed(built.folder.kernel_files))
-    else:
+    if isinstance(operator.kernels, str):
         kernel = Layer(
-            "Kernel", False, storable(f"{why_no_kernel}. Wrong tiling data cannot give wrong values")
+            "Kernel", False, storable(f"{operator.kernels}. Wrong tiling data cannot give wrong values")
         )
+    else:
+        kernel = Layer("Kernel", True, _listed(operator.kernels.files))
     return Layers(
         operator=storable(built.folder.name),
         layers=[_api(operator), _host(built, "Shapes"), _host(built, "Tiling"), kernel],
-        oracle=storable("; ".join(oracles)) if len(oracles) <= _MOST_NAMED else "opsim's own",
+        oracle=storable("; ".join(oracles)) if len(oracles) <= _MOST_NAMED else "the built-in operators",
     )
 
 
@@ -33,7 +33,11 @@ def _api(operator: Operator) -> Layer:
     built = operator.built
     if not built.entry_points:
         return Layer("API", False, "the folder has none; it was generated from the OpDef")
-    generated = [each.signature.name for each in operator.entry_points if each.definition]
+    generated = [
+        each.signature.name
+        for each in operator.entry_points
+        if each.definition and not each.signature.is_kernel
+    ]
     besides = f"; {', '.join(generated)} generated from the OpDef" if generated else ""
     return Layer("API", True, _listed(built.folder.api_files) + besides)
 

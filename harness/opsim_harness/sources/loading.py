@@ -15,6 +15,7 @@ from opsim_harness.sources.compiling import CompileError, Compiler
 from opsim_harness.sources.declaring import declare_operators
 from opsim_harness.sources.declaring.model import DeclaredEntryPoint
 from opsim_harness.sources.finding import choose_soc, find_operator
+from opsim_harness.sources.kernels.launching import UsersKernels, real_kernels
 from opsim_harness.sources.model import BuiltOperator, OperatorFolder
 from opsim_harness.sources.sanitizers import require_sanitizer
 from opsim_harness.sources.stacks import build_stack_printer
@@ -28,6 +29,7 @@ from opsim_reports.text import count, printable, shown_path
 class Operator:
     built: BuiltOperator
     entry_points: Sequence[DeclaredEntryPoint]
+    kernels: UsersKernels | str  # or why opsim's stand in
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,12 @@ def _load(folder: OperatorFolder, soc: Soc, compiler: Compiler, settings: Settin
     units = Units(compiler, find_opbase(settings.opbase, folder.path))
     with _Progress(compiler, f"Building {printable(folder.name)} for {soc}"):
         built = Builder(folder, soc, compiler, units).build()
+        runs_kernels = settings.backend == "source" and not settings.host_only
+        kernels = real_kernels(built, compiler, settings) if runs_kernels else "--host-only was given"
     entry_points = declare_operators(built, settings.reference, soc)
     if not entry_points:
         raise InputError(f"--source {shown_path(folder.path)}: it defines no entry point that opsim can call")
-    return Operator(built, entry_points)
+    return Operator(built, entry_points, kernels)
 
 
 class _Progress:

@@ -20,6 +20,7 @@ from opsim_harness.sources.layers import layers_of
 from opsim_harness.sources.loading import Sources
 from opsim_harness.sources.stacks import explain_death, print_stack_on
 from opsim_harness.sources.suites import SourceSuites
+from opsim_harness.sources.tiling_cases import tiling_cases
 from opsim_harness.sources.units import surfaces_digest
 from opsim_reports.model import Settings
 from opsim_reports.text import shown_path
@@ -41,13 +42,13 @@ class SourceTarget(SimulatorTarget):
 
     def __init__(self, settings: Settings, sources: Sources) -> None:
         super().__init__(msgspec.structs.replace(settings, soc=sources.soc.name))
-        self.sources, self.suites = sources, SourceSuites(sources)
+        self.sources, self.suites = sources, SourceSuites(sources, self._cases_at_tiling_changes)
         self.meant_to_offer = {api: [api] for api in sources.by_api}
         self.versions |= {"C++ headers": surfaces_digest(), "compiler": sources.compiler.version}
         for operator in sources.operators:
             built = operator.built
             self.versions[f"source of {built.folder.name}"] = built.digest
-            self.layers.append(layers_of(operator, "--host-only was given"))
+            self.layers.append(layers_of(operator))
             self.include_folders += built.include_folders
             self.untested += built.gaps
             self.warnings += dict.fromkeys(
@@ -78,14 +79,17 @@ class SourceTarget(SimulatorTarget):
 
     def open(self, device: str, watch: Watch, run_host: HostRunner) -> Backend:
         watch("dlopen")
-        self.install()
-        return _ObservedSimulator(self.settings, watch, run_host)
-
-    def install(self) -> None:
-        """Load the user's code into this process, which from now on prints its stack if it dies."""
         print_stack_on(self.sources.stack_printer, (*FATAL_SIGNALS, DUMP_SIGNAL))
         for operator in self.sources.operators:
-            install(operator, None)
+            install(operator, watch)
+        return _ObservedSimulator(self.settings, watch, run_host)
+
+    def _cases_at_tiling_changes(self, cases: Sequence[Case]) -> list[Case]:
+        """Only a real kernel reads the tiling, so only it can go wrong where that changes."""
+        operators = self.sources.by_api
+        return tiling_cases(
+            [each for each in cases if not isinstance(operators[each.api][0].kernels, str)], self
+        )
 
     def explain_death(self, printed: str) -> tuple[str, str] | None:
         return explain_death(printed, self.sources.folders)

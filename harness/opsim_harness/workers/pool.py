@@ -21,6 +21,7 @@ import msgspec
 from opsim_cases.errors import InputError
 from opsim_harness.backends.guardian import SIGNAL_SECONDS
 from opsim_harness.backends.isolation import CONTEXT, end_process, signal_name, start_process
+from opsim_harness.backends.protocol import COMPILING
 from opsim_harness.counters import DUMP_SIGNAL, FATAL_SIGNALS, Counters
 from opsim_harness.judging.jobs import Job
 from opsim_harness.selection import Selected
@@ -216,7 +217,7 @@ class Pool:
         timeout = self._settings.timeout
         for worker in list(self._workers):
             activity, seconds = worker.stuck_for(elapsed)
-            if not activity.call or worker.connection.poll():
+            if activity.call in ("", COMPILING) or worker.connection.poll():
                 continue
             elements = job.elements if (job := worker.job_in(activity)) else 0
             grace = _START_SECONDS if activity.call in _STARTING_CALLS else _GRACE_SECONDS
