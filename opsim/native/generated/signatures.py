@@ -36,6 +36,10 @@ def operands_on(definition: OpDef, soc: Soc) -> Operands:
     return definition.configs.get(soc.name, definition.operands)
 
 
+def suite_of(op_type: str) -> str:
+    return snake_case(op_type) or op_type.lower()
+
+
 def versions(definition: OpDef) -> list[int]:
     operands = definition.operands
     parts: list[OperandDef | AttributeDef] = [*operands.inputs, *operands.outputs, *definition.attributes]
@@ -107,7 +111,7 @@ def _bind_version(definition: OpDef, signature: Signature, version: int) -> Bind
 
 
 def _signature(name: str, params: Sequence[Param], definition: OpDef) -> Signature:
-    suite = snake_case(definition.op_type) or definition.op_type.lower()
+    suite = suite_of(definition.op_type)
     signature = Signature(name, tuple(params), f"aclnn_{suite}.h", suite, Contract())
     if binding := bind_to(definition, signature):
         parts: list[OperandDef | AttributeDef] = [*definition.operands.inputs, *definition.attributes]

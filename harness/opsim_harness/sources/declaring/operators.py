@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from opsim.contracts.declaring import snake_case
-from opsim.native.generated.signatures import api_signature, bind_to, kernel_signature, operands_on, versions
+from opsim.native.generated.signatures import api_signature, bind_to, kernel_signature, operands_on, suite_of, versions
 from opsim.native.op_host.definitions import OpDef
 from opsim.params import Param, ParamKind
 from opsim.registry import SIGNATURES
@@ -86,7 +85,10 @@ class _Declarer:
             for definition in self._operator.definitions.values()
             if (binding := guess_binding(definition, signature))
         ]
-        return self._infer(max(guesses, key=lambda each: each.is_just_the_kernel, default=subject))
+        subject = max(guesses, key=lambda each: each.is_just_the_kernel, default=subject)
+        if subject.definition:
+            signature.suite = suite_of(subject.definition.op_type)
+        return self._infer(subject)
 
     def _generated(self, definition: OpDef) -> Iterator[DeclaredEntryPoint]:
         for version in versions(definition) if self._operator.folder.api_type == "aclnn" else ():
@@ -143,7 +145,6 @@ class _Declarer:
 
     def _infer(self, subject: Subject) -> DeclaredEntryPoint:
         signature = subject.signature
-        signature.suite = self._suite
         self._register(signature)
         inference = infer_operator(subject, self._oracles(subject), self._examples.of(signature))
         failures = [
@@ -188,7 +189,6 @@ class _Declarer:
     def _unsupported(
         self, signature: Signature, why: str, definition: OpDef | None = None
     ) -> DeclaredEntryPoint:
-        signature.suite = self._suite
         self._register(signature)
         register_unsupported(signature, why)
         return DeclaredEntryPoint(signature=signature, definition=definition, oracle="")
@@ -203,7 +203,7 @@ class _Declarer:
     def _suite(self) -> str:
         op_types = list(self._operator.definitions)
         first = op_types[0] if op_types else next(iter(self._operator.entry_points)).removeprefix("aclnn")
-        return snake_case(first) or first.lower()
+        return suite_of(first)
 
     def _read_signature(self, api: str, path: Path) -> Signature:
         header = Header(path)

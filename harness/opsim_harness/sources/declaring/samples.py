@@ -102,7 +102,9 @@ class Samples:
         if usual is None:
             return
         for changed in mutations(usual):
-            add_first_phase(suite, "changed", changed)
+            # An oracle may take more than the operator promises, as numpy does when it broadcasts.
+            if violation(changed) or not self._trials.rule.is_disputed(changed):
+                add_first_phase(suite, "changed", changed)
         deep = with_tensors(
             suite.case_of(usual), lambda each: each.but(shape=pad_to_rank(each.shape, MAX_RANK + 1))
         )
