@@ -137,8 +137,34 @@ const aclTensor* CopyInto(const aclTensor* view, const aclTensor* y, aclOpExecut
     return view == nullptr ? nullptr : LaunchInto(y, "ViewCopy", executor, OP_INPUT(view));
 }
 
+// Some kernel casts between any two ordinary types. The narrow ones have few casts, and only on new chips.
+bool HasCast(DataType from, DataType to)
+{
+    using namespace ge;
+    const std::initializer_list<DataType> core = {DT_FLOAT, DT_FLOAT16, DT_BF16};
+    const std::initializer_list<DataType> eightBits = {DT_FLOAT8_E4M3FN, DT_FLOAT8_E5M2, DT_HIFLOAT8};
+    const std::initializer_list<DataType> fourBits = {DT_FLOAT4_E2M1, DT_FLOAT4_E1M2};
+    const auto joins = [&](std::initializer_list<DataType> some, std::initializer_list<DataType> others) {
+        return (op::CheckType(from, some) && op::CheckType(to, others)) ||
+               (op::CheckType(to, some) && op::CheckType(from, others));
+    };
+    const auto isOrdinary = [](DataType dtype) {
+        return dtype == DT_BOOL || (op::IsBasicType(dtype) && opsim::HoldsNumbers(dtype));
+    };
+    if ((isOrdinary(from) && isOrdinary(to)) || (from == DT_UINT1 && to == DT_FLOAT16)) {
+        return true;
+    }
+    return op::GetCurrentPlatformInfo().GetCurNpuArch() == NpuArch::DAV_3510 &&
+           (joins(core, eightBits) || joins(core, fourBits) || joins(eightBits, fourBits) ||
+            joins({DT_COMPLEX32}, {DT_FLOAT16, DT_COMPLEX64}) || (from == DT_INT32 && to == DT_INT4));
+}
+
 const aclTensor* CastInto(const aclTensor* x, const aclTensor* y, aclOpExecutor* executor)
 {
+    OP_CHECK(HasCast(x->GetDataType(), y->GetDataType()),
+             OP_LOGE(ACLNN_ERR_INNER, "No kernel casts %s to %s.", op::ToString(x->GetDataType()).GetString(),
+                     op::ToString(y->GetDataType()).GetString()),
+             return nullptr);
     return LaunchInto(y, "Cast", executor, OP_INPUT(x), OP_ATTR(y->GetDataType()));
 }
 

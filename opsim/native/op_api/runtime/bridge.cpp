@@ -80,6 +80,8 @@ aclnnStatus Send(Request request, uint32_t opType, op::CoreType core, op::OpArgC
 }
 }  // namespace
 
+bool HasPython() noexcept { return python != nullptr; }
+
 int64_t AskPython(Request request, const char* details) noexcept
 {
     return python == nullptr ? 0 : python(static_cast<int>(request), details);

@@ -1,4 +1,4 @@
-#include "opsim/op_api.h"
+#include "opsim/op_api/bridge.h"
 
 namespace op {
 namespace {
@@ -26,8 +26,14 @@ const Family& FamilyOf(SocVersion version) noexcept
 
 const Family& CurrentFamily() noexcept
 {
-    const Family* family = chosenFamily == nullptr ? kFamilies : chosenFamily;
-    while (chosenFamily == nullptr && strcmp(family->name, opsim::CurrentSoc().short_name) != 0) {
+    if (chosenFamily == nullptr && !opsim::HasPython()) {
+        SetPlatformSocVersion(SocVersion::ASCEND910B);  // The vendor's unit tests expect to start on it.
+    }
+    if (chosenFamily != nullptr) {
+        return *chosenFamily;
+    }
+    const Family* family = kFamilies;
+    while (strcmp(family->name, opsim::CurrentSoc().short_name) != 0) {
         ++family;
     }
     return *family;

@@ -59,6 +59,12 @@ op::TensorPlacement aclTensor::GetPlacement() const noexcept
     return storage_->host_memory != nullptr ? gert::kOnHost : gert::kOnDeviceHbm;
 }
 
+uint64_t aclTensor::GetWorkspaceOffset() const noexcept
+{
+    opsim::ReportGap("tell op_api code where a temporary lies in the workspace");
+    return 0;
+}
+
 bool aclTensor::IsEmpty() const noexcept
 {
     for (size_t axis = 0; axis < shape_.GetDimNum(); ++axis) {

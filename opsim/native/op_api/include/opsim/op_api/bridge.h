@@ -6,6 +6,7 @@
 namespace opsim {
 // The details are JSON. A unit test has no Python: its answer is 0, so a launch succeeds and does nothing.
 int64_t AskPython(Request request, const char* details = "null") noexcept;
+bool HasPython() noexcept;
 // It tells Python where a storage lies now, if a launch has used it already.
 void AnnounceMove(const aclTensor& tensor) noexcept;
 // It makes the call unsupported. The text completes "opsim cannot ...".

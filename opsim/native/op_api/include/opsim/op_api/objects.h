@@ -58,6 +58,7 @@ struct aclTensor : op::Object {
     int64_t Numel() const noexcept;  // of the view shape
     bool IsEmpty() const noexcept;
     bool IsFromWorkspace() const noexcept;
+    uint64_t GetWorkspaceOffset() const noexcept;
     void* GetData() const noexcept;
     void* GetStorageAddr() const noexcept;
     const aclStorage* GetStorage() const noexcept;
