@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping
 
+from opsim.answers import REFUSED
 from opsim.contracts.call import Call
 from opsim.socs import Soc
 from opsim_cases.binding import call_of, violation
@@ -31,9 +32,15 @@ def host_cases(api: str, soc: Soc) -> list[Case]:
     return list(suite.cases.values())
 
 
-def add_first_phase(suite: Suite, group: str, call: Call, null: NullPointer | None = None) -> None:
-    """Add a call that the host code may take or refuse, as long as it does not break."""
-    case = suite.case_of(call).but(expect=Expectation(is_first_phase_only=True), null=null)
+def add_first_phase(suite: Suite, group: str, call: Call) -> None:
+    """Add a call that seems valid. Host code that refuses it is listed, and code that breaks on it fails."""
+    case = suite.case_of(call).but(expect=Expectation(is_first_phase_only=True))
+    suite.add(f"first-phase-{group}", case, may_share_name=True)
+
+
+def add_doubtful(suite: Suite, group: str, call: Call, null: NullPointer | None = None) -> None:
+    """Add a call that may well be invalid. Host code may answer as it likes, but must not crash or hang."""
+    case = suite.case_of(call).but(expect=Expectation(REFUSED.status, is_first_phase_only=True), null=null)
     suite.add(f"first-phase-{group}", case, may_share_name=True)
 
 

@@ -13,6 +13,7 @@ from opsim.native.generated.signatures import operands_on
 from opsim.native.launches.operands import densely, describe, tensors_of
 from opsim.native.launches.rows import has_row
 from opsim.native.nodes import Launcher, Node
+from opsim.native.observations import observed
 from opsim.native.op_host.definitions import OpDef, OperandDef, Operands
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import Operand, Plan
@@ -30,8 +31,7 @@ def launch_as_generated(plan: Plan, definition: OpDef, node: Node, launcher: Lau
         raise InvalidParam(f"The OpDef has no row with the dtypes and formats of {describe(node)}.")
     if node.outputs and not any(tensor.size for tensor in tensors_of(node.outputs)):
         # CANN calls neither the tiling nor the kernel. A graph would still infer the shapes.
-        with suppress(AclError):
-            launcher.infer_shapes(plan, as_launched(operands, node, {}))
+        _try_inference(plan, as_launched(operands, node, {}), launcher)
         return
     copies = _contiguous_copies(plan, operands, node)
     launcher.queue(plan, as_launched(operands, node, copies))
@@ -79,6 +79,15 @@ def host_constant(values: object, dtype: DType) -> Tensor:
     tensor = Tensor(array.shape, dtype)
     tensor.constant = array
     return tensor
+
+
+def _try_inference(plan: Plan, node: Node, launcher: Launcher) -> None:
+    """Run the inference for its crashes alone, since the call succeeds whatever it says."""
+    seen = observed()
+    findings, unsupported = list(seen.findings), list(seen.unsupported)
+    with suppress(AclError):
+        launcher.infer_shapes(plan, node)
+    seen.findings, seen.unsupported = findings, unsupported
 
 
 def _null_error(name: str) -> AclError:

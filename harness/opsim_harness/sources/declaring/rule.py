@@ -56,11 +56,6 @@ class InferredRule:
             raise Violation(found.rule, str(found), found.answer)
         return self._with_shapes(inputs, row, _shapes_of(found))
 
-    def is_disputed(self, call: Call) -> bool:
-        """Tell whether the user's code infers other shapes for a call than its outputs have."""
-        inferred = self._inferred(call, _shapes_of(call))
-        return inferred is not None and not _agree(inferred, _shapes_of(call))
-
     def _check_layouts(self, call: Call) -> None:
         """Only hand-written code and AutoContiguous make the copies that a view needs."""
         subject = self._subject

@@ -11,7 +11,7 @@ from opsim.shapes import pad_to_rank
 from opsim_cases.binding import call_of, violation
 from opsim_cases.model import Argument, Range, TensorSpec, tensors_in
 from opsim_cases.op import Input, Inputs, only
-from opsim_cases.samples.host_cases import add_first_phase
+from opsim_cases.samples.host_cases import add_doubtful, add_first_phase
 from opsim_cases.samples.layouts import dense
 from opsim_cases.samples.mutations import all_retyped, mutations
 from opsim_cases.samples.pick import Pick
@@ -97,32 +97,30 @@ class Samples:
     def add_doubtful_calls(self, suite: Suite) -> None:
         """Add calls that the code may take or refuse, so long as it does not crash on them."""
         for fatal in self._fatal_calls:
-            add_first_phase(suite, "trial", fatal)
+            add_doubtful(suite, "trial", fatal)
         usual = self._trials.call(self._found.template.args, self._found.rows[0])
         if usual is None:
             return
         for changed in mutations(usual):
-            # An oracle may take more than the operator promises, as numpy does when it broadcasts.
-            if violation(changed) or not self._trials.rule.is_disputed(changed):
-                add_first_phase(suite, "changed", changed)
+            add_doubtful(suite, "changed", changed)
         deep = with_tensors(
             suite.case_of(usual), lambda each: each.but(shape=pad_to_rank(each.shape, MAX_RANK + 1))
         )
-        add_first_phase(suite, "rank", suite.call_of(deep))
+        add_doubtful(suite, "rank", suite.call_of(deep))
         pointers = [param for param in self._signature.params if param.is_pointer]
         optional = [param.name for param in pointers if param.is_optional]
         # A generated API checks its pointers and its dtypes before any of the user's code runs.
         nullable = [param.name for param in pointers if param.is_optional or self._subject.is_hand_written]
         for names in [*([name] for name in nullable), *[optional] * (len(optional) > 1)]:
-            add_first_phase(
+            add_doubtful(
                 suite, "null", call_of(self._signature, usual.args | dict.fromkeys(names), usual.soc)
             )
         if self._subject.is_hand_written:
-            add_first_phase(suite, "null-workspaceSize", usual, "workspaceSize")
-            add_first_phase(suite, "null-executor", usual, "executor")
+            add_doubtful(suite, "null-workspaceSize", usual, "workspaceSize")
+            add_doubtful(suite, "null-executor", usual, "executor")
             old = self._found.rows[0][self._main].dtype
             for dtype in NUMERIC:
-                add_first_phase(suite, "dtype", all_retyped(usual, old, dtype, scalars=True))
+                add_doubtful(suite, "dtype", all_retyped(usual, old, dtype, scalars=True))
 
     def _add(self, suite: Suite, group: str, args: Arguments, row: Row, is_retyped: bool) -> None:
         inputs = (
