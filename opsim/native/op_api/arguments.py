@@ -45,7 +45,9 @@ class Arguments:
             return 0
         if kind is ParamKind.TENSOR or kind is ParamKind.SCALAR:
             if value not in self._pointers:
-                self._pointers[value] = self._tensor(value) if kind is ParamKind.TENSOR else self._scalar(value)
+                self._pointers[value] = (
+                    self._tensor(value) if kind is ParamKind.TENSOR else self._scalar(value)
+                )
             return self._pointers[value]
         if kind in _SEQUENCES:
             return self._sequence(kind, value)
@@ -60,7 +62,14 @@ class Arguments:
         shape, storage = tensor.shape, tensor.storage_shape
         if max(len(shape), len(storage)) > MAX_RANK:
             raise InvalidParam(f"{tensor.name} has more than the {MAX_RANK} axes that an aclTensor holds.")
-        head = (tensor.dtype.code, tensor.format.code, tensor.offset, tensor.address, len(shape), len(storage))
+        head = (
+            tensor.dtype.code,
+            tensor.format.code,
+            tensor.offset,
+            tensor.address,
+            len(shape),
+            len(storage),
+        )
         # The dense strides of a huge shape wrap, as they do in CANN.
         words = [word % 2**64 for word in (*head, *shape, *tensor.strides, *storage)]
         pointer: int = self._library.new_tensor(self._owner, struct.pack(f"{len(words)}Q", *words))

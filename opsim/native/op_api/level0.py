@@ -54,7 +54,10 @@ _ELEMENTWISE = (
 )
 # The parameters of those that are written by hand, without the executor that most take last.
 _WRITTEN = {
-    "aclnn_kernels/cast.h": [f"Cast({_TENSOR}, op::DataType", f"CastOnlyForConvBackward({_TENSOR}, op::DataType"],
+    "aclnn_kernels/cast.h": [
+        f"Cast({_TENSOR}, op::DataType",
+        f"CastOnlyForConvBackward({_TENSOR}, op::DataType",
+    ],
     "aclnn_kernels/contiguous.h": [
         f"Contiguous({_TENSOR}",
         f"ViewCopy({_TENSOR}, {_TENSOR}",
@@ -77,7 +80,10 @@ _WRITTEN = {
     "level0/exp.h": [f"Exp({_TENSOR}"],
     "level0/reduce_sum_op.h": [f"ReduceSumOp({_TENSOR}, {_INTS}, bool"],
     "level0/reduce_mean.h": [f"ReduceMean({_TENSOR}, {_INTS}, bool"],
-    "level0/concat.h": ["ConcatD(const aclTensorList*, int64_t", "ConcatD(const aclTensorList*, int64_t, op::DataType"],
+    "level0/concat.h": [
+        "ConcatD(const aclTensorList*, int64_t",
+        "ConcatD(const aclTensorList*, int64_t, op::DataType",
+    ],
 }
 
 

@@ -33,7 +33,9 @@ class ApiLibrary:
         self.delete = function("delete", None, c_void_p)
         self.new_tensor = function("tensor", c_void_p, c_void_p, c_char_p)
         self.new_scalar = function("scalar", c_void_p, c_void_p, c_char_p, c_int64)
-        self.new_sequence = {name: function(name, c_void_p, c_void_p, c_char_p, c_int64) for name in _SEQUENCES}
+        self.new_sequence = {
+            name: function(name, c_void_p, c_void_p, c_char_p, c_int64) for name in _SEQUENCES
+        }
         self._shape = function("shape", ctypes.POINTER(c_int64), c_void_p)
         self._resize = function("resize", None, c_void_p, c_char_p, c_int64)
         self._call = function("call", c_int, c_void_p, c_char_p, c_char_p)

@@ -61,7 +61,9 @@ class _Phase:
             self._keep_errors()
         if self._exception:
             message = f"{self._name} threw {self._exception}, which would end the caller's program."
-            self._find("exception", message, "Check the arguments first, and return a status.")
+            # The stub of a function that nobody defines throws too, and that is not the user's fault.
+            if not observed().was_cut_short:
+                self._find("exception", message, "Check the arguments first, and return a status.")
             raise AclError(Status.ACLNN_ERR_INNER, message)
         if status:
             raise Refused(status)
@@ -109,7 +111,9 @@ class FirstPhase(_Phase):
     def run(self, function: int, nulls: Sequence[str]) -> RealExecutor:
         plan, arguments = self._plan, self._arguments
         size, pointer = ctypes.c_uint64(_UNSET_SIZE), ctypes.c_uint64(0)
-        made = [arguments.make(param.kind, value) for param, value in zip(plan.signature.params, plan.arguments)]
+        made = [
+            arguments.make(param.kind, value) for param, value in zip(plan.signature.params, plan.arguments)
+        ]
         made.append(0 if "workspaceSize" in nulls else ctypes.addressof(size))
         made.append(0 if "executor" in nulls else ctypes.addressof(pointer))
         try:
@@ -128,7 +132,9 @@ class FirstPhase(_Phase):
             message = f"{self._name} returned success, but gave its caller no executor."
             self._find("executor-not-released", message, "Call ReleaseTo(executor) before each such return.")
         needed, given = executor.workspace_size, 0 if size == _UNSET_SIZE else size
-        said = "left *workspaceSize unset" if size == _UNSET_SIZE else f"asked for {size:,} bytes of workspace"
+        said = (
+            "left *workspaceSize unset" if size == _UNSET_SIZE else f"asked for {size:,} bytes of workspace"
+        )
         if given < needed:
             message = f"{self._name} {said}, but its launches need {needed:,} bytes."
             remedy = "Set *workspaceSize from the executor's GetWorkspaceSize() after the last launch."
@@ -211,7 +217,9 @@ class SecondPhase(_Phase):
         self._streams: dict[int, Any] = {0: None}
         self._has_run = False
 
-    def run(self, function: int, workspace: int, size: int, executor: RealExecutor | None, stream: Any) -> None:
+    def run(
+        self, function: int, workspace: int, size: int, executor: RealExecutor | None, stream: Any
+    ) -> None:
         pointer = executor.pointer if executor else 0
         stream_word = 0 if stream is None else id(stream)
         self._streams[stream_word] = stream

@@ -50,10 +50,16 @@ class Storages:
         temporary = source.base
         if temporary is None or not temporary.is_temporary or temporary.moved_to or target.is_temporary:
             return False
-        is_whole = source.offset == 0 and storage_bytes(source.dtype, source.size) == temporary.storage_shape[0]
+        is_whole = (
+            source.offset == 0 and storage_bytes(source.dtype, source.size) == temporary.storage_shape[0]
+        )
         if not (is_whole and source.is_contiguous and target.is_contiguous and source.dtype.bits >= 8):
             return False
-        if source.dtype is not target.dtype or source.size != target.size or self._is_needed(temporary, target):
+        if (
+            source.dtype is not target.dtype
+            or source.size != target.size
+            or self._is_needed(temporary, target)
+        ):
             return False
         temporary.moved_to = target
         return True
@@ -67,7 +73,9 @@ class Storages:
             is_live = is_live or any(tensor.base is temporary for tensor in step.outputs + step.inputs)
             for tensor in step.inputs + step.outputs if is_live else ():
                 low, high = used = _byte_range(tensor)
-                is_in_place = is_first and step.kernel.is_elementwise and tensor.is_contiguous and used == wanted
+                is_in_place = (
+                    is_first and step.kernel.is_elementwise and tensor.is_contiguous and used == wanted
+                )
                 if low < stop and start < high and not is_in_place:
                     return True
         return False
@@ -93,7 +101,8 @@ def _format(message: TensorMessage) -> Format:
 
 def _is_unchanged(caller: Tensor, message: TensorMessage) -> bool:
     return (
-        (caller.shape, caller.storage_shape, caller.address) == (message.shape, message.storage_shape, message.address)
+        (caller.shape, caller.storage_shape, caller.address)
+        == (message.shape, message.storage_shape, message.address)
         and caller.offset == message.offset + message.storage_offset
         and caller.dtype is _dtype(message)
         and caller.format is _format(message)
@@ -113,7 +122,9 @@ def _view(owner: Tensor, message: TensorMessage) -> Tensor:
 
 def _constant(message: TensorMessage) -> Tensor:
     owner = Tensor((message.host_size,), UINT8)
-    owner.constant = np.frombuffer(bytearray(ctypes.string_at(message.host_memory, message.host_size)), np.uint8)
+    owner.constant = np.frombuffer(
+        bytearray(ctypes.string_at(message.host_memory, message.host_size)), np.uint8
+    )
     owner.name = "a constant"
     return owner
 

@@ -38,11 +38,16 @@ _AXIS_CONSTANTS = 17
 
 def constants_header() -> str:
     statuses = {each.name: each.value for each in Status if each.name.startswith("ACLNN_")}
-    statuses |= {"ACLNN_SUCCESS": 0, "ACLNN_ERR_INNER_KEY_CONFILICT": Status.ACLNN_ERR_INNER_KEY_CONFLICT.value}
+    statuses |= {
+        "ACLNN_SUCCESS": 0,
+        "ACLNN_ERR_INNER_KEY_CONFILICT": Status.ACLNN_ERR_INNER_KEY_CONFLICT.value,
+    }
     versions = {name.upper(): index for index, name in enumerate(_SOC_VERSIONS)}
     versions |= {"ASCEND910_95": versions["ASCEND950"], "RESERVED_VERSION": _RESERVED_VERSION}
     archs = _SOC_VERSIONS | {short_name(soc): str(soc.arch.value) for soc in SOCS.values()}
-    families = [f'{{SocVersion::{name.upper()}, "{name}", NpuArch::DAV_{arch}}}' for name, arch in archs.items()]
+    families = [
+        f'{{SocVersion::{name.upper()}, "{name}", NpuArch::DAV_{arch}}}' for name, arch in archs.items()
+    ]
     families.append('{SocVersion::RESERVED_VERSION, "an unknown SoC", NpuArch::DAV_RESV}')
     formats = [layout for layout in Format if layout is not Format.UNDEFINED]
     requests = {"k" + each.name.title().replace("_", ""): each.value for each in Request}
