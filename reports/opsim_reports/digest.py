@@ -158,7 +158,7 @@ class Digest:
 
     @cached_property
     def tiling_keys(self) -> list[str]:
-        """Say for each op type which keys its real tiling chose, and which keys of its kernel it never did."""
+        """Say for each op type which keys its real tiling chose, and which of its kernel's it never did."""
         reached = {key for result in self.results for key in result.tiling_keys}
         missed = {key for result in self.results for key in result.kernel_keys} - reached
         lines = []

@@ -1,6 +1,7 @@
 """What users' own code showed besides its outputs: broken rules, and what opsim could not run."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from opsim.native.observations import Finding, Observations
@@ -15,6 +16,7 @@ NO_ORACLE = (
     "Statuses, memory and repeatability were checked, but not values. Name an oracle with --reference."
 )
 _REFUSALS = ("dtype-row", "tiling-status", "infer-status")  # rules by which code only turns a call down
+_ERROR_HEADING = re.compile(r".*?\(E\w{5}\): ")
 _MOST_FINDINGS = 6
 
 
@@ -50,7 +52,7 @@ def rule_on_observations(job: Job, outcome: Outcome, seen: Observations, result:
 def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
     """Where no rule says that a call must be taken, code that refuses it is not wrong."""
     expect = job.case.expect
-    if expect.is_first_phase_only and (job.broken_rule or not outcome.status):
+    if expect.is_first_phase_only and (job.broken_rule or expect.status or not outcome.status):
         return "pass", None, ""
     is_open = expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.status)
     if is_open and outcome.status:
@@ -61,7 +63,7 @@ def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
 def _first_complaint(outcome: Outcome) -> str:
     """Leave out the time and the process, so that like refusals are counted together."""
     first = outcome.message.partition("\n")[0]
-    return first.rpartition("] ")[2].strip() or describe_status(outcome.status or 0)
+    return _ERROR_HEADING.sub("", first).strip() or describe_status(outcome.status or 0)
 
 
 def describe_findings(findings: Sequence[Finding]) -> str:
