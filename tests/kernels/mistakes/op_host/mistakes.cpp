@@ -32,7 +32,7 @@ public:
     {
         Input("x").ParamType(REQUIRED).DataType({ge::DT_FLOAT}).Format({ge::FORMAT_ND});
         Output("y").ParamType(REQUIRED).DataType({ge::DT_FLOAT}).Format({ge::FORMAT_ND});
-        Attr("scene").AttrType(OPTIONAL).String("");
+        Attr("scene").AttrType(REQUIRED).String();
         Attr("is_wrong").AttrType(OPTIONAL).Bool(false);
         Attr("blocks").AttrType(OPTIONAL).Int(1);
         SetInferShape(::InferShape);
