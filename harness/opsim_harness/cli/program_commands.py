@@ -20,7 +20,7 @@ from opsim_harness.cli.options import (
 )
 from opsim_harness.cli.reporting import ReportingCommand
 
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".C", ".asc")
 
 
 class _WithProgramArguments(ReportingCommand):
@@ -76,13 +76,15 @@ def exec_(
 
 @cli.command()
 @click.argument("folder", type=PATH, metavar="DIR")
+@click.option("--unit-tests", is_flag=True, help="Also build the library that gtests of host code link.")
 @takes("plugin config")
-def sdk(folder: Path, **options: Any) -> None:
+def sdk(folder: Path, unit_tests: bool, **options: Any) -> None:
     """Write the simulator's include/ and lib64/. They are laid out as under ASCEND_HOME_PATH."""
     from opsim_harness.programs.build import source_with, write_sdk
+    from opsim_harness.sources.host_sdk import host_sdk_files
     from opsim_reports.terminal import Terminal
 
-    write_sdk(folder, source_with(settings_from(options).plugins))
+    write_sdk(folder, source_with(settings_from(options).plugins), more=host_sdk_files(unit_tests))
     home = shlex.quote(str(folder))
     Terminal().say(f"Wrote {folder}. Build a program against it as against CANN:")
     Terminal().say(f"g++ test.cpp -I{home}/include -L{home}/lib64 -lascendcl -lnnopbase -lopapi", indent=2)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from opsim.cfront.sources import headers, library_source
@@ -31,9 +31,9 @@ def source_with(plugins: Sequence[str]) -> str:
     return library_source(["opsim_harness.programs.with_plugins", *map(os.path.abspath, plugins)])
 
 
-def write_sdk(folder: Path, source: str, home: Path | None = None) -> None:
+def write_sdk(folder: Path, source: str, home: Path | None = None, more: Mapping[str, bytes] = {}) -> None:
     """include/ and lib64/, as under ASCEND_HOME_PATH. `home` is where they will be used, if not here."""
-    files = {f"include/{path}": text.encode() for path, text in headers().items()}
+    files = {f"include/{path}": text.encode() for path, text in headers().items()} | dict(more)
     files[f"lib64/{LIBRARY}"] = _library(source, home or folder.resolve())
     with OutputFolder(folder) as output:
         output.write(files)

@@ -8,14 +8,17 @@ from typing import NamedTuple
 import msgspec
 
 from opsim.registry import SIGNATURES
-from opsim.socs import DEFAULT_SOC, SOCS
+from opsim.socs import DEFAULT_SOC, SOCS, Arch
+from opsim_cases.errors import InputError
 from opsim_harness.backends.isolation import signal_name
 from opsim_harness.backends.protocol import Target
-from opsim_harness.programs.build import compile_program
+from opsim_harness.programs.build import LIBRARY, cached_sdk, compile_program
 from opsim_harness.programs.serving import Ending, Launch, serve, serve_apart
 from opsim_harness.runs.request import Request
 from opsim_harness.runs.session import Session
 from opsim_harness.runs.setup import RunSetup
+from opsim_harness.sources.cache import cached_texts
+from opsim_harness.sources.kernels.programs import KernelProgram, build_kernel_program, launches_kernels
 from opsim_harness.targets import find_target
 from opsim_reports.model import FILE_PREFIX, Result, Run, Settings, Verdict
 from opsim_reports.terminal import Terminal
@@ -33,15 +36,15 @@ class Program(NamedTuple):
 def execute(program: Program, settings: Settings, request: Request, may_choose_soc: bool) -> int:
     """Return the program's own exit status if that is not 0, and otherwise the gate's."""
     name = storable(program.sources[0].name)
-    target, binary = _build(program, settings, may_choose_soc)
+    target, binary, kernels = _build(program, settings, may_choose_soc)
     setup = RunSetup(target, request)
     summary = setup.new_summary([FILE_PREFIX + name], {})
     summary.program, summary.command = name, program.command
     argv = [name, *program.arguments]
-    launch = Launch(binary, argv, FILE_PREFIX + name, program.is_verified, request.measures_coverage)
+    launch = Launch(binary, argv, FILE_PREFIX + name, program.is_verified, request.measures_coverage, kernels)
     with Session(setup, summary) as session:
         os.environ["ASCEND_PROCESS_LOG_PATH"] = str(setup.logs)
-        ending = (serve_apart if target.is_built_from_source else serve)(
+        ending = (serve_apart if target.is_built_from_source or kernels else serve)(
             launch, target, session.stop, session.consume
         )
         problems = []
@@ -71,15 +74,29 @@ def execute(program: Program, settings: Settings, request: Request, may_choose_s
     return ending.code if ending.code > 0 else 128 - ending.code
 
 
-def _build(program: Program, settings: Settings, may_choose_soc: bool) -> tuple[Target, Path]:
+def _build(
+    program: Program, settings: Settings, may_choose_soc: bool
+) -> tuple[Target, Path, KernelProgram | None]:
+    if launches_kernels(program.sources):
+        target = find_target(settings, is_soc_given=not may_choose_soc)
+        if SOCS[target.settings.soc].arch is not Arch.DAV_2201:
+            raise InputError(
+                f"opsim runs the kernels of ascend910b and ascend910_93, not of {target.settings.soc}"
+            )
+        sdk = cached_sdk()
+        includes = [sdk / "include", sdk / "include/aclnnop", *target.include_folders]
+        kernels = build_kernel_program(program.sources, program.flags, includes, sdk / "lib64" / LIBRARY)
+        # The library has all of the program, even its `main`.
+        empty = cached_texts({"empty.cpp": ""}) / "empty.cpp"
+        return target, compile_program([empty], [str(kernels.library)]), kernels
     if settings.source_folders:
         # The operator comes first, since the program needs the headers of its entry points.
         target = find_target(settings, is_soc_given=not may_choose_soc)
         flags = [*program.flags, *(f"-idirafter{folder}" for folder in target.include_folders)]
-        return target, compile_program(program.sources, flags)
+        return target, compile_program(program.sources, flags), None
     binary = compile_program(program.sources, program.flags)
     soc = _soc_for(binary) if may_choose_soc else settings.soc
-    return find_target(msgspec.structs.replace(settings, soc=soc)), binary
+    return find_target(msgspec.structs.replace(settings, soc=soc)), binary, None
 
 
 def _check_launches(planned: Collection[str], run: Run) -> list[str]:

@@ -20,10 +20,13 @@ from opsim.configuration import configure
 from opsim_harness.backends.guardian import SIGNAL_SECONDS, die_with_parent, fork_guardian
 from opsim_harness.backends.isolation import CONTEXT, end_process, start_process
 from opsim_harness.backends.protocol import HostRunner, Target
-from opsim_harness.counters import DUMP_SIGNAL, leave, save_counters_in
+from opsim_harness.counters import DUMP_SIGNAL, FATAL_SIGNALS, leave, save_counters_in
 from opsim_harness.measuring.tracing import Recorder
+from opsim_harness.programs.kernel_launches import KernelLaunches
 from opsim_harness.programs.verify import Verifier
 from opsim_harness.runs.stopping import Stop
+from opsim_harness.sources.kernels.programs import KernelProgram
+from opsim_harness.sources.stacks import explain_death, print_stack_on
 from opsim_harness.workers.events import Event, GcovCounters, NewArcs
 from opsim_harness.workers.traces import Traces
 
@@ -37,6 +40,7 @@ class Launch(NamedTuple):
     source: str  # as its results name it
     is_verified: bool
     measures_coverage: bool
+    kernels: KernelProgram | None = None  # if the program launches kernels of its own
 
 
 class Ending(NamedTuple):
@@ -61,9 +65,11 @@ def serve(
     elif launch.measures_coverage:
         run_host = Recorder(lambda arcs: emit(NewArcs(arcs))).run
     server = Server(machine, lambda misuse: None, run_host, verifier.observe if launch.is_verified else None)
+    if launch.kernels:
+        KernelLaunches(launch.kernels, machine, server, settings, launch.source, emit, errors)
     code = _run(launch, server, settings.timeout, stop, errors)
     stuck_in = server.call_in_progress
-    if stuck_in and target.is_built_from_source:
+    if stuck_in and (target.is_built_from_source or launch.kernels):
         time.sleep(_SECONDS_TO_FINISH)
         if server.call_in_progress:
             signal.pthread_kill(server.serving_thread, DUMP_SIGNAL)  # It prints its stack, and ends us all.
@@ -90,12 +96,15 @@ def serve_apart(launch: Launch, target: Target, stop: Stop, emit: Callable[[Even
                         emit(message)
         child.join(10 * _SECONDS_TO_FINISH)
         end_process(child)
-        if launch.measures_coverage:
+        if launch.measures_coverage and target.is_built_from_source:
             emit(GcovCounters(target.read_counters(Path(scratch))))
     if ending is not None:
         os.write(2, os.fsencode(traces.printed()))
         return ending
-    place, details = target.explain_death(traces.printed()) or ("", f"\n{traces.printed()[-1500:]}")
+    death = target.explain_death(traces.printed())
+    if launch.kernels and not (death and death[0]):
+        death = explain_death(traces.printed(), launch.kernels.folders)
+    place, details = death or ("", f"\n{traces.printed()[-1500:]}")
     code = None if child.exitcode == DUMP_SIGNAL else -abs(child.exitcode or signal.SIGKILL)
     return Ending(code, "the operator's code", place=place, details=details)
 
@@ -112,6 +121,8 @@ def _serve_as_child(
         with lock:
             connection.send(message)
 
+    if launch.kernels:
+        print_stack_on(launch.kernels.stack_printer, (*FATAL_SIGNALS, DUMP_SIGNAL))
     target.open("", lambda call: None, operator.call)
     send(serve(launch, target, stop, send, errors))
     leave(0, saves_counters=True)

@@ -21,7 +21,7 @@ from opsim_harness.sources.cache import FINISHED, cached_folder, cached_texts, l
 from opsim_harness.toolchain import cache_key, find_compiler
 
 _MOST_SECONDS = 300
-_LIBRARY = "library.so"
+_LIBRARY, _ARCHIVE = "library.so", "library.a"
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
 
 
@@ -168,6 +168,12 @@ class Compiler:
             _run([*self.command, *map(str, objects), *flags, "-o", _LIBRARY], objects[0], folder)
 
         return cached_folder(f"library-{cache_key(self._identity, tuple(objects), flags)}", build) / _LIBRARY
+
+    def archive(self, objects: Sequence[Path]) -> Path:
+        def build(folder: Path) -> None:
+            _run(["ar", "qcsD", _ARCHIVE, *map(str, objects)], objects[0], folder)
+
+        return cached_folder(f"archive-{cache_key(tuple(objects))}", build) / _ARCHIVE
 
 
 def _digest(path: str) -> str:

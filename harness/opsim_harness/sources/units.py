@@ -1,13 +1,11 @@
 """How each file is compiled: opsim's headers, the user's include folders, and the flags."""
 
 import functools
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from opsim.native.op_api.surface import surface as api_surface
-
 from opsim.cfront.sources import headers as acl_headers
+from opsim.native.op_api.surface import surface as api_surface
 from opsim.native.op_host.surface import surface as host_surface
 from opsim.native.surface import Surface
 from opsim_cases.errors import InputError
@@ -21,7 +19,16 @@ OPBASE_REMEDY = "Run `git clone https://gitcode.com/cann/opbase.git`, and name t
 _OF_AN_OPERATOR = ("", "op_api", "op_host", "op_host/op_api", "op_kernel")
 _OF_A_CHECKOUT = ("", "common/inc", "common/inc/op_api", "common/inc/op_host", "common/inc/external")
 _OF_A_CHECKOUT += ("common/include", "common/include/external", "common/include/op_api", "common/stub/op_api")
-_OF_A_CHECKOUT += ("matmul", "conv", "vfusion")
+_OF_A_CHECKOUT += (
+    "matmul",
+    "conv",
+    "vfusion",
+    "mc2",
+    "mc2/common",
+    "mc2/common/inc",
+    "mc2/3rd",
+    "common/stub/op_tiling",
+)
 _OF_OPBASE = ("include", "include/op_common", "include/op_common/op_host", "pkg_inc", "pkg_inc/op_common")
 _OPBASE_MARK = "pkg_inc/op_common/atvoss"
 _LAST_RESORT, _STANDALONE = "last_resort/", "standalone/"
@@ -107,10 +114,10 @@ class Units:
         home = next((each for each in source.parents[:3] if _is_operator(each)), source.parent)
         folders = [*(home / name for name in _OF_AN_OPERATOR), *own_folders]
         if checkout := checkout_of(source):
-            folders += [checkout / name for name in _OF_A_CHECKOUT]
+            folders += [*(checkout / name for name in _OF_A_CHECKOUT), home.parent]
         if self.opbase:
             folders += [self.opbase / name for name in _OF_OPBASE]
-        return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
+        return [folder for folder in dict.fromkeys(folders) if folder.is_dir()]
 
     def _prefix(self, layer: Layer) -> tuple[str, ...]:
         """Give the flags that all of a layer's files share. The first call precompiles its header."""
