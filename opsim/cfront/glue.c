@@ -202,3 +202,8 @@ static double to_real(int64_t word) {
     memcpy(&value, &word, sizeof value);
     return value;
 }
+
+/* A call that is not CANN's, such as the launch of one of the program's own kernels. */
+int64_t opsim_extension(const char* name, const int64_t* words, size_t count) {
+    return call(name, words, count);
+}

@@ -50,8 +50,10 @@ class Server:
         self.serving_thread = 0  # the one that makes that call
         self._machine, self._run_host, self._observe = machine, run_host, observe
         self._prototypes = {name.encode(): prototype for name, prototype in all_prototypes().items()}
-        self._handles = Handles()
+        self.handles = Handles()
         self._pinned = self.checker.pinned
+        # These serve the calls that a program makes through `opsim_extension`, by name.
+        self.extensions: dict[bytes, Callable[[Caller, list[int]], None]] = {}
 
     def accept(self, control: socket.socket) -> None:
         """Serve each thread of the program from a thread of ours, until the program has ended."""
@@ -70,7 +72,7 @@ class Server:
                     stream.advance()
             self._pinned.finish()
             if check_leaks:
-                self.checker.check_leaks(self._handles.live())
+                self.checker.check_leaks(self.handles.live())
 
     def _serve(self, caller: Caller) -> None:
         CALLER.set(caller.pid)
@@ -85,6 +87,8 @@ class Server:
     def _answer(self, caller: Caller, name: bytes, words: list[int]) -> int:
         if name == _PAGE_FAULT:
             return self._pinned.explain_fault(caller.pid, words[0])
+        if name in self.extensions:
+            return self._extend(caller, name, words)
         prototype = self._prototypes.get(name)
         if prototype is None:
             message = f"This opsim has no {name.decode()}; run `opsim-test sdk` again."
@@ -100,6 +104,16 @@ class Server:
         finally:
             self.call_in_progress = None
 
+    def _extend(self, caller: Caller, name: bytes, words: list[int]) -> int:
+        self.call_in_progress, self.serving_thread = name.decode(), threading.get_ident()
+        try:
+            self.extensions[name](caller, words)
+        except AclError as error:
+            return report(error, name.decode())
+        finally:
+            self.call_in_progress = None
+        return 0
+
     def _call(self, caller: Caller, prototype: Prototype, words: list[int]) -> int:
         name, targets = prototype.name, prototype.outputs
         args, handles = [], []
@@ -107,7 +121,7 @@ class Server:
             if param.role is not Role.VALUE:
                 args.append(self._dereference(caller, prototype, words, at))
             elif param.is_handle:
-                args.append(handle := self._handles.find(words[at]))
+                args.append(handle := self.handles.find(words[at]))
                 handles.append(handle)
             else:
                 args.append(_number(param, words[at]))
@@ -134,7 +148,7 @@ class Server:
                 caller.transfer(address, struct.pack(f"{len(value)}q", *value), is_write=True)
                 content = _WORD.pack(address)
             else:
-                content = struct.pack(param.code, self._handles.word(value) if param.is_handle else value)
+                content = struct.pack(param.code, self.handles.word(value) if param.is_handle else value)
             caller.transfer(words[at], content, is_write=True)
         return int(result[0])
 
@@ -187,13 +201,13 @@ class Server:
         items = struct.unpack(
             f"{count}{param.code}", caller.read(address, count * struct.calcsize(param.code))
         )
-        return list(map(self._handles.find, items) if param.is_handle else items)
+        return list(map(self.handles.find, items) if param.is_handle else items)
 
     def _encode(self, caller: Caller, returns: CParam, value: Any) -> int:
         if value is None:
             return 0
         if returns.is_handle:
-            return self._handles.word(value)
+            return self.handles.word(value)
         if returns.role is Role.TEXT:
             return caller.lend_text(returns.name, value)
         return int(_WORD.unpack(_REAL.pack(value))[0] if returns.code == "f" else value)

@@ -22,10 +22,12 @@ class GlobalTensor(NamedTuple):
     array: Array
     is_output: bool = False
     storage: int = 0  # Tensors with the same one, unless it is 0, begin at the same address.
+    offset: int = 0  # The entry gets an address so many bytes further on.
+    is_read: bool = False  # An output's first contents are also an input.
 
 
-# An argument of an entry. A sequence is a dynamic operand, and None an optional one that is absent.
-Argument = GlobalTensor | list[GlobalTensor] | None
+# An argument of an entry. A list is a dynamic operand, None an absent one, and a number is passed as it is.
+Argument = GlobalTensor | list[GlobalTensor] | int | None
 
 
 class _Mapping:
@@ -50,8 +52,11 @@ class GlobalMemory:
         self._outputs: list[tuple[Array, Memory]] = []
         self._largest: dict[int, int] = {}
         for argument in arguments:
-            for tensor in argument if isinstance(argument, list) else [argument] if argument else []:
-                self._largest[tensor.storage] = max(tensor.array.nbytes, self._largest.get(tensor.storage, 0))
+            for tensor in argument if isinstance(argument, list) else [argument]:
+                if isinstance(tensor, GlobalTensor):
+                    self._largest[tensor.storage] = max(
+                        tensor.array.nbytes, self._largest.get(tensor.storage, 0)
+                    )
         self.addresses = [self._address_of(argument) for argument in arguments]
         self.workspace = self._allocate("workspace", workspace_bytes)
         self.workspace.kind = "workspace"
@@ -73,10 +78,10 @@ class GlobalMemory:
         _spare_mappings.extend(each for each in self._mappings if len(each.bytes) <= _LARGEST_KEPT_MAPPING)
 
     def _address_of(self, argument: Argument) -> int:
-        if argument is None:
-            return 0
+        if argument is None or isinstance(argument, int):
+            return argument or 0
         if not isinstance(argument, list):
-            return self._place(argument).address
+            return self._place(argument).address + argument.offset
         words = []
         for tensor in argument:
             # A scalar still takes up the word of one dimension.
@@ -96,7 +101,7 @@ class GlobalMemory:
             memory.bytes[len(data) :] = POISON
             if tensor.storage:
                 self._by_storage[tensor.storage] = memory
-        elif tensor.is_output and memory.kind == "input":
+        if tensor.is_output and (tensor.is_read or memory.kind == "input"):
             memory.kind = "in-place"
         memory.size = max(memory.size, len(data))
         memory.bytes[: len(data)] = data

@@ -11,7 +11,7 @@ from opsim.native.kernel.forms import Form, is_narrow_integer
 from opsim.native.kernel.instructions import FORMS
 from opsim.native.kernel.instructions.functions import LIBRARY_FUNCTIONS
 from opsim.native.kernel.lacking import LACKING_FUNCTIONS
-from opsim.native.op_host import tables
+from opsim.native.op_host import tables, tiling_library
 from opsim.native.surface import Surface, forwarders, texts_under
 
 _HERE = Path(__file__).parent
@@ -19,8 +19,9 @@ _OTHER_NAMES = """
     kernel_operator_intf.h kernel_operator_list_tensor_intf.h kernel_tensor.h kernel_tpipe.h kernel_type.h
     kernel_utils.h kernel_common.h kernel_event.h kernel_log.h kernel_macros.h kernel_basic_intf.h
     kernel_vec_intf.h basic_api/kernel_basic_intf.h basic_api/kernel_vec_intf.h basic_api/kernel_tensor.h
-    kernel_tiling/kernel_tiling.h ascendc/host_api/tiling/template_argument.h tiling/template_argument.h
-    impl/dav_c220/kernel_operator_reg_others_impl.h lib/matmul_intf.h lib/sigmoid/kernel_operator_sigmoid_intf.h
+    ascendc/host_api/tiling/template_argument.h tiling/template_argument.h
+    impl/dav_c220/kernel_operator_reg_others_impl.h lib/matmul_intf.h
+    lib/sigmoid/kernel_operator_sigmoid_intf.h
     adv_api/pad/broadcast.h lib/pad/broadcast.h adv_api/reduce/reduce.h adv_api/activation/sigmoid.h
     graph/c_types.h register/tilingdata_base.h
 """
@@ -46,6 +47,7 @@ def surface() -> Surface:
     return Surface(
         headers={
             **texts_under(_HERE / "include"),
+            "kernel_tiling/kernel_tiling.h": tiling_library.kernel_tiling_header(),
             "opsim/kernel/form_numbers.h": _header([], _form_numbers()),
             "opsim/kernel/vocabulary.h": _header(["numbers.h"], _vocabulary()),
             "opsim/kernel/instructions.h": _header(["tensors.h"], _instructions()),

@@ -10,7 +10,9 @@ from opsim.native.kernel.library import KernelLibrary
 from opsim.native.kernel.surface import surface
 from opsim_harness.sources.cache import cached_texts
 from opsim_harness.sources.compiling import Compiler, Unit
+from opsim_harness.sources.finding import code_of
 from opsim_harness.sources.kernels.entries import Entry
+from opsim_harness.sources.kernels.launch_syntax import has_launches, without_launches
 
 _KEY_SYMBOL = re.compile(r"TilingKeyIsIL[my](\d+)E")
 
@@ -39,7 +41,7 @@ class KernelBuilder:
 
     def build_with_keys(self, entry: Entry, variant: Variant) -> Build:
         compiled = self._compiler.compile(self.unit(entry, variant))
-        path = self._compiler.link([compiled.output, *self._runtime], ["--coverage"])
+        path = self._compiler.link([compiled.output, *self.runtime], ["--coverage"])
         keys = frozenset(map(int, _KEY_SYMBOL.findall(" ".join(compiled.defined))))
         return Build(KernelLibrary(path, entry.place), keys)
 
@@ -51,19 +53,22 @@ class KernelBuilder:
             lines += ["#undef TILING_KEY_IS", "#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))"]
         texts = {"variant.h": "\n".join([*lines, variant.declarations if variant else "", ""])}
         texts["kernel.cpp"] = _caller(entry, variant) if variant else ""
+        if has_launches(code_of(entry.file)):
+            texts["source.h"] = without_launches(entry.file)
         folder = cached_texts(texts)
-        included = ("-include", str(folder / "variant.h"), "-include", str(entry.file))
+        source = folder / "source.h" if "source.h" in texts else entry.file
+        included = ("-include", str(folder / "variant.h"), "-include", str(source), f"-I{entry.file.parent}")
         return Unit(folder / "kernel.cpp", (*self._flags, *included))
 
     @functools.cached_property
-    def _headers(self) -> Path:
+    def headers(self) -> Path:
         return cached_texts(surface().headers)
 
     @functools.cached_property
     def _flags(self) -> tuple[str, ...]:
         compiler = self._compiler
         # Without exceptions, the branches that coverage counts are the kernel's own.
-        shared = [*surface().flags, "-fno-exceptions", "-fvisibility=hidden", f"-I{self._headers}"]
+        shared = [*surface().flags, "-fno-exceptions", "-fvisibility=hidden", f"-I{self.headers}"]
         shared.append("-fdelayed-template-parsing" if compiler.is_clang else "-fpermissive")
         folders = (*self._include_folders, cached_texts(surface().fallback_headers))
         return (
@@ -71,13 +76,13 @@ class KernelBuilder:
             *compiler.precompile(f'#include "{surface().precompiled}"\n', shared),
             *(f"-I{folder}" for folder in folders),
             "--coverage",
-            f"-fprofile-exclude-files={self._headers.name}",
+            f"-fprofile-exclude-files={self.headers.name}",
         )
 
     @functools.cached_property
-    def _runtime(self) -> list[Path]:
+    def runtime(self) -> list[Path]:
         texts: Mapping[str, str] = surface().runtime
-        flags = ("-O2", "-fno-exceptions", "-fvisibility=hidden", f"-I{self._headers}")
+        flags = ("-O2", "-fno-exceptions", "-fvisibility=hidden", f"-I{self.headers}")
         return [self._compiler.compile(Unit(cached_texts(texts) / name, flags)).output for name in texts]
 
 

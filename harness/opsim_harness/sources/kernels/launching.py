@@ -140,7 +140,7 @@ class UsersKernels:
             printed=run.printed,
         )
         seen.kernel_launches.append(description)
-        _record_run(run, has_findings=len(seen.findings) > findings_before)
+        record_run(run, has_findings=len(seen.findings) > findings_before)
         is_idle = not any(core.instructions for core in run.usage)
         if build.keys and tiling.key not in build.keys and is_idle and not source.entry.takes_types:
             record(unknown_key(source.entry, tiling.key, "no TILING_KEY_IS of the kernel names"))
@@ -175,7 +175,7 @@ def _arguments(node: Node, declared: Operands, launch: Launch) -> Iterator[Argum
                 yield staged(definition.name, operand, is_output)
 
 
-def _record_run(run: Run, has_findings: bool) -> None:
+def record_run(run: Run, has_findings: bool) -> None:
     seen, stop = observed(), run.stop
     if isinstance(stop, Unsupported):
         note(seen.unsupported, f"opsim lacks {stop}, which the kernel calls")

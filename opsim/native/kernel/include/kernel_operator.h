@@ -26,5 +26,6 @@
 #include <type_traits>
 #include <utility>
 
+#include "kernel_tiling/kernel_tiling.h"
 #include "opsim/kernel/builtins.h"
 #include "opsim/kernel/tiling.h"

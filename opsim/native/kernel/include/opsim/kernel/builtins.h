@@ -20,6 +20,9 @@ namespace opsim_kernel {
 
 inline void Assert(bool holds, const char* text, OPSIM_SITE)
 {
+    if (!holds && core == nullptr) {
+        __builtin_abort();  // This is the host's half of a program that also holds kernels.
+    }
     if (!holds) {
         detail::FailAssertion(text, site);
     }
@@ -43,10 +46,14 @@ Printed ToPrinted(T value)
 }
 
 template <typename... Values>
-void printf(const char* format, Values... values)
+int printf(const char* format, Values... values)
 {
+    if (core == nullptr) {
+        return __builtin_printf(format, values...);
+    }
     const Printed printed[] = {ToPrinted(values)..., {}};
     detail::Print(format, reinterpret_cast<int64_t>(printed), sizeof...(values));
+    return 0;
 }
 
 template <typename... Values>
@@ -119,9 +126,14 @@ template <typename T>
 void DataCachePreload(const GlobalTensor<uint64_t>&, T)
 {}
 
-// The entry's pointer is already past the part that the system reserves, so a kernel may use either.
-inline uint8_t* GetUserWorkspace(uint8_t*) { return opsim_kernel::core->workspace; }
 inline uint8_t* GetSysWorkSpacePtr() { return opsim_kernel::core->workspace - RESERVED_WORKSPACE; }
+
+// The entry's pointer is already past the part that the system reserves, so a kernel may use either.
+inline uint8_t* GetUserWorkspace(uint8_t* workspace)
+{
+    return workspace == GetSysWorkSpacePtr() ? opsim_kernel::core->workspace : workspace;
+}
+
 inline void SetSysWorkspace(uint8_t*) {}
 inline void SetSysWorkspaceForce(uint8_t*) {}
 inline void SetSysWorkSpacePtr(uint8_t*) {}
