@@ -37,7 +37,7 @@ _NAMES = {
     "tiling_data": "register/tilingdata_base",
     "template_keys": "{ascendc/host_api/,utils/,}tiling/template_argument",
     "graph": "graph/{operator,operator_reg,tensor,graph}",
-    "log": "{op_common/,}log/log base/err_msg {base/,toolchain/,}{dlog_pub,slog}",
+    "log": "{op_common/,}log/log base/err_msg {base/,toolchain/,}{alog_pub,dlog_pub,slog} error_manager/error_manager",
 }
 # A checkout may have a header of its own under one of these names, and opbase has the utilities.
 _FALLBACK_NAMES = {

@@ -18,6 +18,9 @@
 #define OPSIM_EXPORT extern "C" __attribute__((visibility("default")))
 #define GE_FUNC_HOST_VISIBILITY
 #define GE_FUNC_DEV_VISIBILITY
+#define FMK_FUNC_HOST_VISIBILITY
+#define FMK_FUNC_DEV_VISIBILITY
+#define ATTRIBUTED_DEPRECATED(replacement)
 
 namespace ge {
 using char_t = char;

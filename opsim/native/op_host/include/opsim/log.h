@@ -93,6 +93,8 @@ inline const char* GetSafeStr(const std::string& text) noexcept { return text.c_
 // These add to the message that a failed call leaves. The line that is logged beside them has the same text.
 #ifndef REPORT_INNER_ERR_MSG
 #define REPORT_INNER_ERR_MSG(...) static_cast<void>(0)
+#define REPORT_INNER_ERROR(...) static_cast<void>(0)
+#define REPORT_CALL_ERROR(...) static_cast<void>(0)
 #define REPORT_PREDEFINED_ERR_MSG(...) static_cast<void>(0)
 #endif
 

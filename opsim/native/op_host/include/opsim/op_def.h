@@ -150,17 +150,22 @@ public:
     opsim::Properties opsim_settings;
 };
 
+// A function that only the graph engine calls is not kept.
+#define OPSIM_GRAPH_FUNCTION(Function, name)                    \
+    OpAICoreDef& Set##name(Function) noexcept { return *this; } \
+    Function Get##name() const noexcept { return nullptr; }
+
 class OpAICoreDef {
 public:
     OpAICoreDef& SetTiling(gert::OpImplRegisterV2::TilingKernelFunc function, OPSIM_CALLER) noexcept;
     OpAICoreDef& AddConfig(const char* soc) noexcept;
     OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config) noexcept;
     OpAICoreDef& LaunchWithZeroEleOutputTensors(bool launches) noexcept;
-    OPSIM_IGNORED(OpAICoreDef, SetCheckSupport)
-    OPSIM_IGNORED(OpAICoreDef, SetOpSelectFormat)
-    OPSIM_IGNORED(OpAICoreDef, SetOpSupportInfo)
-    OPSIM_IGNORED(OpAICoreDef, SetOpSpecInfo)
-    OPSIM_IGNORED(OpAICoreDef, SetParamGeneralize)
+    OPSIM_GRAPH_FUNCTION(optiling::OP_CHECK_FUNC, CheckSupport)
+    OPSIM_GRAPH_FUNCTION(optiling::OP_CHECK_FUNC, OpSelectFormat)
+    OPSIM_GRAPH_FUNCTION(optiling::OP_CHECK_FUNC, OpSupportInfo)
+    OPSIM_GRAPH_FUNCTION(optiling::OP_CHECK_FUNC, OpSpecInfo)
+    OPSIM_GRAPH_FUNCTION(optiling::PARAM_GENERALIZE_FUNC, ParamGeneralize)
 
 private:
     friend class OpDef;

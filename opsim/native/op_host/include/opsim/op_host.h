@@ -11,8 +11,6 @@
 #include <array>
 #include <atomic>
 #include <cassert>
-#include <cfloat>
-#include <climits>
 #include <cmath>
 #include <csignal>
 #include <functional>

@@ -7,6 +7,9 @@
 #include "opsim/tiling_functions.h"
 
 namespace AscendC {
+constexpr uint32_t BLOCK_CUBE = 16;
+constexpr uint32_t ONE_BLK_SIZE = 32;
+
 enum class ReducePattern { R, AR, RA, ARA, ARAR, ARARA, ARARAR, ARARARA, RAR, RARA };
 enum class SortType { RADIX_SORT, MERGE_SORT };
 enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
@@ -28,6 +31,14 @@ struct TopKConfig {
 }  // namespace AscendC
 
 namespace matmul_tiling {
+constexpr int32_t UINT8_BYTES = 1;
+constexpr int32_t INT8_BYTES = 1;
+constexpr int32_t FP16_BYTES = 2;
+constexpr int32_t FP32_BYTES = 4;
+constexpr int32_t C0_SIZE = 16;
+constexpr int32_t C0_BYTE_SIZE = 32;
+constexpr int32_t BITS_PER_BYTE = 8;
+
 enum class DataType : int32_t {
     DT_FLOAT = ge::DT_FLOAT,
     DT_FLOAT16 = ge::DT_FLOAT16,
