@@ -25,7 +25,7 @@ from opsim.dtypes import (
     DType,
 )
 from opsim.operators import addition
-from opsim.socs import ASCEND310P, ASCEND910B, ASCEND950
+from opsim.socs import ASCEND310P, ASCEND910, ASCEND910B, ASCEND950
 from opsim_cases import values
 from opsim_cases.arguments import scalar_for
 from opsim_cases.constructors.elementwise import compute_dtype, elementwise, kernel_of
@@ -99,7 +99,7 @@ def _add_scenarios(suite: Suite) -> None:
 
 
 def _add_routes(suite: Suite) -> None:
-    for soc in (ASCEND950, ASCEND910B, ASCEND310P):
+    for soc in (ASCEND950, ASCEND910B, ASCEND310P, ASCEND910):
         for dtype, api in itertools.product((FLOAT16, BFLOAT16, INT32, COMPLEX64), ("aclnnAdd", "aclnnAdds")):
             for inputs in _CASES.inputs(suite.forms[api], dtype):
                 suite.valid(api, "routes", *inputs, soc=soc)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from opsim.contracts.checking import violations
 from opsim.native.observations import Finding, Observations
 from opsim.status import describe_status
 from opsim_harness.backends.protocol import Outcome
@@ -54,10 +55,19 @@ def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
     expect = job.case.expect
     if expect.is_first_phase_only and (job.broken_rule or expect.status or not outcome.status):
         return "pass", None, ""
+    # CANN is not known to give the model's status for such a call, so users' code may give another.
+    is_status_open = outcome.observations is not None and expect.is_simulator_only and job.broken_rule
+    if is_status_open and (outcome.status or _breaks_only_our_rule(job)):
+        return "pass", None, ""
     is_open = expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.status)
     if is_open and outcome.status:
         return "skip", "unsupported", f"The code refuses the call: {_first_complaint(outcome)}"
     return None
+
+
+def _breaks_only_our_rule(job: Job) -> bool:
+    """The simulator refuses an output that overlaps itself, but no document of CANN rules one out."""
+    return all(each.rule == "overlapping-output" for each in violations(job.call))
 
 
 def _first_complaint(outcome: Outcome) -> str:

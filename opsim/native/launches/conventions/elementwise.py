@@ -154,9 +154,13 @@ def exp(site: Site, x: Tensor, *, base: float = _NATURAL, scale: float = 1.0, sh
 
 @convention("Log")
 def log(site: Site, x: Tensor, *, base: float = _NATURAL, scale: float = 1.0, shift: float = 0.0) -> Work:
+    log_base = _logarithm_of(base)
+    if x.dtype.is_integral:
+        return each_element(
+            lambda values: np.log(_float32(values) * scale + shift) / log_base, x, dtype=FLOAT32
+        )
     if (base, scale, shift) == (_NATURAL, 1, 0):
         return each_element("Log", x)
-    log_base = _logarithm_of(base)
     return each_element(lambda values: np.log(values * scale + shift) / log_base, x)
 
 
