@@ -48,7 +48,7 @@ class Attributes:
         starts = [guessed | own | defaults, guessed | defaults | own]
         for param in self.params:
             if param.name not in own and param.name not in defaults:
-                starts += [starts[0] | {param.name: each} for each in self._other_guesses(param)]
+                starts += [starts[0] | {param.name: each} for each in self.other_guesses(param)]
         for position, start in enumerate(starts):
             if start not in starts[:position]:
                 yield start
@@ -95,10 +95,12 @@ class Attributes:
     def _guess(self, param: Param) -> Argument:
         return from_python(param, usual_values(param.name, param.kind)[0], FLOAT32)
 
-    def _other_guesses(self, param: Param) -> list[Argument]:
+    def other_guesses(self, param: Param) -> list[Argument]:
         values: Sequence[Any] = ()
         if param.kind is ParamKind.STRING:
             values = self._strings
+        elif param.kind is ParamKind.BOOL:
+            values = [False, True]
         elif param.kind is ParamKind.INT_ARRAY:
             values = [(1, 1), (2, 2), (1,), (1, 1, 1, 1)]
         elif param.kind in INTEGER_BOUNDS:

@@ -57,6 +57,12 @@ class Template:
             args[name] = (new,) * (entries or len(old)) if type(args[name]) is tuple else new
         return replace(self, args=args, shape=shape)
 
+    def with_form(self, name: str, form: str) -> "Template":
+        old = tensors_in(self.args[name])
+        new = tuple(TensorSpec(each.dtype, FORMS[form](self.shape), format=each.format) for each in old)
+        argument = new if type(self.args[name]) is tuple else new[0]
+        return replace(self, args={**self.args, name: argument}, forms={**(self.forms or {}), name: form})
+
 
 class FolderExamples:
     """The calls in a folder's case files and example programs."""

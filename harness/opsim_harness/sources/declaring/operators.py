@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from opsim.native.generated.signatures import api_signature, bind_to, kernel_signature, operands_on, suite_of, versions
+from opsim.native.generated.signatures import (
+    api_signature,
+    bind_to,
+    kernel_signature,
+    operands_on,
+    suite_of,
+    versions,
+)
 from opsim.native.op_host.definitions import OpDef
 from opsim.params import Param, ParamKind
 from opsim.registry import SIGNATURES

@@ -1,9 +1,8 @@
 """Questions to the user's host code, which a child process puts to it."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
-
-from opsim.native.op_api.calling import ApiCode
 
 from opsim.configuration import configure
 from opsim.contracts.call import Call
@@ -14,10 +13,11 @@ from opsim.native.generated.launching import completed
 from opsim.native.launches.launcher import RealLauncher
 from opsim.native.library import UserLibrary
 from opsim.native.observations import take_observations
+from opsim.native.op_api.calling import ApiCode
 from opsim.nn import objects
 from opsim.nn.arguments import unwrap
 from opsim.params import Param, ParamKind
-from opsim.runtime.errors import AclError
+from opsim.runtime.errors import AclError, aclGetRecentErrMsg
 from opsim.shapes import Shape
 from opsim_cases.model import Argument, ScalarSpec, TensorSpec
 from opsim_harness.sources.declaring.child import Child, NoAnswer
@@ -30,6 +30,8 @@ _CONTAINERS = {
     ParamKind.FLOAT_ARRAY: objects.FloatArray,
     ParamKind.BOOL_ARRAY: objects.BoolArray,
 }
+# Times, shapes and a launch's operands differ between two refusals for the same reason.
+_VARYING_TEXT = re.compile(r"\d{4}-[\d:.-]+|\[[^]]*]|\w+\(.*\) -> .* failed|_\d+\b")
 _ADDRESS_STEP = 1 << 40  # No memory stands behind the tensors, but none may seem to overlap another.
 
 
@@ -40,16 +42,30 @@ class Inferred(NamedTuple):
     dtypes: dict[str, list[DType]]
 
 
+class Reply(NamedTuple):
+    complaint: str = ""  # why the first phase refuses the call, less the shapes in its message
+    is_fatal: bool = False  # The code crashed or hung.
+    has_findings: bool = False
+
+    @property
+    def is_refusal(self) -> bool:
+        return bool(self.complaint)
+
+    @property
+    def is_taken(self) -> bool:
+        return not (self.complaint or self.is_fatal)
+
+
 class RealHost:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._child = Child(lambda: _Answering(subject).answer)
         self.fatal_calls: list[Call] = []  # those on which the code crashed or hung
 
-    def takes(self, call: Call) -> bool | None:
-        """Tell whether the first phase succeeds. None says that it crashed or hung."""
-        taken: bool | None = self._ask("takes", call)
-        return taken
+    def plan(self, call: Call) -> Reply:
+        """Run the first phase."""
+        reply: Reply = self._ask("plan", call) or Reply(is_fatal=True)
+        return reply
 
     def infer(self, call: Call) -> Inferred | None:
         """Run the infershape function, for a call whose outputs have only their dtypes and their count."""
@@ -88,13 +104,17 @@ class _Answering:
         take_observations()
         params = self._subject.signature.params
         handles = [_handle(param, args[param.name], number) for number, param in enumerate(params, 1)]
-        answer: Callable[[list[Any]], Any] = self._takes if question == "takes" else self._infer
+        answer: Callable[[list[Any]], Any] = self._plan if question == "plan" else self._infer
         return answer(handles)
 
-    def _takes(self, handles: list[Any]) -> bool:
+    def _plan(self, handles: list[Any]) -> Reply:
         assert self._entry_point is not None
         status = self._entry_point.first_phase(*handles)[0]
-        return not status and all(each.rule != "infer-status" for each in take_observations().findings)
+        findings, message = take_observations().findings, aclGetRecentErrMsg() or ""
+        refusals = [each.message for each in findings if status or each.rule == "infer-status"]
+        if not (status or refusals):
+            return Reply(has_findings=bool(findings))
+        return Reply(_VARYING_TEXT.sub("", " ".join(refusals) or f"{status} {message}"))
 
     def _infer(self, handles: list[Any]) -> Inferred | None:
         subject = self._subject

@@ -1,5 +1,6 @@
 """The rule of an undeclared entry point: its rows of dtypes, and the shapes that its own code infers."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -10,10 +11,12 @@ from opsim.contracts.violations import Violation, require
 from opsim.dtypes import DType
 from opsim.params import INTEGER_BOUNDS, Param
 from opsim.shapes import Shape, broadcast
+from opsim.signatures import Signature
 from opsim_cases.constructors.formula_rule import shape_key
 from opsim_cases.model import Argument, TensorSpec, first_tensor, tensors_in
 from opsim_harness.sources.declaring.answers import Answers, Shapes
 from opsim_harness.sources.declaring.attributes import is_dtype
+from opsim_harness.sources.declaring.examples import FORMS, Arguments
 from opsim_harness.sources.declaring.functions import LARGEST_TRIED
 from opsim_harness.sources.declaring.real_host import RealHost
 from opsim_harness.sources.declaring.rows import Row, main_param, row_of
@@ -27,9 +30,12 @@ _LARGEST_SIZE = 1 << 44  # of an output; a larger one comes from an overflow
 class InferredRule:
     """A call that the user's code refuses, or dies of, still gets outputs, so that a case can show that."""
 
-    def __init__(self, subject: Subject, host: RealHost, answers: Answers) -> None:
+    def __init__(
+        self, subject: Subject, host: RealHost, answers: Answers, examples: Sequence[Arguments]
+    ) -> None:
         self._subject, self._signature, self._host, self._answers = subject, subject.signature, host, answers
         self.rows: Sequence[Row] = ()
+        self._models = _models_of_outputs(subject.signature, examples)
         self._known: dict[tuple[object, ...], Call | Violation] = {}
 
     def __call__(self, call: Call, *inputs: Argument) -> tuple[Out | list[Out], ...]:
@@ -103,10 +109,14 @@ class InferredRule:
         if not self._subject.is_hand_written:
             return calls[0]
         # A hand-written first phase checks the outputs' shapes, so it can say which are right.
-        for position, call in enumerate(calls):
-            if call not in calls[:position] and self._host.takes(call) is not False:
+        taken = []
+        for call in (each for position, each in enumerate(calls) if each not in calls[:position]):
+            reply = self._host.plan(call)
+            if not reply.is_refusal and not reply.has_findings:
                 return call
-        return calls[0]
+            if not reply.is_refusal:
+                taken.append(call)
+        return (taken or calls)[0]
 
     def _inferred(self, blank: Call, alike: Shapes) -> Shapes | None:
         inferred = self._host.infer(blank)
@@ -128,7 +138,7 @@ class InferredRule:
         return shapes if is_possible else None
 
     def _alike(self, inputs: Sequence[Argument]) -> Shapes:
-        """Give every output the shape to which the inputs broadcast, or else that of the main input."""
+        """Shape each output as the examples do, or else as the inputs broadcast, or like the main input."""
         named = dict(zip((param.name for param in self._signature.inputs), inputs))
         main = named.get(main_param(self._signature).name)
         first = first_tensor(main, *inputs)
@@ -139,10 +149,14 @@ class InferredRule:
             shape = first.shape if first else (1,)
         entries = [each.shape for each in tensors_in(main)] if type(main) is tuple else None
         count = self._count_outputs(named)
-        return {
+        shapes = {
             param.name: (entries or [shape] * count) if param.is_list else [shape]
             for param in self._signature.outputs
         }
+        for name, (source, form) in self._models.items():
+            if type(named[source]) is TensorSpec:
+                shapes[name] = [FORMS[form](named[source].shape)]
+        return shapes
 
     def _count_outputs(self, named: dict[str, Argument]) -> int:
         counts = [
@@ -168,6 +182,19 @@ class InferredRule:
             return specs if param.is_list else specs[0]
 
         return Call(signature, self._subject.soc, tuple(inputs), tuple(map(output, signature.outputs)))
+
+
+def _models_of_outputs(signature: Signature, examples: Sequence[Arguments]) -> dict[str, tuple[str, str]]:
+    """For each output, find an input and a form of it that gives the output's shape in every example."""
+    models = {}
+    for out in signature.outputs:
+        given = [args for args in examples if type(args.get(out.name)) is TensorSpec]
+        for form, param in itertools.product(FORMS, signature.inputs) if given else ():
+            pairs = [(args.get(param.name), args[out.name]) for args in given]
+            if all(type(each) is TensorSpec and FORMS[form](each.shape) == own.shape for each, own in pairs):
+                models[out.name] = param.name, form
+                break
+    return models
 
 
 def _has_output_of(row: Row, outputs: Sequence[Param], wanted: DType | int) -> bool:

@@ -13,7 +13,7 @@ from opsim_cases.model import Argument, tensors_in
 from opsim_harness.sources.declaring import rows
 from opsim_harness.sources.declaring.answers import Answers
 from opsim_harness.sources.declaring.attributes import Attributes, is_axis, is_dtype, is_entry_count
-from opsim_harness.sources.declaring.examples import Arguments, Template, templates
+from opsim_harness.sources.declaring.examples import FORMS, Arguments, Template, templates
 from opsim_harness.sources.declaring.real_host import RealHost
 from opsim_harness.sources.declaring.rows import Row
 from opsim_harness.sources.declaring.rule import InferredRule
@@ -30,6 +30,7 @@ class Trial(NamedTuple):
     row: Row
     is_taken: bool  # by the user's code
     is_answered: bool  # by the oracle
+    complaint: str = ""
 
 
 @dataclass
@@ -50,16 +51,16 @@ class Trials:
         self._examples = examples
         self._attributes = Attributes(subject, examples)
         self._listed_rows = rows.definition_rows(subject)
-        self.rule = InferredRule(subject, host, answers)
+        self.rule = InferredRule(subject, host, answers, examples)
 
     def best(self) -> Trial | None:
         """Return the first trial that both the code and the oracle take, or else the next best."""
         best, fatal = None, len(self._host.fatal_calls)
-        for template, row in itertools.islice(self._candidates(), _MOST_TRIALS):
-            trial = self._try(template, row)
+        for trial in self._trials():
             if best is None or (trial.is_answered, trial.is_taken) > (best.is_answered, best.is_taken):
                 best = trial
-            if all(trial[2:]) or len(self._host.fatal_calls) > fatal + _MOST_FATAL_TRIALS:
+            has_crashed_often = len(self._host.fatal_calls) > fatal + _MOST_FATAL_TRIALS
+            if (trial.is_taken and trial.is_answered) or has_crashed_often:
                 break
         return best
 
@@ -99,6 +100,34 @@ class Trials:
             inputs.append(argument)
         return inputs
 
+    def _trials(self) -> Iterator[Trial]:
+        """Try the templates. Then change one argument at a time, and go on from each new complaint."""
+        by_complaint: dict[str, Trial] = {}
+        for template, row in itertools.islice(self._candidates(), _MOST_TRIALS):
+            yield (trial := self._try(template, row))
+            if trial.complaint and template.forms is not None:
+                by_complaint.setdefault(trial.complaint, trial)
+        pending, count = list(by_complaint.values())[::-1], 0
+        while pending and count < _MOST_TRIALS:
+            start = pending.pop()
+            for template in self._neighbours(start.template):
+                yield (trial := self._try(template, start.row))
+                count += 1
+                if trial.complaint and by_complaint.setdefault(trial.complaint, trial) is trial:
+                    pending.append(trial)
+                    # A check that was passed stays passed, so the search goes on from here first.
+                    pending.insert(-1, start)
+                    break
+
+    def _neighbours(self, template: Template) -> Iterator[Template]:
+        forms = template.forms or {}
+        for form, name in itertools.product(FORMS, forms):
+            if form != forms[name]:
+                yield template.with_form(name, form)
+        for param in self._attributes.params:
+            for value in self._attributes.other_guesses(param):
+                yield _with(template, {param.name: value})
+
     def _candidates(self) -> Iterator[tuple[Template, Row]]:
         examples = [*self._examples, *self._answers.examples()]
         fixed = dict.fromkeys(
@@ -128,12 +157,13 @@ class Trials:
             is_answered = not self._answers.origin or self._answers.shapes(call) is not None
         except Violation:
             return Trial(template, row, False, False)
-        return Trial(template, row, bool(self._host.takes(call)), is_answered)
+        reply = self._host.plan(call)
+        return Trial(template, row, reply.is_taken, is_answered, reply.complaint)
 
     def _takes(self, template: Template, row: Row) -> bool:
         """A call that the code dies of counts, since a case must show that."""
         call = self.call(template.args, row)
-        return call is not None and self._host.takes(call) is not False
+        return call is not None and not self._host.plan(call).is_refusal
 
     def call(self, args: Arguments, row: Row) -> Call | None:
         try:
