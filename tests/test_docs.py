@@ -1,5 +1,6 @@
 """The manual's commands and examples run."""
 
+import importlib.util
 import re
 import shlex
 import shutil
@@ -9,8 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from support import optional
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FILE_TO_SAVE = re.compile(r"Save this as `(\S+)`:\n\n```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def blocks(page, language):
@@ -19,12 +23,19 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
 @pytest.mark.slow
-def test_commands(cli, tmp_path, page):
+def test_commands(cli, run_pytest, tmp_path, page):
+    for name, source in FILE_TO_SAVE.findall(page.read_text("utf-8")):
+        if "import torch" in source:
+            optional(importlib.util.find_spec("torch"), "torch")
+        (tmp_path / name).write_text(source)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("opsim-test"):
             done = cli(*shlex.split(line, comments=True)[1:])
             assert done.code == ("# exits 1" in line), f"{line}\n{done.output}"
+        elif line.startswith("pytest test_"):
+            done = run_pytest(*shlex.split(line)[1:])
+            assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("source", blocks(ROOT / "docs/python-api.md", "python"))

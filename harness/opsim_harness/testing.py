@@ -1,4 +1,4 @@
-"""For users' own pytest suites: cases as tests, calls judged from numpy arrays, and Hypothesis strategies."""
+"""For users' own pytest suites: cases as tests, calls judged from their tensors, and Hypothesis strategies."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,13 +22,14 @@ from opsim_harness.backends.simulator import SimulatorTarget
 from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.judging.judge import Judge
 from opsim_harness.selection import Selected
+from opsim_harness.torch_tensors import device_of, to_numpy, to_torch, with_torch
 from opsim_harness.workers.events import Event, Inspected
 from opsim_harness.workers.schedule import Scheduler
 from opsim_harness.workers.worker import RunConfig
 from opsim_reports.model import FILE_PREFIX, Result, Settings
 from opsim_reports.text import TOO_WIDE, printable
 
-__all__ = ["Cases", "Device", "assert_correct", "calls"]
+__all__ = ["Cases", "Device", "assert_correct", "calls", "with_torch"]
 _SOURCE = f"{FILE_PREFIX}pytest"  # to the gate, these calls are cases of the user's own
 
 
@@ -61,7 +62,10 @@ class Device:
         self._scheduler = None
 
     def check(self, call: str | Case, *inputs: Any) -> Any:
-        """Run a case, or an entry point on inputs; fail or skip by its verdict; return the outputs."""
+        """Run a case, or an entry point on inputs; fail or skip by its verdict; return the outputs.
+
+        If an input is a torch tensor, the outputs are torch tensors on its device.
+        """
         __tracebackhide__ = True
         case = call if isinstance(call, Case) else _case(signature_named(call), inputs, {})
         job = prepare(Selected(case, _SOURCE), self._target)
@@ -72,6 +76,8 @@ class Device:
             if isinstance(event, Result):
                 raise_for_verdict(event, AssertionError)
         outputs = next(event.answer for event in events if isinstance(event, Inspected))
+        if device := device_of(inputs):
+            outputs = to_torch(outputs, device)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _run(self, job: Job) -> Sequence[Event]:
@@ -96,13 +102,13 @@ class _AnyOperator(SimulatorTarget):
 def assert_correct(api: str, *inputs: Any, got: Any, **settings: Any) -> None:
     """Judge outputs that you already have. `settings` may give `soc` and `tolerance`.
 
-    `got` has an array for each output, updated operands included: a list of arrays for a tensor list,
-    and None for an optional output that was left out.
+    `got` has an array or a torch tensor for each output, updated operands included: a list for a tensor
+    list, and None for an optional output that was left out.
     """
     __tracebackhide__ = True
     target = _AnyOperator(Settings(**settings))
     signature = signature_named(api)
-    by_output = _by_output(signature, got)
+    by_output = _by_output(signature, to_numpy(got))
     job = prepare(Selected(_case(signature, inputs, by_output), _SOURCE), target)
     if isinstance(job, Result) or job.broken_rule:
         raise AssertionError(
@@ -159,7 +165,8 @@ def _case(signature: Signature, inputs: Sequence[Any], outputs: dict[Param, list
         raise TypeError(f"{signature.name} takes {', '.join(param.name for param in signature.inputs)}")
     args: dict[str, Argument] = {}
     # The tensors come first, since a scalar takes its dtype from them.
-    for param, value in sorted(zip(signature.inputs, inputs), key=lambda pair: not pair[0].holds_tensors):
+    given = zip(signature.inputs, to_numpy(inputs))
+    for param, value in sorted(given, key=lambda pair: not pair[0].holds_tensors):
         like = first_tensor(*args.values())
         args[param.name] = from_call(param, value, like.dtype if like else None)
     for param, arrays in outputs.items():

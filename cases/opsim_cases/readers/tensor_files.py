@@ -18,7 +18,7 @@ from typing import IO, Any
 import msgspec
 import numpy as np
 
-from opsim.dtypes import BY_NUMPY, SMALL_FLOATS, Array, DType, dtype_named, storage_bytes, unpack
+from opsim.dtypes import BY_NUMPY, NUMERIC, SMALL_FLOATS, Array, DType, dtype_named, storage_bytes, unpack
 from opsim.shapes import Shape
 from opsim_cases.errors import suggest
 
@@ -41,6 +41,10 @@ _SAFETENSORS_DTYPES = {
     **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+}
+TORCH_NAMES = {
+    **{dtype: str(dtype) for dtype in (*NUMERIC, DType.COMPLEX32, DType.FLOAT8_E4M3FN, DType.FLOAT8_E5M2)},
+    DType.FLOAT8_E8M0: "float8_e8m0fnu",
 }
 _DAMAGE = (OSError, ValueError, EOFError, struct.error, zipfile.BadZipFile, zlib.error, NotImplementedError)
 
@@ -279,10 +283,17 @@ def array_of(tensor: Any) -> Array:
 
     if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_meta:
         raise ValueError("opsim reads only dense tensors of plain numbers")
-    dtype = dtype_named(str(tensor.dtype).removeprefix("torch.").replace("e8m0fnu", "e8m0"))
+    dtype = dtype_of_torch(tensor.dtype)
     tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
     bits = {1: torch.uint8, 2: torch.int16, 4: torch.int32}.get(dtype.size, tensor.dtype)
     return np.asarray(tensor.view(bits).numpy().view(dtype.numpy))
+
+
+def dtype_of_torch(torch_dtype: Any) -> DType:
+    for dtype, name in TORCH_NAMES.items():
+        if str(torch_dtype) == f"torch.{name}":
+            return dtype
+    raise ValueError(f"{torch_dtype} has no aclDataType")
 
 
 def natural_order(name: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""`--backend MODULE:NAME`: a user's own functions from arrays to arrays."""
+"""`--backend MODULE:NAME`: a user's own functions from arrays to arrays or torch tensors."""
 
 import importlib
 import inspect
@@ -27,6 +27,7 @@ from opsim_harness.backends.protocol import (
     output_tensors,
 )
 from opsim_harness.storage import short_digest
+from opsim_harness.torch_tensors import to_numpy
 from opsim_reports.model import Settings
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -52,7 +53,7 @@ class FunctionBackend(Backend):
         copies = [_copy(each) for each in operands]
         self._watch(call.signature.name)
         try:
-            outcome = _outcome(call, self.apply(call, copies))
+            outcome = _outcome(call, to_numpy(self.apply(call, copies)))
         except NotImplementedError as error:
             return Outcome(
                 skip=("unsupported", str(error).partition("\n")[0] or "the back end does not offer it")

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BFLOAT16, BOOL, BY_NUMPY, NUMERIC, Array, DType, number_array
+from opsim.dtypes import BOOL, BY_NUMPY, NUMERIC, DType, number_array
 from opsim_cases.errors import InputError
 from opsim_cases.model import first_tensor, tensors_in
 from opsim_cases.op import OPS
 from opsim_harness.backends.functions import FunctionBackend, ValueTarget, output_keywords
 from opsim_harness.backends.isolation import isolated
 from opsim_harness.backends.protocol import Backend, HostRunner, Watch
+from opsim_harness.torch_tensors import tensor_of, torch_dtype
 from opsim_reports.model import Settings
 
 # PyTorch's ways of saying that it has no such call.
@@ -61,7 +62,7 @@ class _TorchBackend(FunctionBackend):
                 raise NotImplementedError(f"PyTorch: {error}") from None
             raise
         return [
-            self._array(each, None if position else result)
+            _rounded(each, None if position else result)
             for position, each in enumerate(returned if isinstance(returned, list | tuple) else [returned])
         ]
 
@@ -71,32 +72,25 @@ class _TorchBackend(FunctionBackend):
         if value is None:
             return None
         given = BY_NUMPY[value.dtype]
-        tensor = self._torch.from_numpy(value.view(np.int16) if given is BFLOAT16 else value)
-        tensor = tensor.view(self._dtype(given)).to(self._device)
+        tensor = tensor_of(value).to(self._device)
         # Without promotion an index or a mask keeps its dtype.
         is_cast = dtype is not None and (promotes or given.kind == dtype.kind == "float")
-        return tensor.to(self._dtype(dtype)) if dtype and is_cast else tensor
+        return tensor.to(torch_dtype(dtype)) if dtype and is_cast else tensor
 
     def _plain(self, value: Any, compute: DType | None) -> Any:
         if not isinstance(value, np.ndarray):
-            return self._dtype(value) if isinstance(value, DType) else value
+            return torch_dtype(value) if isinstance(value, DType) else value
         if value.dtype.kind == "b" and compute is not BOOL:
             return int(value)
         # A Python int must fit the tensor's dtype, where aclnn lets it wrap.
         return number_array(value.item(), compute).item() if compute and compute.is_integral else value.item()
 
-    def _dtype(self, dtype: DType) -> Any:
-        return getattr(self._torch, str(dtype))
 
-    def _array(self, tensor: Any, result: DType | None) -> Array:
-        # numpy shares no narrower dtype with PyTorch, so such a result is rounded after it has left.
-        if result is not None and result in NUMERIC and tensor.is_floating_point():
-            tensor = tensor.to(self._dtype(result))
-        tensor = tensor.cpu()
-        is_bfloat16 = tensor.dtype == self._torch.bfloat16
-        return np.asarray(
-            tensor.view(self._torch.int16).numpy().view(BFLOAT16.numpy) if is_bfloat16 else tensor.numpy()
-        )
+def _rounded(tensor: Any, result: DType | None) -> Any:
+    # PyTorch lacks some of the narrower dtypes, so such a result is rounded after it has left.
+    if result is not None and result in NUMERIC and tensor.is_floating_point():
+        return tensor.to(torch_dtype(result))
+    return tensor
 
 
 class TorchTarget(ValueTarget):
