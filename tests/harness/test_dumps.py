@@ -121,8 +121,11 @@ def test_check_refuses_bad_input(cli, square_roots, words, message):
     assert (done.code, message in done.output) == (2, True), done.output
 
 
-def test_an_output_of_the_wrong_shape_does_not_pass(cli, square_roots):
+def test_an_output_of_the_wrong_shape_does_not_pass(cli, case_file, square_roots):
     done = cli("check", "aclnnSqrt", "self=x.bin:bf16", "--got", "out=right.bin:bf16:40x100")
+    assert (done.code, "right.bin" in done.output, "must be [4000]" in done.output) == (2, True, True)
+    got = {"out": raw("right.bin") | {"shape": [40, 100]}}
+    done = cli("check", case_file({"api": "aclnnSqrt", "args": {"self": raw("x.bin")}, "got": got}))
     assert (done.code, done.outcomes) == (1, {("error", None)})
 
 

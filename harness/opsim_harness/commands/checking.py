@@ -23,11 +23,16 @@ from opsim_cases.model import Case, TensorSpec, tensors_in
 from opsim_cases.readers.native import parse_case, signature_named
 from opsim_cases.readers.tensor_files import open_tensor
 from opsim_cases.writer import case_line
+from opsim_harness.backends.given import GivenTarget
 from opsim_harness.dumps.naming import parse_named
 from opsim_harness.dumps.pairing import RawDefaults
 from opsim_harness.dumps.references import load_reference
+from opsim_harness.judging.given_outputs import why_unusable
+from opsim_harness.judging.jobs import Job, prepare
 from opsim_harness.plugin_loading import load_plugins
+from opsim_harness.selection import Selected
 from opsim_harness.storage import OutputFolder
+from opsim_reports.model import Settings
 
 _CASE_FILE, _PLUGIN_FILE = "check.jsonl", "check_reference.py"
 _PLUGIN = '''\
@@ -75,10 +80,20 @@ def write_case(call: GivenCall, reference: str | None, out: Path) -> tuple[str, 
             call = _as_call_of(signature_named(reference), call)
         row = _row(signature_named(call.api), call)
         # A mistake is reported here, in the command line's terms, and not as a line of the written file.
-        parse_case(row)
+        _require_judgeable(parse_case(row), call)
     except ValueError as error:
         raise InputError(re.sub(r"^args\.", "", str(error))) from None
     return _save(out, _CASE_FILE, json.dumps(row) + "\n"), plugins
+
+
+def _require_judgeable(case: Case, call: GivenCall) -> None:
+    """Refuse tensors that do not fit together, and name their files, which a case no longer knows."""
+    job = prepare(Selected(case, ""), GivenTarget(Settings(soc=call.soc)))
+    if isinstance(job, Job) and (problem := why_unusable(job, case.got or {})):
+        inputs = [param.name for param in job.call.signature.inputs if param.holds_tensors]
+        words = [f"{name}={text}" for name in inputs for text in call.inputs.get(name, ())]
+        words += [f"--got {name}={text}" for name, texts in call.outputs.items() for text in texts]
+        raise ValueError(f"{' '.join(words)}: {problem}")
 
 
 def _save(out: Path, name: str, text: str) -> str:

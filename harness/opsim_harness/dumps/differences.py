@@ -30,6 +30,9 @@ VENDOR_FLOOR = 1e-7
 _SPAN = 1 << 23  # A thread takes so many elements at a time.
 _MOST_THREADS = 4
 _SCREEN_MARGIN = 0.999  # This covers the quick pass's own rounding.
+_MANY_SUSPECTS = PART // 32
+# An error past this multiple of its bound, and past the rounding of subnormal bounds, needs no second look.
+_PLAIN_MISS, _UNDERFLOW_ROOM = 1.01, 1e-37
 _EXPONENT_BITS: dict[int, Any] = {4: np.int32(0x7F80_0000), 8: np.int64(0x7FF0_0000_0000_0000)}
 _LEAST_SQUARES, _MOST_SQUARES = 1e-20, 1e30  # Between these, float32 can sum a part's squares.
 with np.errstate(invalid="ignore"):
@@ -207,12 +210,12 @@ class _Scanner:
             self.found.mismatched += mismatched
             self.found.has_special_mismatch |= mismatched > 0
         self._add(Sums(size_squared=float(squares[0]), error_squared=float(squares[1])))
-        for table, suspects in self._screen(difference, wanted):
+        for table, suspects in self._screen(difference, wanted, part.start):
             suspects = np.union1d(suspects, special) if special.size else suspects
             if suspects.size:
                 self._judge(table, got[suspects], expected[suspects], suspects + part.start)
 
-    def _screen(self, difference: Array, wanted: Array) -> Iterator[tuple[str, Array]]:
+    def _screen(self, difference: Array, wanted: Array, start: int) -> Iterator[tuple[str, Array]]:
         """Add a part's figures, and yield for each table the elements that are near its bound or past it."""
         precision = PRECISIONS[self._dtype]
         error, size = np.abs(difference), np.abs(wanted)
@@ -253,9 +256,23 @@ class _Scanner:
             else:
                 bounds = np.add(np.multiply(size, rtol, out=powers), atol, out=powers)
                 suspects = np.flatnonzero(error > bounds)
+                if suspects.size > _MANY_SUSPECTS and not self._limits.small:
+                    yield table, self._count_plain_misses(table, error, bounds, start)
+                    continue
             if is_deciding and not suspects.size and worst_error and worst_error >= self.found.largest.error:
                 suspects = np.array([worst])  # A pass shows its largest errors too.
             yield table, suspects
+
+    def _count_plain_misses(self, table: str, error: Array, bounds: Array, start: int) -> Array:
+        """Count the elements that are well past their bounds. Return the doubtful ones, and the worst."""
+        is_plain = error > bounds * _PLAIN_MISS + _UNDERFLOW_ROOM
+        if table == self._deciding:
+            ratios = error / np.maximum(bounds, np.finfo(bounds.dtype).smallest_subnormal)
+            worst = self.found.worst
+            if len(worst) < WORST_KEPT or largest(ratios) * _SCREEN_MARGIN > worst[-1].ratio:
+                is_plain[np.argpartition(ratios, -WORST_KEPT)[-WORST_KEPT:]] = False
+        self._count(table, np.flatnonzero(is_plain) + start)
+        return np.flatnonzero((error > bounds) & ~is_plain)
 
     def _scan_integers(self, got: Array, expected: Array, start: int) -> None:
         wanted = numbers(expected)
@@ -274,17 +291,21 @@ class _Scanner:
     def _judge(self, table: str, got: Array, expected: Array, positions: Array) -> None:
         found = self.found
         accepted, ratios = accept(self._tables[table], got, expected)
-        failing = positions[~accepted]
-        found.failed[table] += failing.size
+        self._count(table, positions[~accepted])
         if table != self._deciding:
             return
         if len(found.worst) < WORST_KEPT or largest(ratios) > found.worst[-1].ratio:
             kept = np.argsort(-ratios, kind="stable")[:WORST_KEPT]
             found.worst += [Worst(float(ratios[at]), int(positions[at])) for at in kept if ratios[at]]
             found.worst = sorted(found.worst, key=lambda each: -each.ratio)[:WORST_KEPT]
-        if failing.size:
+
+    def _count(self, table: str, failing: Array) -> None:
+        found = self.found
+        found.failed[table] += failing.size
+        if failing.size and table == self._deciding:
             rows, columns = grid(self._got.values.shape)
-            row, column = np.divmod(failing, columns)
+            row = failing // columns  # This is many times as fast as divmod.
+            column = failing - row * columns
             cells = (
                 row * min(rows, MAP_ROWS) // rows * MAP_COLUMNS
                 + column * min(columns, MAP_COLUMNS) // columns

@@ -193,7 +193,8 @@ def _element(got: Stored, expected: Stored, dtype: DType, ratio: float, position
 
 def _headline(result: Result, found: Differences, limits: Limits) -> str:
     if not result.worst:
-        return f"All {result.checked:,} elements are equal."
+        rounded = f", once the expected ones are rounded to {limits.dtype}" if limits.small else ""
+        return f"All {result.checked:,} elements are equal{rounded}."
     assert result.accuracy is not None
     worst = result.worst[0]
     line = (
