@@ -1,4 +1,4 @@
-"""For users' own pytest suites: cases as tests, calls judged from their tensors, and Hypothesis strategies."""
+"""For users' own pytest suites: cases as tests, calls judged from tensors, and Hypothesis strategies."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
