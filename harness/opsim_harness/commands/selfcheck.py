@@ -17,8 +17,10 @@ from opsim_cases.errors import InputError
 from opsim_harness.backends.guardian import die_with_parent
 from opsim_harness.backends.isolation import CONTEXT, end_thread_pools
 from opsim_harness.backends.simulator import SimulatorTarget
+from opsim_harness.judging.compare import Depth
+from opsim_harness.judging.evidence import compare_under_each
 from opsim_harness.judging.jobs import Job, prepare
-from opsim_harness.judging.judge import Trial, compare_trial
+from opsim_harness.judging.judge import Trial
 from opsim_harness.judging.tolerance import Table, load_table
 from opsim_harness.selection import select
 from opsim_harness.workers.events import Event, Inspected
@@ -118,14 +120,13 @@ class Selfcheck:
         reason = result.reason if result.verdict == "fail" and result.reason else result.verdict
         if trial.comparison is None or reason not in ("pass", "accuracy", "unwritten"):
             return {table.name: reason for table in tables if result.is_failing}
-        with np.errstate(all="ignore"):
-            return {
-                table.name: reason if result.is_failing else "accuracy"
-                for table in tables
-                if not (
-                    trial.comparison if table is self._tables[0] else compare_trial(job, trial, table)
-                ).passed
-            }
+        comparisons = {self._tables[0]: trial.comparison}
+        if peers := [table for table in tables if table not in comparisons]:
+            with np.errstate(all="ignore"):
+                found = compare_under_each(job, trial.operands, trial.outcome.outputs, peers, Depth.VERDICT)
+            comparisons.update(zip(peers, found))
+        reason = reason if result.is_failing else "accuracy"
+        return {table.name: reason for table in tables if not comparisons[table].passed}
 
     def _run(
         self, faults: tuple[str, ...], jobs: list[Job], inspect: Inspector, workers: int

@@ -22,13 +22,14 @@ from opsim_oracles.reference import Reference
 from opsim_reports.model import UNBOUNDED
 
 WORST_KEPT = 5
+Oracles = dict[tuple[float, bool], Oracle]  # of one call, by the working precision and whether it may flush
 # Once glibc has seen a block of this size freed, it keeps smaller ones for reuse. Otherwise each piece's
 # temporaries go back to the kernel and are cleared again, which makes a comparison five times as slow.
 np.empty(30 << 20, np.uint8)
 
 
 class Depth(enum.Enum):
-    VERDICT = enum.auto()  # stop once it is certain
+    VERDICT = enum.auto()  # stop once it is certain, and gather no figures
     MISSES = enum.auto()
     EVERYTHING = enum.auto()  # also the expected values, and the worst elements even if they pass
 
@@ -42,65 +43,67 @@ class Miss(NamedTuple):
 
 
 class Comparison:
-    """One call's outputs, judged each under its own limits."""
+    """One call's outputs, judged each under its own limits, as their pieces are added."""
 
     def __init__(
         self,
         op: Op,
         call: Call,
         numerics: Numerics,
-        operands: Sequence[Any],
         outputs: Sequence[Array],
         limits: Sequence[Limits],
         signed_zero: bool,
         depth: Depth,
+        oracles: Oracles,
     ) -> None:
         self.expected: dict[int, Array] = {}
         self._is_detailed, self._keeps_misses = depth is Depth.EVERYTHING, depth is not Depth.VERDICT
         self.limits = (
             limits[0] if limits[0].precision else next((each for each in limits if each.precision), limits[0])
         )
-        self.statistics = Statistics(self.limits)
+        self.statistics = Statistics(self.limits, has_figures=depth is not Depth.VERDICT)
         self.failing: dict[int, Array] = {}  # a mask for each output that has a miss
         self.worst: list[Miss] = []
         self.wrong_shape = ""  # what is wrong with the shape of an output that the values size
         self.method = ""  # how the bound was estimated, unless it was derived
         self.fails_predicate = False
         self._outputs, self._signed_zero = outputs, signed_zero
-        self._oracle = Oracle(
-            op, call, numerics, self.limits.unit or working_unit(numerics.compute), self.limits.may_flush
-        )
-        sized_by_values = call.outputs_sized_by_values
-        for piece in op.split.pieces(call, operands):
-            own = self.statistics.piece_limits = limits[piece.output]
-            self._rule = Acceptance(own, self._oracle.arithmetic, signed_zero)
-            if sized_by_values and piece.output in sized_by_values and not self._has_right_shape(call, piece):
-                break
-            actual = _part_of(outputs[piece.output], piece)
-            if not actual.size:
-                continue
-            answer = self._oracle.exact_answer(piece)
-            self.method = self.method or answer.method
-            if answer.accepts:
-                self._compare_by_predicate(piece, actual)
-            elif own.precision is None:
-                self._compare_integers(piece, actual)
-            else:
-                self._compare_floats(piece, actual)
-            if not self._keeps_misses and self.statistics.is_past(
-                self.limits.row, sum(each.size for each in outputs)
-            ):
-                break
+        self._call, self._each_output_limits = call, limits
+        working = self.limits.unit or working_unit(numerics.compute), self.limits.may_flush
+        if working not in oracles:
+            oracles[working] = Oracle(op, call, numerics, *working)
+        self._oracle = oracles[working]
+
+    def add(self, piece: Piece) -> bool:
+        """Judge one piece, and tell whether the next is wanted."""
+        own = self.statistics.piece_limits = self._each_output_limits[piece.output]
+        self._rule = Acceptance(own, self._oracle.arithmetic, self._signed_zero)
+        if piece.output in self._call.outputs_sized_by_values and not self._has_right_shape(piece):
+            return False
+        actual = _part_of(self._outputs[piece.output], piece)
+        if not actual.size:
+            return True
+        answer = self._oracle.exact_answer(piece)
+        self.method = self.method or answer.method
+        if answer.accepts:
+            self._compare_by_predicate(piece, actual)
+        elif own.precision is None:
+            self._compare_integers(piece, actual)
+        else:
+            self._compare_floats(piece, actual)
+        if self._keeps_misses:
+            return True
+        return not self.statistics.is_past(self.limits.row, sum(each.size for each in self._outputs))
 
     @property
     def passed(self) -> bool:
         return self.statistics.meets(self.limits.row)
 
-    def _has_right_shape(self, call: Call, piece: Piece) -> bool:
+    def _has_right_shape(self, piece: Piece) -> bool:
         """Judge the shape as one more element."""
         got, expected = self._outputs[piece.output].shape, self._oracle.exact_answer(piece).value.shape
         if got != expected:
-            name = call.output_names[piece.output]
+            name = self._call.output_names[piece.output]
             self.wrong_shape = (
                 f"After the launch {name} has the shape {list(got)}, expected {list(expected)}."
             )
@@ -221,6 +224,22 @@ class Comparison:
             scores[flat] = -1
         self.worst.sort(key=lambda miss: -miss.ratio)
         del self.worst[WORST_KEPT:]
+
+
+def exact_element(
+    op: Op, call: Call, numerics: Numerics, operands: Sequence[Any], outputs: Sequence[Array], place: Miss
+) -> Any:
+    """Ask the oracle for only the piece that holds one element. Give NaN if the answer has another size."""
+    for piece in op.split.pieces(call, operands):
+        starts = [cut.start or 0 for cut in piece.part] + [0] * len(place.position)
+        index = tuple(at - start for at, start in zip(place.position, starts)) or (0,)
+        actual = _part_of(outputs[piece.output], piece)
+        if piece.output == place.output and all(0 <= at < length for at, length in zip(index, actual.shape)):
+            value = Oracle(op, call, numerics, working_unit(numerics.compute)).exact_answer(piece).value
+            if piece.output in call.outputs_sized_by_values and value.shape != actual.shape:
+                break
+            return like(value, actual)[index]
+    return math.nan
 
 
 def _part_of(output: Array, piece: Piece) -> Array:

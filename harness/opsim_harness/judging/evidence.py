@@ -9,7 +9,7 @@ import numpy as np
 
 from opsim.dtypes import BY_NUMPY, Array, DType, decode
 from opsim_cases.precisions import widen
-from opsim_harness.judging.compare import Comparison, Depth
+from opsim_harness.judging.compare import Comparison, Depth, Oracles, exact_element
 from opsim_harness.judging.jobs import Job
 from opsim_harness.judging.tolerance import Table
 
@@ -21,9 +21,33 @@ class NoAnswer(Exception):
 def compare_outputs(
     job: Job, operands: Sequence[Any], outputs: Sequence[Array], table: Table, depth: Depth
 ) -> Comparison:
+    return compare_under_each(job, operands, outputs, [table], depth)[0]
+
+
+def compare_under_each(
+    job: Job, operands: Sequence[Any], outputs: Sequence[Array], tables: Sequence[Table], depth: Depth
+) -> list[Comparison]:
+    """Judge the outputs under several tables at once, so that the oracle answers each piece only once."""
     assert job.numerics is not None
-    limits, signed_zero = job.limits(table), job.case.expect.signed_zero
-    return Comparison(job.op, job.call, job.numerics, operands, outputs, limits, signed_zero, depth)
+    oracles: Oracles = {}
+    comparisons = unfinished = [
+        Comparison(
+            job.op,
+            job.call,
+            job.numerics,
+            outputs,
+            job.limits(table),
+            job.case.expect.signed_zero,
+            depth,
+            oracles,
+        )
+        for table in tables
+    ]
+    for piece in job.op.split.pieces(job.call, operands):
+        unfinished = [each for each in unfinished if each.add(piece)]
+        if not unfinished:
+            break
+    return comparisons
 
 
 @dataclass(kw_only=True)
@@ -52,6 +76,17 @@ class Evidence:
             if operands is None or operands is self.operands:
                 raise
             raise NoAnswer from error
+
+    def brings_worst_closer(self, operands: Sequence[Any]) -> bool:
+        """Tell whether other operands move the answer toward the worst element, which is quick to find."""
+        job, worst = self.job, self.comparison.worst[0]
+        assert job.numerics is not None
+        try:
+            answer = exact_element(job.op, job.call, job.numerics, operands, self.outputs, worst)
+        except Exception as error:
+            raise NoAnswer from error
+        got = self.got[worst.position or 0]
+        return bool(not np.isfinite(got) or abs(got - answer) < abs(got - worst.expected))
 
     def passes(self, *, operands: Sequence[Any] | None = None, table: Table | None = None) -> bool:
         """Tell whether the outputs pass after a change, under a bound that a plainly wrong answer fails."""

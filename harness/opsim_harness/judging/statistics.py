@@ -1,6 +1,7 @@
 """Error statistics of one case, gathered piece by piece."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -25,7 +26,9 @@ def _vendor_rows(dtype: DType) -> tuple[Row, Row]:
 
 
 class Statistics:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, has_figures: bool = True) -> None:
+        """Without `has_figures`, only what decides the verdict is gathered, and `accuracy` is of no use."""
+        self._has_figures = has_figures
         self._limits = self.piece_limits = limits
         self.checked = self.failed = self.unjudged = 0
         self._mismatched = 0  # NaN or infinity on one side only, or integers that differ
@@ -55,6 +58,11 @@ class Statistics:
             self._has_non_zero = self._has_non_zero or largest(size) > precision.underflow_error
         worst = largest(error)
         if worst == 0:
+            return
+        if not (self._has_figures or isinstance(precision, SmallPrecision)):
+            self._against_cap = max(self._against_cap, worst)
+            if self._limits.row.mean < math.inf:
+                self._vendor_sum += float(np.add.reduce(error / (size + _VENDOR_FLOOR), None))
             return
         relative = largest(error / np.maximum(size, _RELATIVE_FLOOR))
         self._abs, self._rel = max(self._abs, worst), max(self._rel, relative)

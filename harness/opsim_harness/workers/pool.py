@@ -195,6 +195,7 @@ class Pool:
             self._replace(worker, is_leaving=True)
             self._health.retire(worker.config.device, message.problem)
         elif isinstance(message, Results):
+            yield from message.inspected
             for result in _DECODER.decode(message.encoded):
                 worker.reported += 1
                 yield from self._ran(worker, worker.unreported.popleft(), result)

@@ -69,13 +69,14 @@ class WorkerConfig(NamedTuple):
 class Results(NamedTuple):
     encoded: bytes
     is_last: bool  # the worker is of no more use, and ends
+    inspected: Sequence[Inspected] = ()
 
 
 class Unhealthy(NamedTuple):
     problem: str
 
 
-Message = Results | Unhealthy | Started | NewArcs | Inspected
+Message = Results | Unhealthy | Started | NewArcs
 
 
 def serve(run: RunConfig, config: WorkerConfig, connection: Connection) -> NoReturn:
@@ -108,11 +109,16 @@ class _Outbox:
         self._encoder = msgspec.json.Encoder()
         self._lock = threading.RLock()
         self._results: list[Result] = []
+        self._inspected: list[Inspected] = []
         threading.Thread(target=self._keep_sending, daemon=True).start()
 
     def add(self, result: Result) -> None:
         with self._lock:
             self._results.append(result)
+
+    def add_inspected(self, inspected: Inspected) -> None:
+        with self._lock:
+            self._inspected.append(inspected)
 
     def send(self, message: Message) -> None:
         with self._lock:
@@ -122,7 +128,8 @@ class _Outbox:
         with self._lock:
             results, self._results = self._results + ([last] if last else []), []
             if results:
-                self.send(Results(self._encoder.encode(results), is_last=last is not None))
+                inspected, self._inspected = self._inspected, []
+                self.send(Results(self._encoder.encode(results), last is not None, inspected))
 
     def _keep_sending(self) -> None:
         with contextlib.suppress(OSError):
@@ -196,7 +203,7 @@ class _Worker:
         try:
             trial = run_probe(self._judge, job) if job.is_probe else self._judge.try_job(job)
             if self._run_config.inspect and (self._run_config.is_detailed or not job.is_probe):
-                self._outbox.send(Inspected(self._run_config.inspect(job, trial)))
+                self._outbox.add_inspected(Inspected(self._run_config.inspect(job, trial)))
         except MemoryError:
             message = f"The host has too little memory for {job.elements:,} elements; lower --max-elements."
             return job.result(self._settings, "error", None, message)

@@ -71,7 +71,8 @@ def lost_terms(evidence: Evidence) -> str | None:
                     continue
                 cut = values.copy()
                 np.moveaxis(cut, axis, 0)[kept:] = zero
-                if evidence.passes(operands=evidence.with_operand(position, cut)):
+                operands = evidence.with_operand(position, cut)
+                if evidence.brings_worst_closer(operands) and evidence.passes(operands=operands):
                     return f"The output is right for only the first {kept:,} of {length:,} terms."
     return None
 
