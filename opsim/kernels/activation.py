@@ -31,7 +31,7 @@ def gelu(values: Array) -> Array:
     return np.asarray(values / (1 + np.exp(exponent)))
 
 
-@array_kernel("GeluBackwardV2")
+@array_kernel("GeluBackwardV2", is_elementwise=True)
 def gelu_backward(gradient: Array, values: Array, approximate: str) -> Array:
     if approximate == "tanh":
         near = np.clip(values, -10, 10)  # Further out, the slope is 0 or 1.

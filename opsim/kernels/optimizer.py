@@ -8,7 +8,7 @@ from opsim.dtypes import Array
 from opsim.kernels.untiled import array_kernel
 
 
-@array_kernel("ApplyAdamW")
+@array_kernel("ApplyAdamW", is_elementwise=True)
 def apply_adam_w(var: Array, m: Array, v: Array, *others: Any) -> tuple[Array, Array, Array]:
     power1, power2, lr, decay, beta1, beta2, eps, grad, max_grad_norm, amsgrad, maximize = others
     m = m * beta1 - (beta1 - 1) * (-grad if maximize else grad)

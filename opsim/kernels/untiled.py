@@ -9,6 +9,7 @@ from opsim.dtypes import BY_NUMPY, Array, convert
 from opsim.kernels.launch import KernelException, KernelFunction, Launch, kernel, widen
 
 F = TypeVar("F", bound=Callable[..., Any])
+_SLAB_ELEMENTS = 1 << 16
 
 
 class InputAt(NamedTuple):
@@ -26,14 +27,34 @@ class ResultAt(NamedTuple):
     is_sized_by_values: bool
 
 
-def array_kernel(name: str) -> Callable[[F], F]:
+def array_kernel(name: str, is_elementwise: bool = False) -> Callable[[F], F]:
     """Register a function as a built-in kernel on whole tensors."""
 
     def register(compute: F) -> F:
-        kernel(name)(on_whole_arrays(compute))
+        run = on_whole_arrays(compute)
+        kernel(name)(_in_slabs(run) if is_elementwise else run)
         return compute
 
     return register
+
+
+def _in_slabs(run: KernelFunction) -> KernelFunction:
+    """Cut a large launch along its longest axis, so that the function's temporaries stay in the cache."""
+
+    def run_slabs(launch: Launch) -> None:
+        shape, size = launch.outputs[0].shape, launch.outputs[0].size
+        operands = (*launch.inputs, *launch.outputs)
+        if size <= _SLAB_ELEMENTS or any(each.shape != shape and each.size != 1 for each in operands):
+            run(launch)
+            return
+        length = max(shape)
+        step = max(_SLAB_ELEMENTS * length // size, 1)
+        for start in range(0, length, step):
+            slab = (*[slice(None)] * shape.index(length), slice(start, start + step))
+            inputs = [each[slab] if each.shape == shape else each for each in launch.inputs]
+            run(launch.but(inputs=inputs, outputs=[each[slab] for each in launch.outputs]))
+
+    return run_slabs
 
 
 def on_whole_arrays(compute: Callable[..., Any]) -> KernelFunction:
@@ -66,9 +87,10 @@ def _argument(given: Any, inputs: Sequence[Array]) -> Any:
     if isinstance(given, list):
         return [_argument(entry, inputs) for entry in given]
     if isinstance(given, InputAt):
-        return widen(inputs[given.position]).copy()
+        given = inputs[given.position]
     if isinstance(given, np.ndarray):
-        return widen(given).copy()
+        widened = widen(given)
+        return given.copy() if widened is given else np.asarray(widened, order="C")
     return given
 
 

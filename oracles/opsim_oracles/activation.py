@@ -61,7 +61,8 @@ def gelu_backward(arithmetic: Arithmetic, gradient: Values, values: Values, appr
         gate = (1 + np.tanh(inner)) / 2
         rise = (1 + 3 * _GELU_CUBIC * values**2) / np.cosh(inner) ** 2 / math.sqrt(2 * math.pi)
     else:
-        gate = np.vectorize(math.erfc, otypes=[float])(-values / math.sqrt(2)) / 2
+        scaled = np.ravel(-values / math.sqrt(2)).tolist()
+        gate = np.fromiter(map(math.erfc, scaled), float, len(scaled)).reshape(values.shape) / 2
         rise = np.exp(-(values**2) / 2) / math.sqrt(2 * math.pi)
     value, size = gradient * (gate + values * rise), np.abs(gradient) * (1 + np.minimum(np.abs(values), 5))
     # At infinity the formula gives NaN, and the vendor's tanh kernel the limit.
