@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -43,10 +44,16 @@ class Finished:
 
 
 @pytest.fixture
-def cli(tmp_path):
+def cli(tmp_path, cli_elsewhere):
     """Runs `opsim-test` in the test's own folder."""
+    return partial(cli_elsewhere, cwd=tmp_path)
 
-    def run(*args, cwd=tmp_path):
+
+@pytest.fixture(scope="session")
+def cli_elsewhere():
+    """Runs `opsim-test` in the folder `cwd`, for a run that several tests share."""
+
+    def run(*args, cwd):
         words = [str(arg) for arg in args]
         done = subprocess.run([*OPSIM_TEST, *words], cwd=cwd, capture_output=True, encoding="utf-8")
         assert "Traceback" not in done.stderr, done.stderr

@@ -114,10 +114,10 @@ def test_probe_classes_and_allowed_roundings_match_the_simulator_s_plans(soc):
     def steps(job):
         return simulator.execute(job.call, None, 0, None).steps
 
-    def binaries(job):
+    def binaries(planned):
         return {
             (each.kernel.name, each.engine, *sorted(map(str, {*each.dtypes})))
-            for each in steps(job)
+            for each in planned
             if not each.kernel.is_helper
         }
 
@@ -127,9 +127,9 @@ def test_probe_classes_and_allowed_roundings_match_the_simulator_s_plans(soc):
     assert len(jobs) > 10_000
     for job in jobs:
         if job.probe_id not in probes:
-            probes[job.probe_id] = binaries(probe_for(job))
-        assert binaries(job) == probes[job.probe_id], job.case.id
+            probes[job.probe_id] = binaries(steps(probe_for(job)))
         planned = steps(job)
+        assert binaries(planned) == probes[job.probe_id], job.case.id
         allowed = {job.numerics.result, *job.numerics.allowed_roundings.values()}
         allowed |= {tensor.dtype for step in planned[-1:] for tensor in step.outputs}
         for step in planned:
@@ -138,8 +138,6 @@ def test_probe_classes_and_allowed_roundings_match_the_simulator_s_plans(soc):
                 assert dtype in allowed, job.case.id
 
 
-@pytest.mark.parametrize(
-    "soc", [DEFAULT, *(pytest.param(soc, marks=pytest.mark.slow) for soc in list(SOCS)[1:])]
-)
-def test_ids_are_safe_in_a_shell(soc):
-    assert [case.id for case in built_in_cases(soc) if shlex.quote(case.id) != case.id] == []
+def test_ids_are_safe_in_a_shell():
+    """The whole runs of the slow tier check this on the other SoCs."""
+    assert [case.id for case in built_in_cases(DEFAULT) if shlex.quote(case.id) != case.id] == []

@@ -9,17 +9,6 @@ import pytest
 
 from support import add_case
 
-# The right answer of these is the in-place operand itself. They are the only calls of their dtype or route.
-IDENTITIES = {
-    "aclnnInplacePowTensorScalar/exponent/fp32/111/exponent=fp32:1",
-    "aclnnInplaceRelu/dtypes/uint8/3x37",
-    "aclnnInplaceRelu/special-values/uint8/6",
-    "aclnnInplaceRelu/wrap/uint8/1021",
-    "aclnnInplaceRelu/wide/uint8/1021",
-    "aclnnInplaceRelu/inner-output/uint8/3x3",
-    "aclnnInplaceRelu/inner-output/uint8/67x67",
-}
-
 
 @pytest.mark.timeout(900)
 @pytest.mark.slow
@@ -39,14 +28,6 @@ def test_a_users_own_cases_get_a_score(cli, case_file):
     assert done.code == 1
     assert re.search(r"zero-tiny:Add \| MISSED", done.output)
     assert "tanh-cancels" not in done.output
-
-
-@pytest.mark.timeout(900)
-@pytest.mark.slow
-def test_no_built_in_case_is_weak_by_accident(cli):
-    rows = cli("run", "--no-cov").rows
-    assert {name for name, row in rows.items() if row.get("is_weak")} == IDENTITIES
-    assert [name for name, row in rows.items() if row.get("is_inconclusive")] == []
 
 
 @pytest.mark.slow

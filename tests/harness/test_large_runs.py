@@ -23,6 +23,12 @@ def findings(done):
     return done.code, rows, done.summary["coverage"]
 
 
+@pytest.fixture(scope="module")
+def plain(cli_elsewhere, tmp_path_factory):
+    """The findings of the run when nothing disturbs it."""
+    return findings(cli_elsewhere(*RUN, cwd=tmp_path_factory.mktemp("plain")))
+
+
 def started(tmp_path, *args):
     """A run that has stored some results."""
     process = subprocess.Popen(
@@ -34,10 +40,10 @@ def started(tmp_path, *args):
     return process
 
 
-def test_merged_shards_equal_one_run(cli):
+def test_merged_shards_equal_one_run(cli, plain):
     for number in (1, 2, 3):
         cli(*RUN, "--shard", f"{number}/3", "--out", number)
-    assert findings(cli("merge", 3, 1, 2, "--out", "merged")) == findings(cli(*RUN))
+    assert findings(cli("merge", 3, 1, 2, "--out", "merged")) == plain
 
 
 def test_shards_that_do_not_make_a_whole_are_refused(cli, case_file):
@@ -57,7 +63,7 @@ def test_shards_that_do_not_make_a_whole_are_refused(cli, case_file):
     assert cli("merge", "a", "b", "--min-line", 99).code == 1
 
 
-def test_a_killed_run_leaves_no_process_and_resumes(cli, tmp_path):
+def test_a_killed_run_leaves_no_process_and_resumes(cli, tmp_path, plain):
     process = started(tmp_path, *RUN, "-j", "1")
     process.kill()
     process.wait()
@@ -74,17 +80,17 @@ def test_a_killed_run_leaves_no_process_and_resumes(cli, tmp_path):
     assert "seed" in cli(*RUN, "--resume", "--seed", 9).output
     resumed = cli("run", "--resume")
     assert "done already" in resumed.output
-    assert findings(resumed) == findings(cli(*RUN, "--out", "plain"))
+    assert findings(resumed) == plain
 
 
-def test_a_full_disk_fails_the_run_and_loses_nothing(cli, tmp_path):
+def test_a_full_disk_fails_the_run_and_loses_nothing(cli, tmp_path, plain):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     done = subprocess.run([*OPSIM_TEST, *RUN], cwd=tmp_path, preexec_fn=limit, capture_output=True, text=True)
     assert (done.returncode, done.stderr.startswith("Error: opsim-report: ")) == (2, True)
-    assert findings(cli(*RUN, "--resume")) == findings(cli(*RUN, "--out", "plain"))
+    assert findings(cli(*RUN, "--resume")) == plain
 
 
 def test_ray_ships_plugins_and_outlives_a_node(cluster, cli, tmp_path):
