@@ -17,7 +17,7 @@ class UserLibrary:
         self.functions = ctypes.CDLL(str(path), os.RTLD_NOW | os.RTLD_LOCAL)
         if hasattr(self.functions, _REPORTER):
             reporter = ctypes.c_void_p.in_dll(self.functions, _REPORTER)
-            reporter.value = ctypes.cast(_report_missing_function, ctypes.c_void_p).value
+            reporter.value = ctypes.cast(_REPORTING_CALLBACK, ctypes.c_void_p).value
         self.host = HostCode(self.functions)
 
 
@@ -33,7 +33,9 @@ def stub_source(reasons: Mapping[str, str]) -> str:
     return "\n".join([*lines, ""])
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 def _report_missing_function(reason: bytes) -> None:
     observed().unsupported.append(os.fsdecode(reason))
     observed().was_cut_short = True
+
+
+_REPORTING_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(_report_missing_function)

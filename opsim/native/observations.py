@@ -37,9 +37,8 @@ class Observations:
     remarks: list[str] = field(default_factory=list)
     # The op types whose values came from the user's own kernel.
     real_kernels: list[str] = field(default_factory=list)
-    kernel_launches: list[object] = field(
-        default_factory=list
-    )  # `str` describes each launch of one of those.
+    # `str` describes each launch of one of those.
+    kernel_launches: list[object] = field(default_factory=list)
     declared_keys: dict[str, frozenset[int]] = field(default_factory=dict)  # that each of those kernels has
     vector_cores: int | None = None  # set before a call that is to run on fewer cores than the SoC has
 

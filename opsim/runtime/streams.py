@@ -13,7 +13,7 @@ import numpy as np
 
 from opsim.runtime.errors import AclError
 
-Task = Callable[[], None]
+Task = Callable[[], object]
 
 
 class Stalled(Exception):

@@ -56,14 +56,15 @@ void Run(GM_ADDR first, GM_ADDR second, GM_ADDR result, bool isInGm, Probe probe
         buffers[2].Get<Out>().SetValue(index, 99);
     }
     PipeBarrier<PIPE_ALL>();
-    probe(buffers[0].Get<In>(), buffers[1].Get<In>(), buffers[2].Get<Out>(), buffers[3].Get<uint8_t>(), gmA, gmY);
+    probe(buffers[0].Get<In>(), buffers[1].Get<In>(), buffers[2].Get<Out>(), buffers[3].Get<uint8_t>(),
+          gmA, gmY);
     PipeBarrier<PIPE_ALL>();
     if (!isInGm) {
         DataCopy(gmY, buffers[2].Get<Out>(), 4096 / sizeof(Out));
     }
 }
 
-extern "C" __global__ __aicore__ void probes(GM_ADDR a, GM_ADDR b, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling)
+extern "C" __global__ __aicore__ void probes(GM_ADDR a, GM_ADDR b, GM_ADDR y, GM_ADDR, GM_ADDR tiling)
 {
 PROBES
 }
@@ -215,7 +216,8 @@ PROBES = {
         [4, 4, 3],
     ),
     "select a scalar": Probe(
-        "Compares(bits, a, 65, CMPMODE::EQ, 128); Select(y, bits, a, -1, SELMODE::VSEL_TENSOR_SCALAR_MODE, 67)",
+        "Compares(bits, a, 65, CMPMODE::EQ, 128); "
+        "Select(y, bits, a, -1, SELMODE::VSEL_TENSOR_SCALAR_MODE, 67)",
         RAMP,
         [*[-1] * 65, 65, -1],
     ),
@@ -250,7 +252,8 @@ PROBES = {
         types="half",
     ),
     "transpose of blocks": Probe(
-        "LocalTensor<In> from[16], to[16]; for (int i = 0; i < 16; ++i) { from[i] = a[16 * i]; to[i] = y[8 * i]; } "
+        "LocalTensor<In> from[16], to[16]; "
+        "for (int i = 0; i < 16; ++i) { from[i] = a[16 * i]; to[i] = y[8 * i]; } "
         "TransDataTo5HD(to, from, {false, false, 1, 0, 0})",
         RAMP,
         [16 * row + column for column in range(8) for row in range(16)],
@@ -271,7 +274,8 @@ PROBES = {
     "minimum": Probe("ReduceMin(y, a, b, 3)", [5, 2, 3, -1], [2]),
     "of repeats": Probe("WholeReduceSum(y, a, 3, 2, 2, 1, 8)", RAMP, [3, KEPT, 195]),
     "of repeats, with indexes": Probe(
-        "WholeReduceMax(y, a, 3, 2, 1, 1, 8); for (int i : {1, 3}) y(i) = y.ReinterpretCast<uint32_t>().GetValue(i)",
+        "WholeReduceMax(y, a, 3, 2, 1, 1, 8); "
+        "for (int i : {1, 3}) y(i) = y.ReinterpretCast<uint32_t>().GetValue(i)",
         RAMP,
         [2, 2, 66, 2],
     ),

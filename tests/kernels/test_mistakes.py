@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from planted import FOLDER, scenes
 
 from opsim.native.kernel.checks.reporting import Rule
-from planted import FOLDER, scenes
 from support import program, tensor
 
 SCENES = scenes()

@@ -9,7 +9,7 @@ from opsim.socs import Soc
 from opsim_cases.binding import call_of, violation
 from opsim_cases.model import Case, Expectation, NullPointer
 from opsim_cases.op import OPS, Op
-from opsim_cases.samples.pick import Exactly, Pick
+from opsim_cases.samples.pick import Choices, Exactly, Pick
 from opsim_cases.samples.suite import Suite
 
 # Sizes in elements. The first two take 2^31 bytes in float32 and in float16. Some are 0 in 32 bits.
@@ -50,7 +50,7 @@ def _extreme_calls(op: Op, usual: Pick) -> Iterator[tuple[str, Call]]:
     dtypes = usual.options.get("dtype", [""])[:_MOST_DTYPES]
 
     def call(lengths: Mapping[str, int], dtype: str = dtypes[0]) -> Call:
-        wanted = {"dtype": dtype, **{name: Exactly(length) for name, length in lengths.items()}}
+        wanted: Choices = {"dtype": dtype, **{name: Exactly(length) for name, length in lengths.items()}}
         inputs = op.samples(Pick(op, usual.signature, usual.soc, wanted))
         args = {param.name: each for param, each in zip(usual.signature.inputs, inputs)}
         return call_of(usual.signature, args, usual.soc)

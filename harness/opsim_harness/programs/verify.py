@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from opsim.dtypes import Array
-from opsim.native.observations import Observations, take_observations
+from opsim.native.observations import Finding, Observations, take_observations
 from opsim.nn.objects import Scalar, Tensor
 from opsim.nn.plan import Plan, flatten
 from opsim.nn.views import view
@@ -55,20 +55,16 @@ class Verifier:
             if (finding.rule, place) not in self._reported:
                 self._reported.add((finding.rule, place))
                 name = f"{finding.rule}/{os.path.basename(place)}"
-                row = (
-                    name,
-                    self._source.removeprefix(FILE_PREFIX),
-                    "fail",
-                    finding.reason,
-                    None,
-                    0,
-                    self._source,
-                    "",
-                )
-                self._emit(Result(*row, message=storable(describe_findings([finding])), place=place))
+                self._emit(self._failure(name, finding, place))
         if executor is not None:
             self._seen_in_planning[executor.plan] = dataclasses.replace(seen, findings=[])
         return answer
+
+    def _failure(self, name: str, finding: Finding, place: str) -> Result:
+        program, message = self._source.removeprefix(FILE_PREFIX), storable(describe_findings([finding]))
+        return Result(
+            name, program, "fail", finding.reason, None, 0, self._source, "", message=message, place=place
+        )
 
     def observe(self, plan: Plan) -> tuple[Task, Task]:
         """Return the tasks that note a launch's inputs just before it, and judge it just after."""

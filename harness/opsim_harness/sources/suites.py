@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from opsim_cases.samples.host_cases import host_cases
-
 from opsim.socs import Soc
 from opsim_cases.model import Case
+from opsim_cases.samples.host_cases import host_cases
 from opsim_cases.suites import suite_cases
 from opsim_harness.selection import Suites
 from opsim_harness.sources.loading import Sources

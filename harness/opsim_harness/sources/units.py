@@ -17,18 +17,11 @@ from opsim_harness.toolchain import cache_key
 
 OPBASE_REMEDY = "Run `git clone https://gitcode.com/cann/opbase.git`, and name that folder with --opbase."
 _OF_AN_OPERATOR = ("", "op_api", "op_host", "op_host/op_api", "op_kernel")
-_OF_A_CHECKOUT = ("", "common/inc", "common/inc/op_api", "common/inc/op_host", "common/inc/external")
-_OF_A_CHECKOUT += ("common/include", "common/include/external", "common/include/op_api", "common/stub/op_api")
-_OF_A_CHECKOUT += (
-    "matmul",
-    "conv",
-    "vfusion",
-    "mc2",
-    "mc2/common",
-    "mc2/common/inc",
-    "mc2/3rd",
-    "common/stub/op_tiling",
-)
+_OF_A_CHECKOUT = """
+    . common/inc common/inc/op_api common/inc/op_host common/inc/external
+    common/include common/include/external common/include/op_api common/stub/op_api
+    matmul conv vfusion mc2 mc2/common mc2/common/inc mc2/3rd common/stub/op_tiling
+"""
 _OF_OPBASE = ("include", "include/op_common", "include/op_common/op_host", "pkg_inc", "pkg_inc/op_common")
 _OPBASE_MARK = "pkg_inc/op_common/atvoss"
 _LAST_RESORT, _STANDALONE = "last_resort/", "standalone/"
@@ -114,7 +107,7 @@ class Units:
         home = next((each for each in source.parents[:3] if _is_operator(each)), source.parent)
         folders = [*(home / name for name in _OF_AN_OPERATOR), *own_folders]
         if checkout := checkout_of(source):
-            folders += [*(checkout / name for name in _OF_A_CHECKOUT), home.parent]
+            folders += [*(checkout / name for name in _OF_A_CHECKOUT.split()), home.parent]
         if self.opbase:
             folders += [self.opbase / name for name in _OF_OPBASE]
         return [folder for folder in dict.fromkeys(folders) if folder.is_dir()]

@@ -10,7 +10,13 @@ import numpy as np
 from opsim.answers import BY_TILING
 from opsim.contracts import checking
 from opsim.dtypes import BOOL, FLOAT32, INT64, number_array, quantize
-from opsim.native.generated.launching import as_launched, completed, host_constant, launch_as_generated
+from opsim.native.generated.launching import (
+    as_launched,
+    completed,
+    has_nothing_to_write,
+    host_constant,
+    launch_as_generated,
+)
 from opsim.native.generated.signatures import Binding, bind_to, operands_on
 from opsim.native.launches.findings import note
 from opsim.native.launches.launcher import RealLauncher
@@ -89,7 +95,8 @@ class _GeneratedEntryPoint(EntryPoint):
             raise InvalidParam("A kernel launched by name takes only contiguous tensors.")
         if not self.signature.contract.is_inferred:
             _refuse_before_tiling(plan)
-        self._launcher.queue(plan, as_launched(operands, node, {}))
+        if not has_nothing_to_write(node):
+            self._launcher.queue(plan, as_launched(operands, node, {}))
 
     def _compute_by_host_function(self, host: HostFunction, plan: Plan, node: Node) -> None:
         """Run the model's first phase on the node's tensors. It may not refuse what the real code took."""

@@ -29,8 +29,8 @@ def launch_as_generated(plan: Plan, definition: OpDef, node: Node, launcher: Lau
     node = completed(definition, operands, node)
     if _has_unlisted_private_format(operands, node) or not has_row(node, operands):
         raise InvalidParam(f"The OpDef has no row with the dtypes and formats of {describe(node)}.")
-    if node.outputs and not any(tensor.size for tensor in tensors_of(node.outputs)):
-        # CANN calls neither the tiling nor the kernel. A graph would still infer the shapes.
+    if has_nothing_to_write(node):
+        # A graph would still infer the shapes.
         _try_inference(plan, as_launched(operands, node, {}), launcher)
         return
     copies = _contiguous_copies(plan, operands, node)
@@ -38,6 +38,11 @@ def launch_as_generated(plan: Plan, definition: OpDef, node: Node, launcher: Lau
     for out in tensors_of(node.outputs):
         if out in copies:
             store(plan, copies[out], out)
+
+
+def has_nothing_to_write(node: Node) -> bool:
+    """For such a launch, CANN calls neither the tiling nor the kernel."""
+    return bool(node.outputs) and not any(tensor.size for tensor in tensors_of(node.outputs))
 
 
 def completed(definition: OpDef, operands: Operands, node: Node) -> Node:

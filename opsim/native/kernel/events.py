@@ -142,7 +142,7 @@ class Access:
         unsigned = _UNSIGNED[self.dtype.size]
         if self.offsets is None:
             return image[self.start : self.end].view(unsigned)
-        return _at_every_byte(image, unsigned)[self.offsets]  # type: ignore[no-any-return]
+        return _at_every_byte(image, unsigned)[self.offsets]
 
     def store(self, image: Array, lanes: Array | int) -> None:
         """Put unsigned integers into the lanes of such an array."""

@@ -37,11 +37,10 @@ class KernelLibrary:
         library.opsim_kernel_exchange.restype = ctypes.c_void_p
         library.opsim_kernel_run_core.argtypes = ctypes.c_int64, ctypes.c_void_p
         exchange = (ctypes.c_int64 * _END).from_address(library.opsim_kernel_exchange())
-        self.anchor = (
-            ctypes.cast(library.opsim_kernel_exchange, ctypes.c_void_p).value or 0
-        )  # see launching.h
+        # launching.h gives a program's kernel as its distance from this address.
+        self.anchor = ctypes.cast(library.opsim_kernel_exchange, ctypes.c_void_p).value or 0
         self._words = memoryview(exchange).cast("B").cast("q")
-        self._runs = np.frombuffer(exchange, np.int64)[_RUNS:].reshape(-1, _RUN_WORDS)
+        self._runs = np.frombuffer(self._words, np.int64)[_RUNS:].reshape(-1, _RUN_WORDS)
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int)(self._answer)
         self._callback_address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self._places: dict[tuple[int, int], str] = {}

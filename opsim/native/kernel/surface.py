@@ -157,13 +157,14 @@ def _overloads(number: int, name: str, form: Form) -> Iterator[str]:
     ]
     # Only the header's own classes read results.
     returns = form.name.startswith("detail::")
+    result = "const int64_t*" if returns else "void"
     for spellings in itertools.product(*(each.kind.declarations for each in declared)):
         parameters = [
             spelling.format(each.name) + (f" = {each.default}" if each.default else "")
             for each, spelling in zip(declared, spellings)
         ]
         head = f"template <{form.template}>\n" if form.template else ""
-        head += f"inline {'const int64_t*' if returns else 'void'} {name}({', '.join([*parameters, 'OPSIM_SITE'])})"
+        head += f"inline {result} {name}({', '.join([*parameters, 'OPSIM_SITE'])})"
         yield (
             f"{head.replace('Exactly<', 'opsim_kernel::Exactly<')}\n{{\n"
             "    using namespace opsim_kernel;\n"

@@ -85,11 +85,6 @@ def _check_key(node: Node, tiling: Tiling, templates: Sequence[TemplateDeclarati
     """A key that is never set is 0, which suits a kernel with one variant."""
     if tiling.template_arguments or tiling.template_error:
         place, objection = tiling.template_place, tiling.template_error
-    elif getattr(tiling, "encoded_keys", ()):
-        encoded, place = tiling.encoded_keys[-1]
-        problem = f"got the key {encoded} from its template arguments, but launches with {tiling.key}"
-        yield "tiling-key", place, problem, "Pass the result of GET_TPL_TILING_KEY to SetTilingKey as it is."
-        return
     else:
         place, objection = tiling.key_place, _objection_to_plain_key(node, tiling, templates)
     if objection:

@@ -1,5 +1,6 @@
 """The headers that are generated from opsim's own tables, so that a program with no Python has the facts."""
 
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -116,7 +117,7 @@ def _kind(dtype: DType) -> str:
 
 
 def _cast_like(dtype: DType, if_opaque: DType) -> DType:
-    """CanCast looks only at the kinds. An opaque type may become what an integer may, and come from any real."""
+    """CanCast looks only at kinds. An opaque type may become what an integer may, and come from a real."""
     return {"float": FLOAT32, "complex": COMPLEX64, "opaque": if_opaque}.get(_kind(dtype), dtype)
 
 
@@ -130,7 +131,7 @@ def _small_float(dtype: DType) -> str:
     finite = sorted({value for value in values if math.isfinite(value)})
     # Overflow begins half a step past the largest value. That step is the last one, or twice it.
     beyond = [finite[-1] + (finite[-1] - finite[-2]) * share for share in (0.5, 1)]
-    middles = [(low + high) / 2 for low, high in zip(finite, finite[1:])]
+    middles = [(low + high) / 2 for low, high in itertools.pairwise(finite)]
     edges = [*middles, 0.0, *beyond, *(-edge for edge in beyond)]
     starts = sorted({-math.inf, *edges, *(math.nextafter(edge, math.inf) for edge in edges)})
     rounded = encode(starts)

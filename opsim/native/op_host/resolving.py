@@ -140,7 +140,7 @@ def _format_column(operand: _Operand) -> _Column:
 def _rows(
     dtypes: list[_Column], formats: list[_Column], positions: Mapping[str, int]
 ) -> tuple[list[tuple[DType, ...]], list[tuple[Format, ...]]]:
-    """Return each operand's column of dtypes and of formats, without the rows that no aclnn call can reach."""
+    """Return each operand's dtypes and formats, without the rows that no aclnn call can reach."""
     columns = dtypes + formats
     leaders = [_leader(dtypes, index, positions) for index in range(len(dtypes))]
     leaders += [len(dtypes) + _leader(formats, index, positions) for index in range(len(formats))]

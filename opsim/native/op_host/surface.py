@@ -10,9 +10,9 @@ from opsim.native.surface import Surface, forwarders, texts_under
 _HERE = Path(__file__).parent
 _CONTEXT_FILES = """
     base_type compute_node_info context_extend continuous_vector exe_res_generation_context expand_dims_type
-    extended_kernel_context infer_datatype_context infer_shape_context infer_shape_range_context kernel_context
-    kernel_run_context op_execute_context range runtime_attrs storage_format tiling_context tiling_data
-    tiling_parse_context
+    extended_kernel_context infer_datatype_context infer_shape_context infer_shape_range_context
+    kernel_context kernel_run_context op_execute_context range runtime_attrs storage_format tiling_context
+    tiling_data tiling_parse_context
 """
 _BUILDER_FILES = """
     context_holder op_context_builder_base op_infer_datatype_context_builder op_infer_shape_context_builder
@@ -37,7 +37,10 @@ _NAMES = {
     "tiling_data": "register/tilingdata_base",
     "template_keys": "{ascendc/host_api/,utils/,}tiling/template_argument",
     "graph": "graph/{operator,operator_reg,tensor,graph}",
-    "log": "{op_common/,}log/log base/err_msg {base/,toolchain/,}{alog_pub,dlog_pub,slog} error_manager/error_manager",
+    "log": """
+        {op_common/,}log/log base/err_msg {base/,toolchain/,}{alog_pub,dlog_pub,slog}
+        error_manager/error_manager
+    """,
 }
 # A checkout may have a header of its own under one of these names, and opbase has the utilities.
 _FALLBACK_NAMES = {

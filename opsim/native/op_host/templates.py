@@ -46,7 +46,7 @@ class TemplateDeclaration(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def selections(self) -> tuple[Selection, ...]:
-        """Return the combinations that are built. Each leaves out a parameter whose values are no literals."""
+        """Return the combinations that are built, less any parameter whose values are no literals."""
         return tuple(map(_selection, self.selections_text.split("ASCENDC_TPL_ARGS_SEL")[1:]))
 
     def arguments_of(self, key: int) -> dict[str, int] | None:
@@ -82,7 +82,7 @@ class TemplateDeclaration(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def _is_conditional(self) -> bool:
-        """Tell whether the kernel's compiler, which has other macros than the host's, may see other selections."""
+        """Tell whether the kernel's compiler, with its other macros, may see other selections."""
         try:
             return bool(_CONDITION.search(Path(self.selections_place.rpartition(":")[0]).read_bytes()))
         except OSError:

@@ -1,4 +1,4 @@
-"""The names of the Ascend C tiling library, which opsim lacks. Code that uses them compiles, and is stopped there."""
+"""The names of the Ascend C tiling library. Code that uses them compiles, and is stopped there."""
 
 from opsim.native.op_host.tables import generated_header
 
@@ -23,17 +23,17 @@ _STRUCTS = {
 # Only the library fills these, so a placeholder does for their fields.
 _OPAQUE_STRUCTS = """
     BatchNormTiling ConfusionTransposeTiling CopyTransposeTiling DeepNormTiling GroupNormTiling
-    LayerNormGradBetaTiling LayerNormGradTiling LayerNormSeparateTiling LayerNormTiling PadTiling RmsNormTiling
-    TopkTiling UnPadTiling
+    LayerNormGradBetaTiling LayerNormGradTiling LayerNormSeparateTiling LayerNormTiling PadTiling
+    RmsNormTiling TopkTiling UnPadTiling
 """
 # Each of these has a Get...MaxMinTmpSize and a Get...TmpBufferFactorSize.
 _SIZED_FUNCTIONS = """
-    Acos Acosh AscendAntiQuant AscendDequant AscendQuant Asin Asinh Atan Atanh Axpy BatchNorm BroadCast Broadcast
-    Ceil Clamp ConfusionTranspose Cos Cosh CumSum DeepNorm Digamma DropOut Erf Erfc Exp Floor Fmod Frac GeGLU Gelu
-    GroupNorm Hypot LayerNorm LayerNormGrad LayerNormGradBeta Lgamma Log Log10 Log2 Mean Normalize Pad Power
-    ReduceAll ReduceAny ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceXorSum ReGlu RmsNorm Round
-    Select SelectWithBytesMask Sigmoid Sign Silu Sin SinCos Sinh Sort Sum SwiGLU Swish Tan Tanh TopK TransData
-    Transpose Trunc UnPad WelfordFinalize WelfordUpdate Xor
+    Acos Acosh AscendAntiQuant AscendDequant AscendQuant Asin Asinh Atan Atanh Axpy BatchNorm BroadCast
+    Broadcast Ceil Clamp ConfusionTranspose Cos Cosh CumSum DeepNorm Digamma DropOut Erf Erfc Exp Floor Fmod
+    Frac GeGLU Gelu GroupNorm Hypot LayerNorm LayerNormGrad LayerNormGradBeta Lgamma Log Log10 Log2 Mean
+    Normalize Pad Power ReduceAll ReduceAny ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceXorSum
+    ReGlu RmsNorm Round Select SelectWithBytesMask Sigmoid Sign Silu Sin SinCos Sinh Sort Sum SwiGLU Swish Tan
+    Tanh TopK TransData Transpose Trunc UnPad WelfordFinalize WelfordUpdate Xor
 """
 # Each of these has a ...TilingFunc, a Get...MaxTmpSize and a Get...MinTmpSize.
 _SOFTMAXES = "SoftMax SoftMaxFlash SoftMaxFlashV2 SoftMaxFlashV3 SoftMaxGrad LogSoftMax"
@@ -43,6 +43,11 @@ _OTHER_FUNCTIONS = """
     GetLayerNormGradBetaNDTilingInfo GetLayerNormGradNDTilingInfo GetLayerNormNDTilingInfo
     GetLayerNormNDTillingInfo GetRmsNormTilingInfo GetTransposeTilingInfo IsBasicBlockInSoftMax PadTilingFunc
     TopKTilingFunc UnPadTilingFunc
+"""
+_OTHER_HEADERS = """
+    tiling_api.h matmul/matmul_tiling.h matmul/bmm_tiling.h matmul/matmul_tiling_base.h
+    matmul/matmul_tilingdata.h activation/softmax_tiling.h broadcast/broadcast_tiling.h pad/broadcast_tiling.h
+    reduce/reduce_tiling.h sort/sort_tiling_intf.h sort/topk_tiling.h
 """
 
 
@@ -78,9 +83,5 @@ def header_names() -> list[str]:
     """Return the names of the library's headers for single functions."""
     folders = ("tiling", "lib", "adv_api")
     names = [f"math/{name.lower()}_tiling.h" for name in _SIZED_FUNCTIONS.split()]
-    names += """
-        tiling_api.h matmul/matmul_tiling.h matmul/bmm_tiling.h matmul/matmul_tiling_base.h
-        matmul/matmul_tilingdata.h activation/softmax_tiling.h broadcast/broadcast_tiling.h pad/broadcast_tiling.h
-        reduce/reduce_tiling.h sort/sort_tiling_intf.h sort/topk_tiling.h
-    """.split()
+    names += _OTHER_HEADERS.split()
     return [f"{folder}/{name}" for folder in folders for name in names]

@@ -219,7 +219,7 @@ def _converted(param: Param, argument: Argument, dtype: DType) -> Argument:
         return tuple(plain) if param.is_list else plain[0]
     if param.kind is ParamKind.SCALAR and type(argument) is ScalarSpec:
         return argument
-    value = getattr(argument, "value", argument) if type(argument) is ScalarSpec else argument
+    value: Any = argument.value if type(argument) is ScalarSpec else argument
     if param.kind is ParamKind.DTYPE:
         return value if isinstance(value, DType) else BY_CODE.get(value, DType.UNDEFINED)
     value = value.code if isinstance(value, DType) else value

@@ -44,7 +44,7 @@ class Subject:
 
     @property
     def operands(self) -> Operands | None:
-        return self.definition and operands_on(self.definition, self.soc)
+        return operands_on(self.definition, self.soc) if self.definition else None
 
     @property
     def operands_by_param(self) -> dict[str, OperandDef]:

@@ -62,12 +62,13 @@ class KernelLaunch:
         yield f"Peak UB: {peak:,} of {self.ub_bytes:,} bytes"
         read, written = sum(core.bytes_in for core in self.usage), sum(core.bytes_out for core in self.usage)
         instructions = sum(core.instructions for core in self.usage)
-        yield f"Copied {read:,} bytes from GM and {written:,} to GM, in a total of {instructions:,} instructions"
+        yield f"Copied {read:,} bytes from GM and {written:,} to GM, in {instructions:,} instructions"
         moved = [core.bytes_in + core.bytes_out for core in self.usage]
         if len(moved) > 1 and max(moved):
+            share = sum(moved) * 100 // (len(moved) * max(moved))
             yield (
-                f"Balance: each core copies {min(moved):,} to {max(moved):,} bytes. The mean is "
-                f"{sum(moved) * 100 // (len(moved) * max(moved))}% of the most, and {moved.count(0)} copy nothing"
+                f"Balance: each core copies {min(moved):,} to {max(moved):,} bytes. "
+                f"The mean is {share}% of the most, and {moved.count(0)} copy nothing"
             )
 
 

@@ -69,7 +69,7 @@ class KernelSource:
         return any(output.is_sized_by_values for output in self.operands.outputs)
 
     def other_unit(self) -> str | None:
-        """Say what the kernel needs beyond the vector unit. The compiler tells whether that code is for this chip."""
+        """Say what the kernel needs beyond the vector unit, if the code that needs it is for this chip."""
         own_files = (file for file in self.includes.files if "arch35" not in file.parts)
         if not any(other_unit_in(code_of(file)) for file in own_files):
             return None
@@ -88,7 +88,8 @@ class KernelSource:
     def build_for(
         self, node: Node, key: int, host: HostCode, declaration: TemplateDeclaration | None
     ) -> tuple[Variant, Outcome]:
-        entry, arguments, refusal = self.entry, None, None
+        entry, arguments = self.entry, None
+        refusal: Finding | Lacking | None = None
         if declaration is not None:
             values = declaration.arguments_of(key)
             arguments = variants.template_arguments(values or {}, entry.takes_types or ())
@@ -138,12 +139,13 @@ class KernelSource:
         chosen = [f"{name}={value}" for name, value in variant.macros if name.startswith("DTYPE_")]
         if variant.template_arguments:
             chosen.append(f"<{', '.join(variant.template_arguments)}>")
+        choice = f" with {', '.join(chosen)}" if chosen else ""
         return Finding(
             reason="kernel-rule",
             rule="does-not-compile",
             place=f"{Path(file).resolve()}:{line}" if is_own else entry.place,
-            message=f"The kernel does not compile{' with ' if chosen else ''}{', '.join(chosen)}:\n{complaint}",
-            remedy="Mend it, or leave this row of dtypes out of the OpDef. --host-only tests the rest meanwhile.",
+            message=f"The kernel does not compile{choice}:\n{complaint}",
+            remedy="Mend it, or leave this row of dtypes out of the OpDef. --host-only tests the rest.",
         )
 
 

@@ -24,7 +24,7 @@ def row_macros(node: Node, operands: Operands) -> Iterator[tuple[str, str]]:
     declared = (*operands.inputs, *operands.outputs)
     given = [*_padded(node.inputs, operands.inputs), *_padded(node.outputs, operands.outputs)]
     tensors = [next(iter(flatten([each])), None) if each is not None else None for each in given]
-    row = _first_row(declared, [tensor and tensor.dtype for tensor in tensors])
+    row = _first_row(declared, [tensor.dtype if tensor else None for tensor in tensors])
     names: set[str] = set()
     for operand, tensor in zip(declared, tensors):
         name = operand.name.upper()

@@ -15,7 +15,7 @@ class _Tail(NamedTuple):
     memory: Memory
     start: int
     content: bytes  # as the copy left it
-    count: int
+    wanted: int
     skipped: int
 
 
@@ -66,7 +66,7 @@ class DroppedTails(Check):
         self.reporter.finding(
             Rule.DROPPED_TAIL,
             place,
-            f"DataCopy rounds its length down to 32 bytes, so it copies {tail.count - tail.skipped:,} of "
-            f"{tail.count:,} elements, and nothing else writes the rest of them to {tail.memory.name}.",
+            f"DataCopy rounds its length down to 32 bytes, so it copies {tail.wanted - tail.skipped:,} of "
+            f"{tail.wanted:,} elements, and nothing else writes the rest of them to {tail.memory.name}.",
             "Copy with DataCopyPad, which takes any length.",
         )

@@ -48,6 +48,7 @@ def passed_on(instruction: Instruction, undefined: list[Array], destination: Acc
     if flow is Flow.SELECT:
         return _selected(instruction, data, steering[0], destination)
     if flow is Flow.REDUCE:
+        assert instruction.group_starts is not None
         is_undefined = np.logical_or.reduceat(data[0] != 0, instruction.group_starts)
         return _whole_lanes(is_undefined, destination)
     if flow is Flow.BITWISE:
@@ -55,7 +56,7 @@ def passed_on(instruction: Instruction, undefined: list[Array], destination: Acc
     if flow is Flow.COPY and data[0].dtype.itemsize == destination.dtype.size:
         bits = _fitted(data[0], lane_count(destination))
         if steering and len(steering[0]) == len(bits):
-            return bits | _whole_lanes(steering[0] != 0, destination)  # type: ignore[no-any-return]
+            return bits | _whole_lanes(steering[0] != 0, destination)
         return bits
     return _whole_lanes(_any_undefined(data, lane_count(destination)), destination)
 
@@ -73,12 +74,13 @@ def _fitted(lanes: Array, count: int) -> Array:
         return lanes
     if len(lanes) < count:
         return np.repeat(lanes, -(-count // len(lanes)))[:count]
-    return np.maximum.reduceat(lanes, np.arange(count) * len(lanes) // count)  # type: ignore[no-any-return]
+    return np.maximum.reduceat(lanes, np.arange(count) * len(lanes) // count)
 
 
 def _whole_lanes(is_undefined: Array, destination: Access) -> Array:
     unsigned = np.dtype(f"u{destination.dtype.size}").type
-    return _fitted(is_undefined, lane_count(destination)) * unsigned(all_bits(destination))  # type: ignore[no-any-return]
+    bits: Array = _fitted(is_undefined, lane_count(destination)) * unsigned(all_bits(destination))
+    return bits
 
 
 def _compared(instruction: Instruction, data: list[Array], before: Array) -> Array:
@@ -98,7 +100,7 @@ def _selected(
 
     takes_first = bit_of_each_lane(selector.load(selector.memory.bytes))
     chosen = np.where(takes_first, data[0], data[1] if len(data) > 1 else data[0].dtype.type(0))
-    return chosen | _whole_lanes(bit_of_each_lane(selector_bits), destination)  # type: ignore[no-any-return]
+    return chosen | _whole_lanes(bit_of_each_lane(selector_bits), destination)
 
 
 def _combined(instruction: Instruction, data: list[Array]) -> Array:

@@ -186,7 +186,8 @@ def shift_right_rounding(
 ) -> None:
     def shift(values: Array, places: int) -> Array:
         is_rounded = rounds and source.dtype in (INT16, INT32)
-        return (values + (1 << places >> 1 if is_rounded else 0)) >> places
+        shifted: Array = (values + (1 << places >> 1 if is_rounded else 0)) >> places
+        return shifted
 
     lanes = RepeatedLanes(core, mask, repeats, source.dtype.size, strides_in(parameters))
     _with_scalar(_ROUNDING_SHIFT, _shift(shift), core, lanes, destination, source, places)

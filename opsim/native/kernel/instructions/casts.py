@@ -71,7 +71,8 @@ def _directed(values: Array, target: DType, mode: str) -> Array:
     elif mode == "CAST_ODD":
         goes_out = inner & 1 == 0
     else:
-        goes_out = {"CAST_FLOOR": exact < 0, "CAST_CEIL": exact > 0}.get(mode, np.False_)
+        outward_sign = {"CAST_FLOOR": -1, "CAST_CEIL": 1}.get(mode, 0)
+        goes_out = np.sign(exact) == outward_sign
     rounded: Array = inner + (goes_out & is_inexact)
     return rounded.view(target.numpy)
 

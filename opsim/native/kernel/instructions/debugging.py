@@ -28,20 +28,20 @@ def print_formatted(core: RunningCore, format_address: int, values_address: int,
     values = struct.iter_unpack("qq", ctypes.string_at(values_address, 16 * count))
 
     def convert(found: re.Match[str]) -> str:
-        flags, letter = found.groups()
+        flags, letter = map(str, found.groups())
         if letter == "%":
             return "%"
         is_float, bits = next(values, (None, 0))
         if is_float is None:
             return found[0]
-        value = struct.unpack("d", struct.pack("q", bits))[0] if is_float else bits
+        value: float = struct.unpack("d", struct.pack("q", bits))[0] if is_float else bits
         if letter == "s":
             return f"%{flags}s" % (value if is_float or not bits else _text_at(bits))
         if letter in "fFeEgG":
             return f"%{flags}{letter}" % value
         if is_float:
             return str(value)
-        unsigned = value % (1 << 64)
+        unsigned = int(value) % (1 << 64)
         if letter == "c":
             return chr(unsigned % 256)
         if letter in "xXop":

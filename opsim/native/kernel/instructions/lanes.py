@@ -172,7 +172,7 @@ def compute(
     sources: Sequence[Access],
     function: Callable[..., Any],
 ) -> None:
-    """Announce and run an instruction whose operands have their lanes. `function` gets the sources' values."""
+    """Announce and run an instruction whose operands have their lanes. `function` gets their values."""
     if not lanes.count:
         announce_nothing(core, operation, lanes.arguments)
         return

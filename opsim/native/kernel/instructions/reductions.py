@@ -38,7 +38,7 @@ def _operation(name: str) -> Operation:
 
 
 def _in_rows(values: Array, numbers: Array | slice, width: int, kind: str) -> Array:
-    """Lay the lanes out in rows by their numbers. Where the mask leaves a gap, the result cannot come from it."""
+    """Lay the lanes out in rows by their numbers. The result cannot come from a gap in the mask."""
     last = numbers.stop - 1 if isinstance(numbers, slice) else int(numbers[-1])
     if len(values) == last + 1 and len(values) % width == 0:
         return values.reshape(-1, width)

@@ -55,7 +55,7 @@ def _reduce(op_type: str, x: Tensor, given: Sequence[int], keep_dims: bool, dtyp
             attributes=attributes,
             tiler=tile_reduction,
         )
-    if op_type in ("ReduceMax", "ReduceMin") and not x.size and math.prod(shapes[0]):
+    if op_type in ("ReduceMax", "ReduceMin") and not x.size and 0 not in shapes[0]:
         raise NotModelled("over an empty axis")
     return whole_arrays(_REDUCTIONS[op_type], x, tuple(axes), shapes=shapes, dtypes=[dtype])
 
