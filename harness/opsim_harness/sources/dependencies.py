@@ -81,8 +81,7 @@ class Providers:
 
     @functools.cached_property
     def _shared_host_files(self) -> list[Path]:
-        group = self._folder.path.parent
-        homes = [group / name for name in declared_dependencies(self._folder)]
+        homes = declared_dependencies(self._folder.path)
         return [file for home in homes for file in _sources_in(home / "op_host")]
 
     def _files_to_search(self, headers: Sequence[Path]) -> Iterator[Path]:

@@ -129,8 +129,11 @@ def _cmake_list(cmake: str, keyword: str) -> list[str]:
     return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', text)]
 
 
-def declared_dependencies(folder: OperatorFolder) -> list[str]:
-    return _cmake_list(cmake_text(files_under(folder.path)), "DEPENDENCIES")
+@functools.cache
+def declared_dependencies(home: Path) -> list[Path]:
+    """Give the folders beside an operator's that its CMake files say it needs."""
+    cmake = cmake_text(filter(Path.is_file, (home / "CMakeLists.txt", home / "op_host/CMakeLists.txt")))
+    return [home.parent / name for name in _cmake_list(cmake, "DEPENDENCIES")]
 
 
 def _api_type(cmake: str, has_written_api: bool) -> Literal["aclnn", "aclnn_inner", "aclnn_exclude"]:

@@ -11,7 +11,7 @@ from opsim.native.surface import Surface
 from opsim_cases.errors import InputError
 from opsim_harness.sources.cache import cached_texts
 from opsim_harness.sources.compiling import Compiler, Unit
-from opsim_harness.sources.finding import checkout_of, kind_of
+from opsim_harness.sources.finding import checkout_of, declared_dependencies, kind_of
 from opsim_harness.sources.model import Layer
 from opsim_harness.toolchain import cache_key
 
@@ -89,11 +89,10 @@ class Units:
 
     def unit(self, source: Path, own_folders: Iterable[Path] | None = None, context: str = "") -> Unit:
         """Describe a file's compilation. With `own_folders` it is the user's own, and is instrumented."""
-        folders = [] if self.is_ours(source) else self.include_folders(source, own_folders or ())
-        flags = (
-            *self.prefix(self.layer_of(source)),
-            *(f"-I{each}" for each in (*folders, self._fallback_headers)),
-        )
+        folders = [self._fallback_headers]
+        if not self.is_ours(source):
+            folders = self.include_folders(source, own_folders or (), with_stand_ins=True)
+        flags = (*self.prefix(self.layer_of(source)), *(f"-I{each}" for each in folders))
         return Unit(source, flags if own_folders is None else (*flags, "--coverage"), context)
 
     def plain_unit(self, source: Path) -> Unit:
@@ -103,13 +102,21 @@ class Units:
     def header_text(self) -> str:
         return "\n".join((surface_headers() | fallback_headers()).values())
 
-    def include_folders(self, source: Path, own_folders: Iterable[Path]) -> list[Path]:
-        home = next((each for each in source.parents[:3] if _is_operator(each)), source.parent)
-        folders = [*(home / name for name in _OF_AN_OPERATOR), *own_folders]
+    def include_folders(
+        self, source: Path, own_folders: Iterable[Path], with_stand_ins: bool = False
+    ) -> list[Path]:
+        """List the user's folders in order, and on request that of our stand-ins for their headers."""
+        home = next((each for each in source.parents[:4] if _is_operator(each)), source.parent)
+        own = [*(home / name for name in _OF_AN_OPERATOR), *own_folders]
+        shared = []
         if checkout := checkout_of(source):
-            folders += [*(checkout / name for name in _OF_A_CHECKOUT.split()), home.parent]
-        if self.opbase:
-            folders += [self.opbase / name for name in _OF_OPBASE]
+            shared += [*(checkout / name for name in _OF_A_CHECKOUT.split()), home.parent]
+            shared += [each / "op_host" for each in declared_dependencies(home)]
+        of_toolkit = [self.opbase / name for name in _OF_OPBASE] if self.opbase else []
+        of_toolkit += [self._fallback_headers] * with_stand_ins
+        # For op_host, the vendor's build lets opbase's headers hide the checkout's of the same name.
+        is_host = self.layer_of(source) == "host"
+        folders = [*own, *of_toolkit, *shared] if is_host else [*own, *shared, *of_toolkit]
         return [folder for folder in dict.fromkeys(folders) if folder.is_dir()]
 
     def _prefix(self, layer: Layer) -> tuple[str, ...]:

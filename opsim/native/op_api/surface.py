@@ -11,7 +11,7 @@ _EVERYTHING = "opsim/op_api.h"
 _OPDEV = """
     bfloat16 common_types data_type_utils fast_vector float4_e1m2 float4_e2m1 float8_e4m3fn float8_e5m2
     float8_e8m0 format_utils fp16_t framework_op hifloat8 object op_arg_def op_cache op_config op_def op_dfx
-    op_errno op_executor op_log platform shape_utils small_vector tensor_view_utils aicpu/aicpu_task
+    op_errno op_executor op_log shape_utils small_vector tensor_view_utils aicpu/aicpu_task
 """
 _RUNTIME = "base context dev mem rt stream"
 
@@ -21,6 +21,8 @@ def surface() -> Surface:
     opdev = forwarders((f"opdev/{name}.h" for name in _OPDEV.split()), _EVERYTHING)
     # Much code relies on this header of CANN's opening the namespace.
     opdev["opdev/make_op_executor.h"] = f'#include "{_EVERYTHING}"\nusing namespace std;\n'
+    # Tilings include this one too, and must keep their own log macros.
+    opdev |= forwarders(["opdev/platform.h"], "opsim/op_api/device.h")
     runtime = [f"{folder}/{name}.h" for folder in ("runtime", "runtime/runtime") for name in _RUNTIME.split()]
     return Surface(
         headers={

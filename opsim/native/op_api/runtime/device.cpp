@@ -138,3 +138,10 @@ rtError_t rtGetSocSpec(const char* section, const char* key, char* value, uint32
     strcpy(value, fact.c_str());
     return RT_ERROR_NONE;
 }
+
+// Every package is at 9.1.0, the release that these headers follow.
+aclError aclsysGetVersionNum(char*, int32_t* version)
+{
+    *version = 90100000;
+    return ACL_SUCCESS;
+}

@@ -6,6 +6,7 @@
 #include "opsim/platform.h"
 
 #define ACL_FUNC_VISIBILITY __attribute__((visibility("default")))
+#define ACL_DEPRECATED_MESSAGE(message)
 
 namespace op {
 class PlatformInfo {
@@ -60,4 +61,5 @@ aclError aclrtCtxGetSysParamOpt(aclSysParamOpt option, int64_t* value);
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt option, int64_t value);
 rtError_t rtCtxGetSysParamOpt(rtSysParamOpt option, int64_t* value);
 rtError_t rtGetSocSpec(const char* section, const char* key, char* value, uint32_t capacity);
+aclError aclsysGetVersionNum(char* package, int32_t* version);
 }
