@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from opsim.socs import Soc
@@ -55,7 +55,7 @@ class Providers:
     def candidates(self, symbol: str, readable: str, users: Iterable[Compiled]) -> Iterator[Path]:
         """Yield the files that seem to define a symbol, the likeliest first."""
         headers = [Path(name) for each in users if symbol in each.undefined for name in each.inputs]
-        defines, seen = _definition_test(readable), set()
+        defines, seen = _definition_test(readable, {each.stem for each in headers}), set()
         for file in self._files_to_search(headers):
             if file not in seen and defines(file) and kind_of(file) not in ("kernel", "other"):
                 seen.add(file)
@@ -125,7 +125,7 @@ def _content(file: Path) -> bytes:
     return file.read_bytes() if file.is_file() else b""
 
 
-def _definition_test(readable: str) -> Callable[[Path], bool]:
+def _definition_test(readable: str, header_stems: Collection[str]) -> Callable[[Path], bool]:
     parts = scoped_name(readable)
     name = re.escape(parts[-1])
     if " for " in readable.partition("(")[0]:  # the table of a class's virtual functions, or its type
@@ -139,7 +139,8 @@ def _definition_test(readable: str) -> Callable[[Path], bool]:
     words = [part.encode() for part in parts[-2:]]
 
     def defines(file: Path) -> bool:
-        content = _content(file)
-        return all(word in content for word in words) and bool(re.search(pattern, code_of(file)))
+        # A header's own source file may know the class by an alias.
+        content, needed = _content(file), words[-1:] if file.stem in header_stems else words
+        return all(word in content for word in needed) and bool(re.search(pattern, code_of(file)))
 
     return defines

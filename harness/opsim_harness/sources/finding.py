@@ -21,7 +21,7 @@ _COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.
 _KINDS: dict[Literal["other", "kernel", "api", "host"], re.Pattern[str]] = {
     "kernel": re.compile(r"\b__global__\b"),
     "other": re.compile(r"\bmain\s*\(|gtest/|\bREGISTER_(CUSTOM_OP|CPU_KERNEL|FUSION_PASS)\b|\b__aicore__\b"),
-    "api": re.compile(r"\baclOpExecutor\b|\baclTensor\b|\bnamespace\s+l0op\b|opdev/"),
+    "api": re.compile(r"\baclOpExecutor\b|\baclTensor\b|\bnamespace\s+l0op\b|opdev/(?!platform)"),
     "host": re.compile(r"\b(OP_ADD|IMPL_OP\w*|gert|optiling|OpDef|REGISTER_\w*TILING\w*)\b"),
 }
 _DEFINITION = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")

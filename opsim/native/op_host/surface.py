@@ -36,7 +36,8 @@ _NAMES = {
     "op_def": "register/{op_def,op_def_registry,op_def_factory,op_config_registry,op_check_register}",
     "tiling_data": "register/tilingdata_base",
     "template_keys": "{ascendc/host_api/,utils/,}tiling/template_argument",
-    "graph": "graph/{operator,operator_reg,tensor,graph}",
+    "graph": "graph/{operator,tensor,graph}",
+    "prototypes": "graph/operator_reg",
     "log": """
         {op_common/,}log/log base/err_msg {base/,toolchain/,}{alog_pub,dlog_pub,slog}
         error_manager/error_manager

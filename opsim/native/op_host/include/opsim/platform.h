@@ -159,6 +159,8 @@ struct PlatformAscendCManager {
 };
 }  // namespace platform_ascendc
 
+extern "C" int aclsysGetVersionNum(char* package, int32_t* version);
+
 namespace opsim {
 // The platform of the current SoC. A count of 0 stands for the SoC's own number of vector cores.
 fe::PlatFormInfos* CurrentPlatform(uint32_t vectorCores = 0) noexcept;

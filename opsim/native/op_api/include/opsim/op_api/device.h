@@ -61,5 +61,4 @@ aclError aclrtCtxGetSysParamOpt(aclSysParamOpt option, int64_t* value);
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt option, int64_t value);
 rtError_t rtCtxGetSysParamOpt(rtSysParamOpt option, int64_t* value);
 rtError_t rtGetSocSpec(const char* section, const char* key, char* value, uint32_t capacity);
-aclError aclsysGetVersionNum(char* package, int32_t* version);
 }
