@@ -22,13 +22,19 @@ class UserLibrary:
 
 
 def stub_source(reasons: Mapping[str, str]) -> str:
-    """Define each symbol as a function that gives its reason and throws, which suits any result type."""
-    lines = ["#include <stdexcept>", f'extern "C" {{ void (*{_REPORTER})(const char*); }}']
+    """Define each symbol as a function that gives its reason and throws, which suits any result type.
+
+    While the library loads there is nobody to tell. What is called then only registers something with CANN.
+    """
+    lines = [
+        "#include <stdexcept>",
+        f'extern "C" {{ void (*{_REPORTER})(const char*); }}',
+        f"static void Stop(const char* why) {{ {_REPORTER}(why); throw std::runtime_error(why); }}",
+    ]
     for number, (symbol, reason) in enumerate(reasons.items()):
-        text = c_string(reason)
         lines += [
             f"void stub{number}() __asm__({c_string(symbol)});",
-            f"void stub{number}() {{ {_REPORTER}({text}); throw std::runtime_error({text}); }}",
+            f"void stub{number}() {{ if ({_REPORTER}) Stop({c_string(reason)}); }}",
         ]
     return "\n".join([*lines, ""])
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 
 from opsim.contracts.checking import violations
+from opsim.contracts.operands import tensors_in
+from opsim.dtypes import LOW_PRECISION, DType
 from opsim.native.observations import Finding, Observations
 from opsim.status import describe_status
 from opsim_harness.backends.protocol import Outcome
@@ -59,6 +61,8 @@ def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
     is_status_open = outcome.observations is not None and expect.is_simulator_only and job.broken_rule
     if is_status_open and (outcome.status or _breaks_only_our_rule(job)):
         return "pass", None, ""
+    if is_status_open and (dtype := _dtype_left_out(job)):
+        return "skip", "unsupported", f"The code takes {dtype}, which opsim's own operator leaves out."
     is_open = expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.status)
     if is_open and outcome.status:
         return "skip", "unsupported", f"The code refuses the call: {_first_complaint(outcome)}"
@@ -68,6 +72,14 @@ def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
 def _breaks_only_our_rule(job: Job) -> bool:
     """The simulator refuses an output that overlaps itself, but no document of CANN rules one out."""
     return all(each.rule == "overlapping-output" for each in violations(job.call))
+
+
+def _dtype_left_out(job: Job) -> DType | None:
+    """CANN documents these dtypes for some operators whose declarations here do not list them."""
+    call = job.call
+    if not call.signature.family or any(each.rule != "dtype" for each in violations(call)):
+        return None
+    return next((each.dtype for each in tensors_in(*call.args.values()) if each.dtype in LOW_PRECISION), None)
 
 
 def _first_complaint(outcome: Outcome) -> str:

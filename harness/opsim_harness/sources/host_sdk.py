@@ -6,6 +6,8 @@ from opsim_harness.sources.compiling import Compiler
 from opsim_harness.sources.units import Units, fallback_headers, surface_headers
 from opsim_harness.toolchain import usable_cores
 
+_FOR_PYTHON = "calls.cpp"  # A unit test has standalone/answers.cpp in its place.
+
 
 def host_sdk_files(with_library: bool) -> dict[str, bytes]:
     """Give each file's content by its path in the SDK."""
@@ -14,7 +16,8 @@ def host_sdk_files(with_library: bool) -> dict[str, bytes]:
     if with_library:
         compiler = Compiler()
         units = Units(compiler, opbase=None)
-        sources = [*units.runtime, *units.built_in, *units.last_resort, *units.standalone]
+        runtime = [source for source in units.runtime if source.name != _FOR_PYTHON]
+        sources = [*runtime, *units.built_in, *units.last_resort, *units.standalone]
         with ThreadPoolExecutor(usable_cores()) as threads:
             objects = threads.map(lambda source: compiler.compile(units.unit(source)).output, sources)
             files["lib64/libopsim_host.a"] = compiler.archive(list(objects)).read_bytes()

@@ -33,6 +33,7 @@ def install(operator: Operator, watch: Watch) -> None:
     library = UserLibrary(operator.built.library)
     kernels = None if isinstance(operator.kernels, str) else _WatchedKernels(operator.kernels, watch)
     launcher = RealLauncher(library.host, kernels)
+    launcher.binaries = operator.binaries
     api = ApiCode(library.functions, InnerLauncher(launcher, operator.built.definitions))
     for declared in operator.entry_points:
         launcher.fallbacks.update(declared.kernels)

@@ -3,13 +3,15 @@
 import functools
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from opsim.native.launches.rows import Binary
 from opsim.socs import SOCS, Soc
 from opsim_cases.errors import InputError
 from opsim_harness.sources import cache
+from opsim_harness.sources.binaries import listed_binaries
 from opsim_harness.sources.building import Builder
 from opsim_harness.sources.compiling import CompileError, Compiler
 from opsim_harness.sources.declaring import declare_operators
@@ -30,6 +32,7 @@ class Operator:
     built: BuiltOperator
     entry_points: Sequence[DeclaredEntryPoint]
     kernels: UsersKernels | str  # or why opsim's stand in
+    binaries: Mapping[tuple[str, str], Sequence[Binary]]
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ def _load(folder: OperatorFolder, soc: Soc, compiler: Compiler, settings: Settin
     entry_points = declare_operators(built, settings.reference, soc)
     if not entry_points:
         raise InputError(f"--source {shown_path(folder.path)}: it defines no entry point that opsim can call")
-    return Operator(built, entry_points, kernels)
+    return Operator(built, entry_points, kernels, listed_binaries(folder))
 
 
 class _Progress:

@@ -93,9 +93,8 @@ class _GeneratedEntryPoint(EntryPoint):
         node = completed(self._definition, operands, node)
         if not all(tensor.is_contiguous for tensor in tensors_of([*node.inputs, *node.outputs])):
             raise InvalidParam("A kernel launched by name takes only contiguous tensors.")
-        if not self.signature.contract.is_inferred:
-            _refuse_before_tiling(plan)
-        if not has_nothing_to_write(node):
+        is_left_to_tiling = not self.signature.contract.is_inferred and _check_before_tiling(plan)
+        if is_left_to_tiling or not has_nothing_to_write(node):
             self._launcher.queue(plan, as_launched(operands, node, {}))
 
     def _compute_by_host_function(self, host: HostFunction, plan: Plan, node: Node) -> None:
@@ -117,13 +116,15 @@ class _GeneratedEntryPoint(EntryPoint):
             note(observed().unsupported, f"opsim has no values for this call of {node.op_type}: {error}")
 
 
-def _refuse_before_tiling(plan: Plan) -> None:
-    """Launching by name is opsim's own, so it makes the checks that a declaration leaves to no tiling."""
+def _check_before_tiling(plan: Plan) -> bool:
+    """Make the checks that a declaration leaves to no tiling, and tell whether the tiling must refuse."""
     check_arguments(plan)
     assert plan.call is not None
-    for broken in checking.violations(plan.call):
-        if broken.answer.status not in (0, BY_TILING.status):
+    refusals = [each for each in checking.violations(plan.call) if each.answer.status]
+    for broken in refusals:
+        if broken.answer.status != BY_TILING.status:
             raise AclError(broken.answer.status, f"{broken}.", rule=broken.rule)
+    return bool(refusals)
 
 
 def _operand(kind: ParamKind, argument: Any) -> Operand | None:

@@ -1,5 +1,6 @@
 """What happens when real host code launches a kernel."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from opsim.host.routing.movement import FILL
@@ -12,7 +13,7 @@ from opsim.native.launches.conventions.work import NotModelled, WrongLaunch
 from opsim.native.launches.findings import note, record, refusal
 from opsim.native.launches.kernels import Fallback, RealKernels
 from opsim.native.launches.operands import describe, present, tensors_of, without_hidden_strides
-from opsim.native.launches.rows import check_row
+from opsim.native.launches.rows import Binary, check_row, has_binary
 from opsim.native.nodes import Node
 from opsim.native.observations import Finding, TilingRecord, observed
 from opsim.native.op_host.calling import HostCode
@@ -37,6 +38,7 @@ class RealLauncher:
         self._host = host
         self._kernels = kernels
         self.fallbacks: dict[str, Fallback] = {}  # by op type
+        self.binaries: Mapping[tuple[str, str], Sequence[Binary]] = {}  # by op type and SoC
 
     @cached_property
     def _templates(self) -> list[TemplateDeclaration]:
@@ -89,7 +91,8 @@ class RealLauncher:
             operands = definition.configs.get(plan.soc.name) if definition else None
             # A kernel that is launched by its name meets no check but its tiling.
             if definition and operands and not plan.signature.is_kernel:
-                check_row(node, definition, operands)
+                if not has_binary(node, self.binaries.get((node.op_type, plan.soc.name), ())):
+                    check_row(node, definition, operands)
                 has_row = True
             # On a chip that its OpDef leaves out, CANN serves an op type with other code than this.
             is_other_chip = definition is not None and bool(definition.configs) and operands is None
@@ -113,6 +116,11 @@ class RealLauncher:
         soc, seen = plan.soc, observed()
         result = self._host.tile(node, soc, seen.vector_cores)
         if result is None:
+            return None, None
+        if seen.was_cut_short:
+            # Only the tiling met the function that is missing, so the first phase can go on without it.
+            seen.was_cut_short = False
+            note(seen.remarks, f"The tiling of {node.op_type} was not checked: {seen.unsupported.pop()}")
             return None, None
         if result.unsupported:
             lacking = ", ".join(result.unsupported)

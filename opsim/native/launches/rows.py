@@ -1,5 +1,7 @@
 """Holding a launch against the rows of dtypes and formats in its OpDef. Each row is one kernel binary."""
 
+from collections.abc import Sequence
+
 from opsim.formats import Format
 from opsim.native.launches.findings import refusal
 from opsim.native.launches.operands import describe
@@ -9,6 +11,19 @@ from opsim.native.op_host.definitions import OpDef, OperandDef, Operands
 from opsim.nn.objects import Tensor
 from opsim.nn.plan import flatten
 from opsim.status import Status
+
+# The name of each input's dtype and then each output's, or None for an operand that is left out.
+Binary = tuple[str | None, ...]
+
+
+def has_binary(node: Node, binaries: Sequence[Binary]) -> bool:
+    """Tell whether the vendor's build makes a kernel for these dtypes, whatever the OpDef lists."""
+    given = [flatten([each])[:1] if each is not None else [] for each in (*node.inputs, *node.outputs)]
+    return any(
+        len(binary) == len(given)
+        and all(str(tensors[0].dtype) == name for tensors, name in zip(given, binary) if tensors)
+        for binary in binaries
+    )
 
 
 def has_row(node: Node, operands: Operands) -> bool:

@@ -44,4 +44,6 @@ def surface() -> Surface:
             "last_resort/elementwise.cpp": level0.elementwise_source(),
         },
         precompiled=_EVERYTHING,
+        # With this, ops-nn's APIs look for CANN's closed matmul library as they run, and do without it.
+        flags=("-DNN_ENABLE_DLOPEN_LEGACY",),
     )

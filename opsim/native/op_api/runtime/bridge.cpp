@@ -17,7 +17,6 @@ void op::internal::AicpuTaskSpace::SetRef(size_t, bool) noexcept {}
 
 namespace opsim {
 namespace {
-int64_t (*python)(int request, const char* details) = nullptr;
 thread_local const char* currentApi = "";
 thread_local Place phasePlace;
 
@@ -80,13 +79,6 @@ aclnnStatus Send(Request request, uint32_t opType, op::CoreType core, op::OpArgC
 }
 }  // namespace
 
-bool HasPython() noexcept { return python != nullptr; }
-
-int64_t AskPython(Request request, const char* details) noexcept
-{
-    return python == nullptr ? 0 : python(static_cast<int>(request), details);
-}
-
 void AnnounceMove(const aclTensor& tensor) noexcept
 {
     if (tensor.GetStorage()->was_launched) {
@@ -106,7 +98,7 @@ void ReportGap(const char* format, ...) noexcept
 void EnterPhase(const char* api, Place place) noexcept
 {
     // An entry point may call another.
-    if (phasePlace.line == 0 || python == nullptr) {
+    if (phasePlace.line == 0 || !HasPython()) {
         currentApi = api;
         phasePlace = place;
     }
@@ -266,8 +258,6 @@ void CreatDSAKernelLauncher(const char*, uint32_t opType, DSA_TASK_TYPE, aclOpEx
 {
     opsim::Launch(opType, op::AI_CORE, executor, arguments, place);
 }
-
-OPSIM_EXPORT void opsim_api_connect(decltype(opsim::python) callback) { opsim::python = callback; }
 
 // It returns the place of the phase that ran last, and forgets it.
 OPSIM_EXPORT const char* opsim_api_take_place(int64_t* line)

@@ -8,6 +8,8 @@ namespace {
 using opsim::kRealRegisters;
 using opsim::kMostWords;
 
+int64_t (*python)(int request, const char* details) = nullptr;
+
 // On x86-64 and AArch64, reals and words fill separate registers, and whatever is left over takes one word of
 // the stack each. So one type of function can stand for every entry point.
 template <size_t... Reals, size_t... Words>
@@ -29,6 +31,15 @@ aclnnStatus ReportException(const char* what) noexcept
     return ACLNN_ERR_INNER;
 }
 }  // namespace
+
+bool opsim::HasPython() noexcept { return python != nullptr; }
+
+int64_t opsim::AskPython(Request request, const char* details) noexcept
+{
+    return python == nullptr ? 0 : python(static_cast<int>(request), details);
+}
+
+OPSIM_EXPORT void opsim_api_connect(decltype(python) callback) { python = callback; }
 
 OPSIM_EXPORT aclnnStatus opsim_api_call(void* function, const double* reals, const uint64_t* words)
 {

@@ -40,22 +40,26 @@ OPSIM_EXPORT const char* opsim_tiling_structs()
 }  // namespace opsim
 
 namespace optiling {
-TilingDef::TilingDef(const char* name) noexcept : opsim_name_(name) {}
+TilingDef::TilingDef(const char* name) noexcept
+    : opsim_name_(name), opsim_own_bytes_(new std::vector<uint8_t>())
+{
+}
+
 TilingDef::TilingDef(const TilingDef& other) noexcept = default;
 TilingDef& TilingDef::operator=(const TilingDef& other) noexcept = default;
 TilingDef::~TilingDef() = default;
 
 size_t TilingDef::GetDataSize() const noexcept
 {
-    return opsim::RoundUp(opsim_own_bytes_.size(), opsim::kStructAlignment);
+    return opsim::RoundUp(opsim_own_bytes_->size(), opsim::kStructAlignment);
 }
 
 size_t TilingDef::OpsimAddField(const char* type, const char* name, size_t elementSize, int64_t length) noexcept
 {
-    const size_t offset = opsim::RoundUp(opsim_own_bytes_.size(), elementSize);
+    const size_t offset = opsim::RoundUp(opsim_own_bytes_->size(), elementSize);
     const size_t size = length < 0 ? elementSize : elementSize * length;
     opsim_fields_.push_back({type, name, offset, size, length, 0});
-    opsim_own_bytes_.resize(offset + size);
+    opsim_own_bytes_->resize(offset + size);
     return offset;
 }
 
@@ -69,7 +73,7 @@ size_t TilingDef::OpsimAddStruct(const char* name, const TilingDef& member) noex
 
 uint8_t* TilingDef::OpsimBytes(size_t offset) const noexcept
 {
-    return (opsim_buffer_ != nullptr ? opsim_buffer_ : const_cast<uint8_t*>(opsim_own_bytes_.data())) + offset;
+    return (opsim_buffer_ != nullptr ? opsim_buffer_ : opsim_own_bytes_->data()) + offset;
 }
 
 TilingDef* TilingDef::OpsimMember(const OpsimField& field) const noexcept

@@ -27,3 +27,4 @@
 #include "opsim/op_api/launching.h"
 #include "opsim/op_api/logging.h"
 #include "opsim/op_api/utilities.h"
+#include "opsim/tensor.h"

@@ -43,7 +43,8 @@ private:
 
     const char* opsim_name_;
     std::vector<OpsimField> opsim_fields_;
-    std::vector<uint8_t> opsim_own_bytes_;
+    // As in CANN, a copy writes to the bytes of its original. Some tilings rely on that.
+    std::shared_ptr<std::vector<uint8_t>> opsim_own_bytes_;
     uint8_t* opsim_buffer_ = nullptr;
 };
 }  // namespace optiling

@@ -4,7 +4,7 @@
 #include "opsim/op_api.h"
 
 namespace opsim {
-// The details are JSON. A unit test has no Python: its answer is 0, so a launch succeeds and does nothing.
+// The details are JSON. In a unit test, which has no Python, standalone/answers.cpp answers.
 int64_t AskPython(Request request, const char* details = "null") noexcept;
 bool HasPython() noexcept;
 // It tells Python where a storage lies now, if a launch has used it already.
