@@ -3,11 +3,10 @@
 import itertools
 
 from opsim.contracts.call import Call
-from opsim.dtypes import BFLOAT16, BY_NUMPY, SMALL_FLOATS, UINT16, UINT32, UINT64, DType
+from opsim.dtypes import BFLOAT16, BY_NUMPY, UINT16, UINT32, UINT64, DType
 from opsim.formats import MAX_RANK, Format
 from opsim.params import Param, ParamKind
 from opsim.shapes import pad_to_rank
-from opsim.signatures import dtypes_on
 from opsim.socs import ASCEND310P, SOCS
 from opsim.status import Status
 from opsim_cases.binding import violations
@@ -129,7 +128,7 @@ def _add_each_dtype(suite: Suite, call: Call, param: Param) -> None:
     """Give a parameter each dtype that it may not have: alone, or else with those that must match it."""
     argument = call.args[param.name]
     old = (argument[0] if type(argument) is tuple else argument).dtype
-    for dtype in (each for each in _dtypes_to_try(call, param) if each is not old):
+    for dtype in (each for each in BY_NUMPY.values() if each is not old):
         for changed in with_argument(call, param, retyped(argument, dtype)):
             broken = violations(changed)
             if not broken or suite.try_refusal(changed, is_confirmed=False):
@@ -137,14 +136,6 @@ def _add_each_dtype(suite: Suite, call: Call, param: Param) -> None:
         else:
             if broken[0].rule == "dtype":
                 _add_for_the_table(suite, all_retyped(call, old, dtype, scalars=True), changed)
-
-
-def _dtypes_to_try(call: Call, param: Param) -> list[DType]:
-    """An operator that lists no small float for an output refuses them all by one check, or else none."""
-    listed = dtypes_on(call.soc, call.signature.contract.dtypes.get(param.name, ()))
-    if param.is_read or any(dtype in SMALL_FLOATS for dtype in listed):
-        return list(BY_NUMPY.values())
-    return [dtype for dtype in BY_NUMPY.values() if dtype not in SMALL_FLOATS[1:]]
 
 
 def _add_for_the_table(suite: Suite, *calls: Call) -> None:

@@ -79,7 +79,9 @@ def _dtype_left_out(job: Job) -> DType | None:
     call = job.call
     if not call.signature.family or any(each.rule != "dtype" for each in violations(call)):
         return None
-    return next((each.dtype for each in tensors_in(*call.args.values()) if each.dtype in LOW_PRECISION), None)
+    named = [each for each in call.inputs if isinstance(each, DType)]
+    given = [*(tensor.dtype for tensor in tensors_in(*call.inputs)), *named]
+    return next((dtype for dtype in given if dtype in LOW_PRECISION), None)
 
 
 def _first_complaint(outcome: Outcome) -> str:
