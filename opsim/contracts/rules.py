@@ -27,6 +27,7 @@ class Out(msgspec.Struct, frozen=True, gc=False):
     has_any_dtype: bool = False  # The output may have any dtype that the operator's table lists for it.
     also_fits: Callable[[TensorType], bool] | None = None  # It may tell that another shape will do.
     wrong_shape: Answer = REFUSED
+    is_guessed: bool = False  # Nothing vouches for the shape.
 
 
 def like(tensor: TensorType) -> Out:

@@ -67,6 +67,7 @@ class Judge:
             finding = finding or self.check_statuses(job, outcome)
             if finding is None and operands is not None:
                 finding = self._check_outputs(job, trial)
+                finding = finding and observed.rule_on_guess(job, finding)
         if finding is None and job.lacks_oracle and job.numerics and not case.golden:
             finding = "skip", "unsupported", observed.NO_ORACLE
         if result.place:

@@ -10,6 +10,7 @@ from opsim.dtypes import LOW_PRECISION, DType
 from opsim.native.observations import Finding, Observations
 from opsim.status import describe_status
 from opsim_harness.backends.protocol import Outcome
+from opsim_harness.judging import guesses
 from opsim_harness.judging.jobs import Job
 from opsim_reports.model import Result, Verdict
 from opsim_reports.text import shown_path, storable
@@ -44,6 +45,11 @@ def rule_on_observations(job: Job, outcome: Outcome, seen: Observations, result:
         for each in seen.findings
         if each.reason == "host" or (is_valid and not (may_be_refused and each.rule in _REFUSALS))
     ]
+    if any(map(guesses.is_in_doubt, findings)) and (guess := guesses.what_was_guessed(job)):
+        certain = [each for each in findings if not guesses.is_in_doubt(each)]
+        if not certain:
+            return "skip", "unsupported", guesses.doubt(guess, describe_findings(findings))
+        findings = certain
     if findings:
         result.place = storable(shown_path(findings[0].place))
         return "fail", findings[0].reason, describe_findings(findings)
@@ -64,9 +70,22 @@ def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
     if is_status_open and (dtype := _dtype_left_out(job)):
         return "skip", "unsupported", f"The code takes {dtype}, which opsim's own operator leaves out."
     is_open = expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.status)
-    if is_open and outcome.status:
+    # Where the first phase drops a launch's status, the refusal shows in the second.
+    if is_open and (outcome.status or (outcome.launch_status and _was_turned_down(outcome))):
         return "skip", "unsupported", f"The code refuses the call: {_first_complaint(outcome)}"
     return None
+
+
+def rule_on_guess(job: Job, ruling: Ruling) -> Ruling:
+    """Withdraw a verdict on the outputs that may come from a wrong guess."""
+    if ruling[1] in guesses.REASONS_IN_DOUBT and (guess := guesses.what_was_guessed(job)):
+        return "skip", "unsupported", guesses.doubt(guess, ruling[2])
+    return ruling
+
+
+def _was_turned_down(outcome: Outcome) -> bool:
+    findings = outcome.observations.findings if outcome.observations else ()
+    return any(each.rule in _REFUSALS for each in findings)
 
 
 def _breaks_only_our_rule(job: Job) -> bool:

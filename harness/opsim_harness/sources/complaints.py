@@ -86,15 +86,17 @@ def _lacking_name(message: str) -> str:
     if found is None:
         return ""
     name, owner = found["name"], found.groupdict().get("owner") or ""
-    suggested = re.search(r"did you mean '(?:\w+::)*(\w+)'", message)
-    if suggested and _is_slip(name, suggested[1]):
+    if is_slip(name, message):
         return ""
     if _CANN_SCOPE.match(owner):
         return f"{owner}::{name}"
     return name if not owner and _CANN_NAME.match(name) else ""
 
 
-def _is_slip(name: str, suggested: str) -> bool:
+def is_slip(name: str, message: str) -> bool:
     """A name that is one or two letters from a known one was mistyped, unless a number is the difference."""
-    changes = [line[2:] for line in difflib.ndiff(name, suggested) if line[0] in "+-"]
+    suggested = re.search(r"did you mean '(?:\w+::)*(\w+)'", message)
+    if suggested is None:
+        return False
+    changes = [line[2:] for line in difflib.ndiff(name, suggested[1]) if line[0] in "+-"]
     return len(changes) <= 2 and not any(map(str.isdigit, changes))

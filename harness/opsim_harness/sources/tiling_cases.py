@@ -86,7 +86,7 @@ def tiling_cases(cases: Sequence[Case], target: Target) -> list[Case]:
 
 def _lines(signature: Signature, soc: Soc) -> Iterator[_Line]:
     """Yield a line for each dtype. With the usual one, an operator that is not elementwise has more."""
-    if soc not in signature.contract.socs:
+    if soc not in signature.contract.socs or signature.contract.unsupported:
         return
     op, is_main = OPS[signature.name], True
     for pick, _ in each_option(op, signature, soc):

@@ -18,9 +18,10 @@ C_TYPES = {
     DType.BFLOAT16: "bfloat16_t",
     DType.FLOAT32: "float",
     DType.FLOAT64: "double",
-    DType.COMPLEX32: "complex32",
-    DType.COMPLEX64: "complex64",
-    DType.COMPLEX128: "complex128",
+    # These chips have no names for complex types, so kernels declare their own.
+    DType.COMPLEX32: "opsim_kernel::Complex<half>",
+    DType.COMPLEX64: "opsim_kernel::Complex<float>",
+    DType.COMPLEX128: "opsim_kernel::Complex<double>",
     DType.INT4: "int4b_t",
     DType.UINT1: "uint1b_t",
     DType.HIFLOAT8: "hifloat8_t",

@@ -3,11 +3,6 @@
 from opsim.native.observations import Finding, observed
 from opsim.runtime.errors import AclError
 
-# A call that is wrong on purpose may break these rules, so they count only where it should have succeeded.
-REFUSALS = frozenset(
-    ("dtype-row", "tiling-status", "infer-status", "inferred-shape", "inferred-dtype", "operands")
-)
-
 
 def record(finding: Finding) -> None:
     if finding not in observed().findings:

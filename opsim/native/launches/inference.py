@@ -11,7 +11,7 @@ from opsim.native.op_host.base import ErrorLine
 from opsim.native.op_host.results import Inference
 from opsim.shapes import Shape
 
-_UNKNOWN_LENGTH, _UNKNOWN_RANK = -1, (-2,)
+_UNKNOWN_LENGTH, UNKNOWN_RANK = -1, (-2,)
 
 
 def failure(node: Node, what: str, registered: str, errors: Sequence[ErrorLine]) -> Finding:
@@ -58,7 +58,7 @@ def wrong_dtypes(node: Node, inference: Inference) -> Iterator[Finding]:
 
 
 def _allows(inferred: Shape, shape: Shape) -> bool:
-    if inferred == _UNKNOWN_RANK:
+    if inferred == UNKNOWN_RANK:
         return True
     # CANN shows a tensor with no axes to host code as one element along one axis.
     inferred, shape = inferred or (1,), shape or (1,)

@@ -52,7 +52,7 @@ class LaunchMessage(msgspec.Struct, array_like=True, gc=False):
     op_type: str
     is_for_aicpu: bool
     place: str
-    inputs: list[TensorMessage | ListMessage | None]
+    inputs: list[TensorMessage | ListMessage | int | None]  # A random generator's seed is a plain number.
     outputs: list[TensorMessage | ListMessage | None]
     attributes: list[Any]
     attribute_names: list[str]

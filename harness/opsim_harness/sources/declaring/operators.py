@@ -80,7 +80,8 @@ class _Declarer:
                 return _served_by(known, None)
             return self._unsupported(self._signature(api, ()), str(error))
         if known and _kinds(known) == _kinds(signature):
-            if self._reference is None or self._reference.text == api:
+            is_wanted = self._reference.text == api if self._reference else not self._is_rival(known)
+            if is_wanted:
                 self._is_reference_used = True
                 return _served_by(known, None)
             signature.params = known.params
@@ -147,8 +148,12 @@ class _Declarer:
     def _has_same_dtypes(self, known: Signature, definition: OpDef) -> bool:
         """Another operator may go by a built-in's name. Its OpDef then lacks some of the dtypes."""
         inputs = operands_on(definition, self._soc).inputs
-        is_experimental = "experimental" in self._operator.folder.path.parts[-3:-1]
-        return bool(inputs) and not is_experimental and set(known.dtypes(self._soc)) <= set(inputs[0].dtypes)
+        has_all = bool(inputs) and set(known.dtypes(self._soc)) <= set(inputs[0].dtypes)
+        return has_all and not self._is_rival(known)
+
+    def _is_rival(self, known: Signature) -> bool:
+        """An experimental operator has documents of its own, so a built-in namesake only lends its oracle."""
+        return bool(known.family) and "experimental" in self._operator.folder.path.parts[-3:-1]
 
     def _infer(self, subject: Subject) -> DeclaredEntryPoint:
         signature = subject.signature

@@ -3,12 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from opsim.answers import NOT_OFFERED, OVERLOOKED, UNCHECKED
 from opsim.contracts.call import Call
 from opsim.contracts.rules import Out
 from opsim.contracts.violations import Violation, require
 from opsim.dtypes import DType
+from opsim.native.launches.inference import UNKNOWN_RANK
 from opsim.params import INTEGER_BOUNDS, Param
 from opsim.shapes import Shape, broadcast
 from opsim.signatures import Signature
@@ -27,6 +29,11 @@ _MOST_LISTED_OUTPUTS = 64
 _LARGEST_SIZE = 1 << 44  # of an output; a larger one comes from an overflow
 
 
+class _Found(NamedTuple):
+    call: Call
+    is_guessed: bool  # Neither the oracle nor the user's code vouches for the outputs' shapes.
+
+
 class InferredRule:
     """A call that the user's code refuses, or dies of, still gets outputs, so that a case can show that."""
 
@@ -36,18 +43,19 @@ class InferredRule:
         self._subject, self._signature, self._host, self._answers = subject, subject.signature, host, answers
         self.rows: Sequence[Row] = ()
         self._models = _models_of_outputs(subject.signature, examples)
-        self._known: dict[tuple[object, ...], Call | Violation] = {}
+        self._known: dict[tuple[object, ...], _Found | Violation] = {}
 
     def __call__(self, call: Call, *inputs: Argument) -> tuple[Out | list[Out], ...]:
         self._check_layouts(call)
-        whole = self.completed(inputs, self._row_for(call))
-        outs = [
-            [Out(each.dtype, each.shape, each.format) for each in tensors_in(out)] for out in whole.outputs
-        ]
+        found = self._found(inputs, self._row_for(call))
+        outs = [[_out(each, found.is_guessed) for each in tensors_in(out)] for out in found.call.outputs]
         return tuple(each if param.is_list else each[0] for param, each in zip(self._signature.outputs, outs))
 
     def completed(self, inputs: Sequence[Argument], row: Row) -> Call:
         """Return a call of these inputs with its outputs. Raise Violation if the oracle refuses them."""
+        return self._with_shapes(inputs, row, _shapes_of(self._found(inputs, row).call))
+
+    def _found(self, inputs: Sequence[Argument], row: Row) -> _Found:
         dtypes = [tensor.dtype for tensor in tensors_in(*inputs)]
         key = (*map(shape_key, inputs), *dtypes, *(row[param.name] for param in self._signature.outputs))
         if key not in self._known:
@@ -60,7 +68,7 @@ class InferredRule:
         found = self._known[key]
         if isinstance(found, Violation):
             raise Violation(found.rule, str(found), found.answer)
-        return self._with_shapes(inputs, row, _shapes_of(found))
+        return found
 
     def _check_layouts(self, call: Call) -> None:
         """Only hand-written code and AutoContiguous make the copies that a view needs."""
@@ -93,7 +101,7 @@ class InferredRule:
             raise Violation("dtype-row", f"{self._signature.name} has no row with {listed}", NOT_OFFERED)
         return fitting[0]
 
-    def _find_outputs(self, inputs: Sequence[Argument], row: Row) -> Call:
+    def _find_outputs(self, inputs: Sequence[Argument], row: Row) -> _Found:
         alike = self._alike(inputs)
         blank = self._with_shapes(inputs, row, alike)
         inferred = self._inferred(blank, alike)
@@ -107,27 +115,39 @@ class InferredRule:
             choices = [*[inferred] * _agree(inferred, expected), expected, *[alike] * _agree(alike, expected)]
         calls = [self._with_shapes(inputs, row, shapes) for shapes in choices if shapes]
         if not self._subject.is_hand_written:
-            return calls[0]
+            return _Found(calls[0], is_guessed=expected is None and not inferred)
         # A hand-written first phase checks the outputs' shapes, so it can say which are right.
-        taken = []
+        taken: list[Call] = []
         for call in (each for position, each in enumerate(calls) if each not in calls[:position]):
             reply = self._host.plan(call)
-            if not reply.is_refusal and not reply.has_findings:
-                return call
             if not reply.is_refusal:
-                taken.append(call)
-        return (taken or calls)[0]
+                taken.insert(len(taken) if reply.has_findings else 0, call)
+                if not reply.has_findings:
+                    break
+        call = (taken or calls)[0]
+        is_vouched_for = expected is not None or _shapes_of(call) == inferred or not taken
+        return _Found(call, is_guessed=not is_vouched_for and self._takes_longer_outputs(call, row))
+
+    def _takes_longer_outputs(self, call: Call, row: Row) -> bool:
+        """A first phase that takes these too does not check the shapes, and so cannot vouch for any."""
+        shapes = {name: [(*shape, 2) for shape in listed] for name, listed in _shapes_of(call).items()}
+        longer = self._with_shapes(call.inputs, row, shapes)
+        return longer != call and not self._host.plan(longer).is_refusal
 
     def _inferred(self, blank: Call, alike: Shapes) -> Shapes | None:
         inferred = self._host.infer(blank)
         if inferred is None or not inferred.shapes:
+            return None
+        if all(shape == UNKNOWN_RANK for listed in inferred.shapes.values() for shape in listed):
             return None
         most = max((tensor.size for tensor in tensors_in(*blank.inputs)), default=1)
         shapes = dict(alike)
         for name, listed in inferred.shapes.items():
             # A length that the values decide gets room for one entry for each element.
             shapes[name] = [
-                guess if shape == (-2,) else tuple(most if length == -1 else length for length in shape)
+                guess
+                if shape == UNKNOWN_RANK
+                else tuple(most if length == -1 else length for length in shape)
                 for shape, guess in zip(listed, alike[name])
             ]
         is_possible = all(
@@ -135,7 +155,11 @@ class InferredRule:
             for listed in shapes.values()
             for shape in listed
         )
-        return shapes if is_possible else None
+        # Outputs with no elements would leave the kernel untested.
+        is_idle = all(0 in shape for listed in shapes.values() for shape in listed) and all(
+            tensor.size for tensor in tensors_in(*blank.inputs)
+        )
+        return shapes if is_possible and not is_idle else None
 
     def _alike(self, inputs: Sequence[Argument]) -> Shapes:
         """Shape each output as the examples do, or else as the inputs broadcast, or like the main input."""
@@ -182,6 +206,12 @@ class InferredRule:
             return specs if param.is_list else specs[0]
 
         return Call(signature, self._subject.soc, tuple(inputs), tuple(map(output, signature.outputs)))
+
+
+def _out(spec: TensorSpec, is_guessed: bool) -> Out:
+    """A case file may know better than a guess."""
+    also_fits = (lambda given: True) if is_guessed else None
+    return Out(spec.dtype, spec.shape, spec.format, also_fits=also_fits, is_guessed=is_guessed)
 
 
 def _models_of_outputs(signature: Signature, examples: Sequence[Arguments]) -> dict[str, tuple[str, str]]:

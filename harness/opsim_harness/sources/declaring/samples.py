@@ -73,11 +73,11 @@ class Samples:
 
         def below_every_length(call: Call, dtype: DType) -> Range | None:
             pairs = zip(self._signature.inputs + self._signature.outputs, call.inputs + call.outputs)
-            others = tensors_in(*(each for param, each in pairs if not rows.is_index(param)))
+            others = tensors_in(*(each for param, each in pairs if not _is_a_position(param)))
             shortest = min((length for tensor in others for length in tensor.shape), default=1)
             return (0, max(shortest - 1, 0)) if dtype.is_integral else None
 
-        params = [param for param in self._signature.inputs if param.holds_tensors and rows.is_index(param)]
+        params = [param for param in self._signature.inputs if param.holds_tensors and _is_a_position(param)]
         return {param.name: only(below_every_length) for param in params}
 
     def add_examples(self, suite: Suite) -> None:
@@ -170,6 +170,11 @@ class Samples:
             return pick.axes(main[0].shape, usual)
         options = [args[param.name], *others]
         return pick.one(param.name, {str(position): each for position, each in enumerate(options)})
+
+
+def _is_a_position(param: Param) -> bool:
+    """A loss function's integer target is the number of a class."""
+    return rows.is_index(param) or not {"target", "label", "labels"}.isdisjoint(words_of(param.name))
 
 
 def _has_given_integers(tensor: TensorSpec) -> bool:

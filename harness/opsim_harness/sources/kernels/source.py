@@ -14,7 +14,7 @@ from opsim.native.op_host.calling import HostCode
 from opsim.native.op_host.definitions import OpDef
 from opsim.native.op_host.templates import TemplateDeclaration
 from opsim_harness.sources.compiling import CompileError, Compiler
-from opsim_harness.sources.complaints import explain
+from opsim_harness.sources.complaints import explain, is_slip
 from opsim_harness.sources.finding import code_of, is_for_soc
 from opsim_harness.sources.kernels import variants
 from opsim_harness.sources.kernels.building import Build, KernelBuilder, Variant
@@ -24,6 +24,8 @@ from opsim_harness.sources.model import BuiltOperator
 
 # Any of these needs the key when the kernel is compiled, and so a build for each key.
 _CONSTANT_KEY = re.compile(r"\bTILING_KEY_VAR\b|(#\s*(el)?if|\bconstexpr\b)[^\n;]*\bTILING_KEY_IS\b")
+# The vendor's build defines these unless an operator's configuration asks for another mode.
+_MODE_MACROS = (("HIGH_PERFORMANCE", "1"), ("DETERMINISTIC_MODE", "0"))
 _ERROR = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?error: (.*)$", re.MULTILINE)
 _UNKNOWN_NAME = re.compile(
     r"'(\w+)' (?:was not declared|does not name a|has not been declared|is not a member|in namespace)"
@@ -59,6 +61,7 @@ class KernelSource:
         self._structs: dict[int, str] = {}
         self._text = "\n".join(map(code_of, self.includes.files))
         self._needs_constant_key = bool(_CONSTANT_KEY.search(self._text))
+        self._mode_macros = [each for each in _MODE_MACROS if each[0] in self._text]
         # Rows that differ only in macros that the kernel never names share a build.
         self._named_macros = tuple(
             each for each in ("DTYPE_", "ORIG_DTYPE_", "FORMAT_") if each in self._text
@@ -93,7 +96,8 @@ class KernelSource:
         if declaration is not None:
             values = declaration.arguments_of(key)
             arguments = variants.template_arguments(values or {}, entry.takes_types or ())
-            refusal = None if values else unknown_key(entry, key, "no values of ASCENDC_TPL_ARGS_DECL give")
+            if not values or declaration.objection(list(values.values())):
+                refusal = unknown_key(entry, key, "no selected values of ASCENDC_TPL_ARGS_DECL give")
         elif self._plain_entry is not None:
             entry = self._plain_entry
         else:
@@ -105,6 +109,7 @@ class KernelSource:
             for each in variants.row_macros(node, self.operands)
             if each[0].startswith(self._named_macros)
         ]
+        macros += self._mode_macros
         if self._needs_constant_key:
             macros.append(("TILING_KEY_VAR", f"{key}ULL"))
         if key not in self._structs:
@@ -128,10 +133,18 @@ class KernelSource:
             errors = _ERROR.findall(error.output)
             unknown = _UNKNOWN_NAME.search(errors[0][2]) if errors else None
             name = next(filter(None, unknown.groups())) if unknown else ""
-            if lacking := complaint.lacking or (name if is_lacking(name) else ""):
+            is_ours = is_lacking(name) or (bool(name) and self._is_foreign(name, errors[0][2]))
+            if lacking := complaint.lacking or (name if is_ours else ""):
                 first_line = complaint.text.partition(": ")[0]
                 return Lacking(f"opsim lacks {lacking}, which {first_line} uses")
             return self._not_compiled(entry, variant, complaint.text)
+
+    def _is_foreign(self, name: str, message: str) -> bool:
+        """A name in Ascend C's style that the kernel never declares, and that is no slip, may well be its."""
+        is_declared = re.search(
+            rf"\b(?:struct|class|enum|using|define|void)\s+{name}\b|\b{name}\s*=", self._text
+        )
+        return name[0].isupper() and not is_declared and not is_slip(name, message)
 
     def _not_compiled(self, entry: Entry, variant: Variant, complaint: str) -> Finding:
         file, _, line = complaint.partition(": ")[0].rpartition(":")

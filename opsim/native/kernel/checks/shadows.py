@@ -43,6 +43,8 @@ def passed_on(instruction: Instruction, undefined: list[Array], destination: Acc
     flow = instruction.operation.flow
     data = [bits.ravel() for bits, access in zip(undefined, instruction.reads) if access.role == "data"]
     steering = [bits.ravel() for bits, access in zip(undefined, instruction.reads) if access.role != "data"]
+    if _clears_itself(instruction):
+        return np.zeros_like(before)
     if flow is Flow.COMPARE:
         return _compared(instruction, data, before)
     if flow is Flow.SELECT:
@@ -59,6 +61,18 @@ def passed_on(instruction: Instruction, undefined: list[Array], destination: Acc
             return bits | _whole_lanes(steering[0] != 0, destination)
         return bits
     return _whole_lanes(_any_undefined(data, lane_count(destination)), destination)
+
+
+def _clears_itself(instruction: Instruction) -> bool:
+    """Kernels get integer zeros by taking a tensor from itself, or by multiplying it by 0."""
+    name, first = instruction.operation.name, instruction.reads[0]
+    if not first.dtype.is_integral:
+        return False
+    if name in ("Sub", "Xor"):
+        second = instruction.reads[1]
+        is_in_a_row = first.offsets is None and second.offsets is None
+        return is_in_a_row and (first.start, first.end) == (second.start, second.end)
+    return name == "Muls" and not instruction.arguments["scalar"]
 
 
 def _any_undefined(operands: list[Array], count: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opsim.dtypes import FLOAT16, FLOAT32, INT16, INT32, UINT16, UINT32, Array, DType
+from opsim.dtypes import FLOAT16, FLOAT32, INT8, INT16, INT32, UINT8, UINT16, UINT32, Array, DType
 from opsim.native.kernel.core import RunningCore
 from opsim.native.kernel.events import Access, Flow, Operation
 from opsim.native.kernel.forms import Mask, form
@@ -125,7 +125,7 @@ def _bitwise(
     operation: Operation, function: Function, core: RunningCore, lanes: Lanes, *operands: Access
 ) -> None:
     for operand in operands:
-        if operand.dtype in (INT32, UINT32) and operation.name != "Not" and type(lanes) is Lanes:
+        if operand.dtype in (INT8, UINT8, INT32, UINT32) and operation.name != "Not" and type(lanes) is Lanes:
             # The chip takes these, but still counts lanes of 16 bits.
             operand.dtype = UINT16
     _of_tensors(operation, functools.partial(_on_bits, function), core, lanes, *operands)

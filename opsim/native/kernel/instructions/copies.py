@@ -196,6 +196,8 @@ def copy_masked(
     parameters: Mapping[str, int],
 ) -> None:
     lanes = RepeatedLanes(core, mask, repeats, source.dtype.size, strides_in(parameters))
+    if core.is_counting:
+        lanes.count_each_repeat(repeats)
     compute(core, _COPY, lanes, lanes.choose(destination, 0), (lanes.choose(source, 1),), np.copy)
 
 

@@ -69,6 +69,11 @@ class RepeatedLanes(Lanes):
             self.bits, self.repeats = core.mask & every_lane, repeats
             self.count = self.bits.bit_count() * repeats
 
+    def count_each_repeat(self, repeats: int) -> None:
+        """Take the counter for the lanes of each repeat, as Copy does, and not for those of all."""
+        self.per_repeat, self.repeats = min(self.count, _MOST_LANES), repeats
+        self.bits, self.count = (1 << self.per_repeat) - 1, self.count * repeats
+
     def choose(self, operand: Access, slot: int) -> Access:
         if not 0 < self.count <= _MOST_LANES:
             return operand.take(self.count)
@@ -115,7 +120,8 @@ def _are_same_distinct_lanes(left: Access, right: Access) -> bool:
 
 @functools.lru_cache(256)
 def set_bits(bits: int) -> Array:
-    return np.array([number for number in range(bits.bit_length()) if bits >> number & 1], np.int64)
+    packed = np.frombuffer(bits.to_bytes(ceil_div(bits.bit_length(), 8), "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
 
 
 @functools.lru_cache(256)

@@ -44,7 +44,11 @@ aclTensor* aclOpExecutor::AllocHostTensor(const Shape& storageShape, const Shape
     aclStorage* storage = tensor->GetTensor();
     storage->is_from_workspace = false;
     storage->host_size = op::CalcShapeBytes(tensor->Size(), dtype);
-    if (tensor->Size() >= 0 && storage->host_size >= 0) {
+    // Code that fills a host tensor as large as its input would take minutes on the cases of 2^32 elements.
+    constexpr int64_t kMostHostBytes = 1 << 28;
+    if (storage->host_size > kMostHostBytes) {
+        opsim::ReportGap("give host code a tensor of more than 256 MiB");
+    } else if (tensor->Size() >= 0 && storage->host_size >= 0) {
         storage->address = storage->host_memory = calloc(storage->host_size == 0 ? 1 : storage->host_size, 1);
     }
     OP_CHECK(storage->host_memory != nullptr,

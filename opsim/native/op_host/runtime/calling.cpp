@@ -8,6 +8,7 @@ namespace {
 // These are the limits of CANN's executor.
 constexpr size_t kTilingCapacity = 800 * 1024;
 constexpr size_t kMostWorkspaces = 64;
+const gert::Shape kUnknownRank{-2};
 
 void ReadAxes(const int64_t*& words, Axes& axes)
 {
@@ -199,10 +200,23 @@ OPSIM_EXPORT const char* opsim_infer_shapes(const Implementation* entry, const i
     for (gert::Tensor& output : call.node.outputs.tensors) {
         output.GetShape() = gert::StorageShape();
     }
-    JsonWriter& json = call.BeginResult(call.Run(entry->infer_shape, entry->shape_place), entry->shape_place);
+    const ge::graphStatus status = call.Run(entry->infer_shape, entry->shape_place);
+    JsonWriter& json = call.BeginResult(status, entry->shape_place);
+    std::vector<gert::Shape> shapes;
+    for (gert::Tensor& output : call.node.outputs.tensors) {
+        shapes.push_back(output.GetOriginShape());
+        output.MutableOriginShape() = shapes.back().IsScalar() ? kUnknownRank : gert::Shape();
+    }
+    // A shape that was never set looks like a scalar's. A second call, on another start, tells them apart.
+    const auto isScalar = [](const gert::Shape& shape) { return shape.IsScalar(); };
+    if (status == ge::GRAPH_SUCCESS && std::any_of(shapes.begin(), shapes.end(), isScalar)) {
+        call.Run(entry->infer_shape, entry->shape_place);
+    }
     json.Key("shapes").Open('[');
-    for (const gert::Tensor& output : call.node.outputs.tensors) {
-        json.Integers(output.GetOriginShape());
+    for (size_t index = 0; index < shapes.size(); ++index) {
+        const gert::Shape& second = call.node.outputs.tensors[index].GetOriginShape();
+        const bool isUnset = shapes[index].IsScalar() && second == kUnknownRank;
+        json.Integers(isUnset ? kUnknownRank : shapes[index]);
     }
     return json.Close(']').Close('}').Result();
 }

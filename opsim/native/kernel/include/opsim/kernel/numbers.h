@@ -111,9 +111,6 @@ using half = opsim_kernel::ShortFloat<10>;
 using bfloat16_t = opsim_kernel::ShortFloat<7>;
 using float16_t = half;
 using float32_t = float;
-using complex32 = opsim_kernel::Complex<half>;
-using complex64 = opsim_kernel::Complex<float>;
-using complex128 = opsim_kernel::Complex<double>;
 using int4b_t = opsim_kernel::Opaque<29>;
 using uint1b_t = opsim_kernel::Opaque<30>;
 using hifloat8_t = opsim_kernel::Opaque<34>;
@@ -126,8 +123,6 @@ using uint = unsigned int;
 
 namespace AscendC {
 using ::bfloat16_t;
-using ::complex32;
-using ::complex64;
 using ::half;
 using ::int4b_t;
 }  // namespace AscendC
