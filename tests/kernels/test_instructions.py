@@ -297,6 +297,9 @@ PROBES = {
     ),
     "rows of bytes out": Probe("DataCopyPad(gmY[1], a, {2, 8, 1, 4, 0})", RAMP, [KEPT, 0, 1, KEPT, 16, 17]),
     "copy with a mask": Probe("Copy(y, a, 64, 2, {1, 1, 8, 0})", RAMP, RAMP[:64] * 2),
+    "copy counts the lanes of each repeat": Probe(
+        "SetMaskCount(); Copy(y, a, 72, 2, {1, 1, 9, 0}); SetMaskNorm(); ResetMask()", RAMP, RAMP[:72] * 2
+    ),
     "atomic add": Probe(
         "SetAtomicAdd<float>(); DataCopyPad(gmY, a, {1, 8, 0, 0, 0}); SetAtomicNone()",
         [1, 2],

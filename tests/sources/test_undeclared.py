@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from projects import EXAMPLES, line_of
+from projects import EXAMPLES, copy_of, edit, line_of
 
 from support import program, scalar, tensor
 
@@ -84,6 +84,17 @@ def test_an_msopgen_project_needs_only_a_reference(cli, reference, outcomes):
     program("g++")
     done = cli("run", "--source", LEAKY_RELU, "--reference", reference, "-k", "/row/")
     assert done.outcomes == outcomes and "Kernel: real (leaky_relu_custom.cpp)" in done.output
+
+
+def test_a_guessed_shape_convicts_no_kernel(cli, tmp_path):
+    project = copy_of(LEAKY_RELU, tmp_path / "leaky")
+    edit(project / "op_host/leaky_relu_custom.cpp", "*context->GetOutputShape(0) = ", "(void)")
+    guessed = cli("run", "--source", project, "-k", "/row/")
+    assert guessed.code == 1 and guessed.outcomes == {("skip", "unsupported")}
+    assert "had to guess the shape of out" in guessed.output
+
+    known = cli("run", "--source", project, "-k", "/row/", "--reference", "leaky/reference.py:leaky_relu")
+    assert known.outcomes == {("fail", "shape")} and "the inferred shape is []" in known.output
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,8 @@ CONSTANTS = {
         "ONE_FOURTH_DEFAULT_REPEAT_STRIDE": 2,
         "ONE_BYTE_BIT_SIZE": 8,
         "MAX_REPEAT_TIMES": 255,
+        "DEFAULT_DATA_COPY_NBURST": 1,
+        "DEFAULT_DATA_COPY_STRIDE": 0,
     },
     "uint16_t": {"ONE_BLK_SIZE": 32, "ONE_REPEAT_BYTE_SIZE": 256},
     "uint32_t": {

@@ -65,7 +65,7 @@ class RealLauncher:
                 finding = inference.failure(node, "shapes", inferred.place, inferred.errors)
                 raise refusal(_INFERENCE_ERROR, "EZ1009", finding)
             if inferred.shapes is not None:
-                return [() if shape == inference.UNKNOWN_RANK else shape for shape in inferred.shapes]
+                return list(inferred.shapes)
         try:
             if node.op_type not in CONVENTIONS:
                 raise NotModelled("at all")

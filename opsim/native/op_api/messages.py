@@ -44,15 +44,16 @@ class TensorMessage(msgspec.Struct, array_like=True, gc=False):
     host_size: int
 
 
-class ListMessage(TypedDict):
+class ListMessage(TypedDict, total=False):
     tensors: list[TensorMessage | None]
+    real: float | str  # A random generator takes plain numbers among its inputs.
 
 
 class LaunchMessage(msgspec.Struct, array_like=True, gc=False):
     op_type: str
     is_for_aicpu: bool
     place: str
-    inputs: list[TensorMessage | ListMessage | int | None]  # A random generator's seed is a plain number.
+    inputs: list[TensorMessage | ListMessage | int | None]
     outputs: list[TensorMessage | ListMessage | None]
     attributes: list[Any]
     attribute_names: list[str]

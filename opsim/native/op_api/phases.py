@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opsim.dtypes import UINT64
+from opsim.dtypes import FLOAT64, UINT64
 from opsim.native.launches.findings import note, record
 from opsim.native.nodes import Launcher, Node
 from opsim.native.observations import Finding, observed
@@ -205,6 +205,8 @@ class FirstPhase(_Phase):
     def _operand(self, message: TensorMessage | ListMessage | int | None) -> Operand | None:
         if isinstance(message, int):
             return self._plan.constant(message % 2**64, UINT64)
+        if isinstance(message, dict) and "real" in message:
+            return self._plan.constant(float(message["real"]), FLOAT64)
         if isinstance(message, dict):
             return [self._storages.tensor(each) for each in message["tensors"] if each is not None]
         return None if message is None else self._storages.tensor(message)

@@ -44,6 +44,7 @@ class Inference(Outcome, kw_only=True):
     """
 
     shapes: tuple[Shape, ...] | None = None  # None if only a dtype function is registered
+    are_unset: tuple[bool, ...] = ()  # A shape that the function leaves alone is a scalar's.
     dtypes: tuple[DType, ...] | None = None  # None if there is no such function; UNDEFINED where it set none
     dtypes_status: int = 0
     dtypes_place: str = ""

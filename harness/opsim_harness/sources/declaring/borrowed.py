@@ -24,7 +24,7 @@ from opsim_cases.model import Argument, ScalarSpec, TensorSpec, first_tensor, te
 from opsim_cases.op import Input, Numerics, Op
 from opsim_cases.samples.sampling import usual_call
 from opsim_cases.splits import Piece, Split
-from opsim_harness.sources.declaring.answers import Answers, Shapes
+from opsim_harness.sources.declaring.answers import Answers, Shapes, unjudged
 from opsim_harness.sources.declaring.subject import Subject, stem
 from opsim_oracles.reference import Arithmetic, Reference
 
@@ -77,7 +77,11 @@ class BorrowedAnswers(Answers):
 
     def oracle(self, call: Call, arithmetic: Arithmetic, *operands: Any) -> Reference | list[Reference]:
         """The operands are already the lender's, since they come from its pieces."""
-        return self._op.oracle(self._lent(call), arithmetic, *operands)
+        lent = self._lent(call)
+        out, natural = first_tensor(*call.outputs), checking.run_check(checking.first_output, lent)[0]
+        if out and natural and out.dtype.is_integral and not natural.dtype.is_integral:
+            return unjudged(call, "infinite, since nothing says how a real result becomes an integer")
+        return self._op.oracle(lent, arithmetic, *operands)
 
     def options(self) -> dict[str, Any]:
         return {

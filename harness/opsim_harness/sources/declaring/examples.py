@@ -18,6 +18,7 @@ from opsim_cases.readers import read_cases
 from opsim_cases.readers.folders import find_case_files
 from opsim_harness.declaring.draft import USUAL_SHAPE
 from opsim_harness.sources.declaring.programs import program_calls
+from opsim_harness.sources.declaring.subject import stem
 
 Arguments = Mapping[str, Argument]
 # How a tensor's shape may follow from that of the largest one.
@@ -35,6 +36,10 @@ _GUESSED_SHAPES = (USUAL_SHAPE, (2, 4, 6, 8), (3, 5, 37), (185,), (32, 32), (2, 
 _LARGEST_TEMPLATE = 40_000
 _MOST_TEMPLATES_OF_A_KIND = 6
 _USUAL_ENTRIES = 2
+_RATE_NAMES = """
+    lr learningrate lrpower eps epsilon momentum rho weightdecay beta1 beta2 beta1power beta2power l1 l2
+"""
+_RATE_RANGE = (0.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -139,12 +144,24 @@ def _classified(tensors: Sequence[Param], args: Arguments) -> Template:
     return Template(args, forms, shape)
 
 
+def _rates_among(tensors: Sequence[Param]) -> list[str]:
+    """Name the tensors that seem to hold one number. A kernel reads just that, whatever their shape is."""
+    stems = {param.name: stem(param.name) for param in tensors[1:]}
+    has_both_factors = {"alpha", "beta"} <= set(stems.values())
+    wanted = _RATE_NAMES.split() + ["alpha", "beta"] * has_both_factors
+    return [name for name, own in stems.items() if own in wanted]
+
+
 def _guesses(tensors: Sequence[Param]) -> Iterator[Template]:
     """Give the first tensor some shapes, and all others one form: at first, the same shape."""
-    for form in FORMS if len(tensors) > 1 else ["whole"]:
-        forms = {param.name: form if position else "whole" for position, param in enumerate(tensors)}
+    rates = _rates_among(tensors)
+    for position, form in enumerate(["whole"] * bool(rates) + list(FORMS if len(tensors) > 1 else ["whole"])):
+        forms = {param.name: "whole" if param is tensors[0] else form for param in tensors}
+        single = rates if position == 0 else []
+        forms |= dict.fromkeys(single, "one element")
         for shape in _GUESSED_SHAPES:
             specs = {name: TensorSpec(FLOAT32, FORMS[own](shape)) for name, own in forms.items()}
+            specs |= {name: specs[name].but(range=_RATE_RANGE) for name in single}
             args = {
                 param.name: (specs[param.name],) * _USUAL_ENTRIES if param.is_list else specs[param.name]
                 for param in tensors

@@ -10,6 +10,7 @@ from opsim.dtypes import DType
 from opsim.native.generated.entry_points import generated_entry_point, node_of
 from opsim.native.generated.inner import InnerLauncher
 from opsim.native.generated.launching import completed
+from opsim.native.launches.inference import UNKNOWN_RANK
 from opsim.native.launches.launcher import RealLauncher
 from opsim.native.library import UserLibrary
 from opsim.native.observations import take_observations
@@ -135,8 +136,8 @@ class _Answering:
             for _ in (out if isinstance(out, list) else [out])
         ]
         inferred = Inferred({}, {})
-        for name, shape in zip(names, result.shapes or ()):
-            inferred.shapes.setdefault(name, []).append(tuple(shape))
+        for name, shape, is_unset in zip(names, result.shapes or (), result.are_unset):
+            inferred.shapes.setdefault(name, []).append(UNKNOWN_RANK if is_unset else tuple(shape))
         for name, dtype in zip(names, () if result.dtypes_status else result.dtypes or ()):
             inferred.dtypes.setdefault(name, []).append(dtype)
         return inferred

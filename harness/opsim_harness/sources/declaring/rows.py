@@ -130,7 +130,8 @@ def in_row(argument: Argument, column: Column | None, main: DType) -> Argument:
         return argument
     if argument.dtype is column.dtype or {argument.dtype, column.dtype} == {INT32, INT64}:
         return argument.but(dtype=column.dtype, format=column.format)
-    return TensorSpec(column.dtype, argument.shape, format=column.format)
+    kept_range = argument.range if argument.dtype.kind == column.dtype.kind else None
+    return TensorSpec(column.dtype, argument.shape, format=column.format, range=kept_range)
 
 
 def _guessed_row(signature: Signature, dtype: DType) -> dict[str, Column]:

@@ -130,6 +130,8 @@ class InferredRule:
 
     def _takes_longer_outputs(self, call: Call, row: Row) -> bool:
         """A first phase that takes these too does not check the shapes, and so cannot vouch for any."""
+        if any(param.is_list and not param.is_read for param in self._signature.outputs):
+            return True  # Hardly any checks how many tensors a list should have.
         shapes = {name: [(*shape, 2) for shape in listed] for name, listed in _shapes_of(call).items()}
         longer = self._with_shapes(call.inputs, row, shapes)
         return longer != call and not self._host.plan(longer).is_refusal

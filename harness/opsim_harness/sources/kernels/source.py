@@ -152,13 +152,16 @@ class KernelSource:
         chosen = [f"{name}={value}" for name, value in variant.macros if name.startswith("DTYPE_")]
         if variant.template_arguments:
             chosen.append(f"<{', '.join(variant.template_arguments)}>")
+        remedy = "Mend it, or leave this row of dtypes out of the OpDef. --host-only tests the rest."
+        if "no matching function" in complaint.partition("\n")[0]:
+            remedy += " If Ascend C has that form of the call, this is opsim's gap, not your mistake."
         choice = f" with {', '.join(chosen)}" if chosen else ""
         return Finding(
             reason="kernel-rule",
             rule="does-not-compile",
             place=f"{Path(file).resolve()}:{line}" if is_own else entry.place,
             message=f"The kernel does not compile{choice}:\n{complaint}",
-            remedy="Mend it, or leave this row of dtypes out of the OpDef. --host-only tests the rest.",
+            remedy=remedy,
         )
 
 

@@ -45,6 +45,8 @@ def passed_on(instruction: Instruction, undefined: list[Array], destination: Acc
     steering = [bits.ravel() for bits, access in zip(undefined, instruction.reads) if access.role != "data"]
     if _clears_itself(instruction):
         return np.zeros_like(before)
+    if instruction.operation.name in ("ShiftLeft", "ShiftRight"):
+        return _shifted(instruction, data[0])
     if flow is Flow.COMPARE:
         return _compared(instruction, data, before)
     if flow is Flow.SELECT:
@@ -73,6 +75,15 @@ def _clears_itself(instruction: Instruction) -> bool:
         is_in_a_row = first.offsets is None and second.offsets is None
         return is_in_a_row and (first.start, first.end) == (second.start, second.end)
     return name == "Muls" and not instruction.arguments["scalar"]
+
+
+def _shifted(instruction: Instruction, bits: Array) -> Array:
+    """The marks move with their bits, as where a kernel shifts the results of a comparison."""
+    places = min(int(instruction.arguments["scalar"]) & 0xFF, 32)
+    wide = bits.view(instruction.writes[0].dtype.numpy).astype(np.int64)
+    return (wide << places if instruction.operation.name == "ShiftLeft" else wide >> places).astype(
+        bits.dtype
+    )
 
 
 def _any_undefined(operands: list[Array], count: int) -> Array:

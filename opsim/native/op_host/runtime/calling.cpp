@@ -8,7 +8,7 @@ namespace {
 // These are the limits of CANN's executor.
 constexpr size_t kTilingCapacity = 800 * 1024;
 constexpr size_t kMostWorkspaces = 64;
-const gert::Shape kUnknownRank{-2};
+const gert::Shape kUntouched{-3};
 
 void ReadAxes(const int64_t*& words, Axes& axes)
 {
@@ -205,7 +205,7 @@ OPSIM_EXPORT const char* opsim_infer_shapes(const Implementation* entry, const i
     std::vector<gert::Shape> shapes;
     for (gert::Tensor& output : call.node.outputs.tensors) {
         shapes.push_back(output.GetOriginShape());
-        output.MutableOriginShape() = shapes.back().IsScalar() ? kUnknownRank : gert::Shape();
+        output.MutableOriginShape() = shapes.back().IsScalar() ? kUntouched : gert::Shape();
     }
     // A shape that was never set looks like a scalar's. A second call, on another start, tells them apart.
     const auto isScalar = [](const gert::Shape& shape) { return shape.IsScalar(); };
@@ -213,10 +213,12 @@ OPSIM_EXPORT const char* opsim_infer_shapes(const Implementation* entry, const i
         call.Run(entry->infer_shape, entry->shape_place);
     }
     json.Key("shapes").Open('[');
-    for (size_t index = 0; index < shapes.size(); ++index) {
-        const gert::Shape& second = call.node.outputs.tensors[index].GetOriginShape();
-        const bool isUnset = shapes[index].IsScalar() && second == kUnknownRank;
-        json.Integers(isUnset ? kUnknownRank : shapes[index]);
+    for (const gert::Shape& shape : shapes) {
+        json.Integers(shape);
+    }
+    json.Close(']').Key("are_unset").Open('[');
+    for (const gert::Tensor& output : call.node.outputs.tensors) {
+        json.Bool(output.GetOriginShape() == kUntouched);
     }
     return json.Close(']').Close('}').Result();
 }

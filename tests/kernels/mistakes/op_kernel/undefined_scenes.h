@@ -9,6 +9,33 @@ SCENE(AccumulatorNeverCleared)
     stage.StoreDoubled(stage.y, stage.second);
 }
 
+SCENE(RealsClearedByTakingThemFromThemselves)
+{
+    // That clears integers, but leaves a NaN a NaN.
+    LocalTensor<int32_t> integers = stage.secondBuffer.Get<int32_t>();
+    stage.LoadFirst();
+    if (wrong) {
+        Sub(stage.second, stage.second, stage.second, TILE); // causes undefined-output
+    } else {
+        Sub(integers, integers, integers, TILE);
+    }
+    AfterVectors();
+    Add(stage.second, stage.second, stage.first, TILE);
+    stage.StoreDoubled(stage.y, stage.second);
+}
+
+SCENE(ShiftKeepsAnUndefinedBit)
+{
+    LocalTensor<uint32_t> words = stage.secondBuffer.Get<uint32_t>();
+    stage.LoadFirst();
+    ShiftRight(words, words, 16u, TILE); // causes undefined-output
+    AfterVectors();
+    ShiftRight(words, words, wrong ? 15u : 16u, TILE);
+    AfterVectors();
+    Add(stage.second, stage.second, stage.first, TILE);
+    stage.StoreDoubled(stage.y, stage.second);
+}
+
 SCENE(TailDroppedOnTheWayIn)
 {
     DataCopy(stage.first, stage.x, wrong ? COUNT : TILE); // causes undefined-output
