@@ -2,45 +2,18 @@ import importlib.util
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import opsim
-from support import OPSIM_TEST, optional
+from support import OPSIM_TEST, Finished, optional
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-@dataclass
-class Finished:
-    code: int
-    output: str
-    folder: Path
-
-    @property
-    def rows(self):
-        """By id, without the durations, which no two runs share."""
-        with (self.folder / "results.jsonl").open(encoding="utf-8") as lines:
-            return {row["id"]: row | {"seconds": None} for row in map(json.loads, lines)}
-
-    @property
-    def missed(self):
-        return " ".join(check["text"] for check in self.summary["gate"] if not check["passed"])
-
-    @property
-    def summary(self):
-        return json.loads((self.folder / "summary.json").read_bytes())
-
-    @property
-    def outcomes(self):
-        return {(row["verdict"], row["reason"]) for row in self.rows.values()}
 
 
 @pytest.fixture

@@ -1,10 +1,38 @@
+import json
 import os
 import shutil
 import sys
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 OPSIM_TEST = [os.path.join(os.path.dirname(sys.executable), "opsim-test")]
+
+
+@dataclass
+class Finished:
+    code: int
+    output: str
+    folder: Path
+
+    @property
+    def rows(self):
+        """By id, without the durations, which no two runs share."""
+        with (self.folder / "results.jsonl").open(encoding="utf-8") as lines:
+            return {row["id"]: row | {"seconds": None} for row in map(json.loads, lines)}
+
+    @property
+    def missed(self):
+        return " ".join(check["text"] for check in self.summary["gate"] if not check["passed"])
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_bytes())
+
+    @property
+    def outcomes(self):
+        return {(row["verdict"], row["reason"]) for row in self.rows.values()}
 
 
 def optional(is_present, what):

@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 from projects import line_of
 
-from conftest import Finished
 from opsim.dtypes import dtype_named, quantize
-from support import OPSIM_TEST, program, scalar, tensor
+from support import OPSIM_TEST, Finished, program, scalar, tensor
 
 pytestmark = pytest.mark.slow
 PROJECT = Path(__file__).with_name("api_only")

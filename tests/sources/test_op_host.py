@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from projects import line_of
 
-from conftest import Finished
-from support import OPSIM_TEST, program, tensor
+from support import OPSIM_TEST, Finished, program, tensor
 
 pytestmark = pytest.mark.slow
 PROJECT = Path(__file__).with_name("host_probe")

@@ -101,6 +101,8 @@ class Attributes:
             values = self._strings
         elif param.kind is ParamKind.BOOL:
             values = [False, True]
+        elif param.kind in (ParamKind.FLOAT, ParamKind.DOUBLE, ParamKind.SCALAR):
+            values = [from_python(param, each, FLOAT32) for each in (0.0, 1.0)]
         elif param.kind is ParamKind.INT_ARRAY:
             values = [(1, 1), (2, 2), (1,), (1, 1, 1, 1)]
         elif param.kind in INTEGER_BOUNDS:

@@ -104,7 +104,7 @@ def size_of(args: Arguments) -> int:
 def templates(signature: Signature, examples: Sequence[Arguments]) -> Iterator[Template]:
     """Yield what to try, best first. A template may lack attributes."""
     tensors = [param for param in signature.inputs if param.holds_tensors]
-    whole = [args for args in examples if all(param.name in args for param in tensors)]
+    whole = [args for args in examples if all(_is_given(param, args) for param in tensors)]
     given = [_classified(tensors, args) for args in whole if all(t.size for t in tensors_in(*args.values()))]
     # Where all lengths are 1, every form fits.
     given.sort(key=lambda each: (math.prod(each.shape) < 2, abs(math.log(1 + size_of(each.args)) - 6)))
@@ -119,6 +119,10 @@ def templates(signature: Signature, examples: Sequence[Arguments]) -> Iterator[T
             if size_of(template.args) <= _LARGEST_TEMPLATE * len(tensors):
                 yield template
     yield from _guesses(tensors)
+
+
+def _is_given(param: Param, args: Arguments) -> bool:
+    return param.name in args and (param.is_optional or args[param.name] is not None)
 
 
 def _is_a_call(case: Case) -> bool:

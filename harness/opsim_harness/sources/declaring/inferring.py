@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from opsim.nn.registry import HOST_FUNCTIONS, HostFunction
 from opsim.signatures import Contract, Signature
 from opsim_cases.op import OPS, Op
+from opsim_cases.samples.sampling import each_option
 from opsim_harness.sources.declaring.answers import Answers
 from opsim_harness.sources.declaring.examples import Arguments
 from opsim_harness.sources.declaring.real_host import RealHost
@@ -76,8 +77,9 @@ def _register(
     options = answers.options()
     options["inputs"] = samples.limits_of_indices() | options.get("inputs", {})
     groups = [samples.add_examples, samples.add_doubtful_calls]
-    OPS.override(
-        signature, Op(signature, answers.oracle, samples.sample, groups, probes=samples.probes, **options)
-    )
-    if answers.host_function:
+    op = Op(signature, answers.oracle, samples.sample, groups, probes=samples.probes, **options)
+    OPS.override(signature, op)
+    if not any(each_option(op, signature, subject.soc)):
+        register_unsupported(signature, "opsim found no call of it to start from")
+    elif answers.host_function:
         HOST_FUNCTIONS.add(signature, HostFunction(answers.host_function))

@@ -120,6 +120,7 @@ inline int64_t GetTaskRation() { return 1; }
 inline int64_t GetTaskRatio() { return 1; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 inline void InitSocState() {}
+inline void Barrier() {}  // It only keeps the compiler from moving code.
 inline void ICachePreLoad(int64_t) {}
 
 template <typename T>

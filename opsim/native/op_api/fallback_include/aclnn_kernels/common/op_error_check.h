@@ -68,12 +68,6 @@ const int32_t NCHW_N_DIM = 0, NCHW_C_DIM = 1, NHWC_N_DIM = 0, NHWC_C_DIM = 3;
 #define OP_CHECK_INFERSHAPE(hasFailed, leave, ...) \
     OP_CHECK(!(hasFailed), OP_LOGE(ACLNN_ERR_INNER_INFERSHAPE_ERROR, __VA_ARGS__), leave)
 
-inline bool IsNullptr(const void* pointer, const char* name) noexcept
-{
-    OP_CHECK(pointer != nullptr, OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "%s must not be null.", name), return true);
-    return false;
-}
-
 inline bool CheckDims(const aclTensor* tensor) noexcept
 {
     for (const int64_t length : op::ToShapeVector(tensor->GetViewShape())) {

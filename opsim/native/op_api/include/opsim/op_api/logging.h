@@ -43,3 +43,10 @@ int StatusOf(const std::string& name) noexcept;
         const aclnnStatus opsim_status = (call);                               \
         CHECK_COND(opsim_status == ACLNN_SUCCESS, opsim_status, __VA_ARGS__); \
     } while (false)
+
+// The toolkit's OP_CHECK_NULL takes any pointer. The copy of its header in ops-nn takes only some.
+inline bool IsNullptr(const void* pointer, const char* name) noexcept
+{
+    OP_CHECK(pointer != nullptr, OP_LOGE(ACLNN_ERR_PARAM_NULLPTR, "%s must not be null.", name), return true);
+    return false;
+}
