@@ -64,7 +64,7 @@ void Run(GM_ADDR first, GM_ADDR second, GM_ADDR result, bool isInGm, Probe probe
     }
 }
 
-extern "C" __global__ __aicore__ void probes(GM_ADDR a, GM_ADDR b, GM_ADDR y, GM_ADDR, GM_ADDR tiling)
+extern "C" __global__ __aicore__ void probes(GM_ADDR a, GM_ADDR b, GM_ADDR y, GM_ADDR workspace, GM_ADDR)
 {
 PROBES
 }
