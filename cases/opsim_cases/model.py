@@ -53,6 +53,8 @@ class Expectation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknow
     is_simulator_only: bool = msgspec.field(default=False, name="is_overlooked")
     # Nothing is allocated or launched, and the host code may refuse the call. It only must not break.
     is_first_phase_only: bool = False
+    # The OpDef offers these dtypes, so the code may not refuse the call, though no rule is declared for it.
+    is_promised: bool = False
 
 
 class Close(msgspec.Struct, frozen=True, gc=False):

@@ -207,9 +207,8 @@ def test_the_figures_are_those_of_gcov(tiny, built, cli, tmp_path):
 
     # The same calls from a plain process, whose counters land where the compiler put them.
     calls = (
-        "from opsim_harness import cli; from opsim_harness.measuring "
-        "import counters; counters.leave = lambda *_: "
-        "counters._LIBC.exit(0); cli.main()"
+        "from opsim_harness import cli, counters; "
+        "counters.leave = lambda *_: counters._LIBC.exit(0); cli.main()"
     )
     for stale in built.glob("build/*.gcda"):
         stale.unlink()

@@ -110,3 +110,14 @@ def test_a_reference_that_cannot_serve_is_refused(cli, reference, cause):
     program("g++")
     done = cli("run", "--source", LEAKY_RELU, "--reference", reference)
     assert done.code == 2 and cause in done.output
+
+
+def test_a_row_of_the_definition_that_the_tiling_refuses_fails(cli, tmp_path):
+    program("g++")
+    project = copy_of(LEAKY_RELU, tmp_path / "copy")
+    refusal = "if (context->GetInputDesc(0)->GetDataType() != ge::DT_FLOAT) { return ge::GRAPH_FAILED; }"
+    edit(project / "op_host/leaky_relu_custom.cpp", "int64_t total =", f"{refusal} int64_t total =")
+    done = cli("run", "--source", project, "-k", "/row/", "--host-only", "--no-cov")
+    by_dtype = {row["dtype"]: row for row in done.rows.values()}
+    assert by_dtype["float32"]["verdict"] != "fail"
+    assert by_dtype["float16"]["verdict"] == "fail" and "[tiling-status]" in by_dtype["float16"]["message"]

@@ -24,7 +24,7 @@ from opsim_harness.judging.tolerance import Limits
 from opsim_oracles.reference import Arithmetic, Reference
 from opsim_reports.model import UNBOUNDED
 
-PART = 1 << 16
+PART = 1 << 17
 MAP_ROWS, MAP_COLUMNS = 16, 64
 VENDOR_FLOOR = 1e-7
 _SPAN = 1 << 23  # A thread takes so many elements at a time.
@@ -221,6 +221,7 @@ class _Scanner:
         error, size = np.abs(difference), np.abs(wanted)
         worst = int(error.argmax())
         worst_error = float(error[worst])
+        is_record = worst_error > max(self.found.largest.error, self._known.largest.error)
         if self._limits.small:
             powers = precision.spacing(size) / (2 * precision.unit)
         else:
@@ -259,7 +260,7 @@ class _Scanner:
                 if suspects.size > _MANY_SUSPECTS and not self._limits.small:
                     yield table, self._count_plain_misses(table, error, bounds, start)
                     continue
-            if is_deciding and not suspects.size and worst_error and worst_error >= self.found.largest.error:
+            if is_deciding and is_record and not suspects.size:
                 suspects = np.array([worst])  # A pass shows its largest errors too.
             yield table, suspects
 

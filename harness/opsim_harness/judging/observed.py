@@ -39,7 +39,7 @@ def rule_on_observations(job: Job, outcome: Outcome, seen: Observations, result:
     if seen.was_cut_short:
         return "skip", "unsupported", seen.unsupported[0]
     is_valid = job.broken_rule is None and not job.case.expect.status
-    may_be_refused = job.case.expect.is_first_phase_only or job.call.signature.contract.is_inferred
+    may_be_refused = _may_be_refused(job)
     findings = [
         each
         for each in seen.findings
@@ -69,7 +69,7 @@ def rule_on_refusal(job: Job, outcome: Outcome) -> Ruling | None:
         return "pass", None, ""
     if is_status_open and (dtype := _dtype_left_out(job)):
         return "skip", "unsupported", f"The code takes {dtype}, which opsim's own operator leaves out."
-    is_open = expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.status)
+    is_open = _may_be_refused(job) and not expect.status
     # Where the first phase drops a launch's status, the refusal shows in the second.
     if is_open and (outcome.status or (outcome.launch_status and _was_turned_down(outcome))):
         return "skip", "unsupported", f"The code refuses the call: {_first_complaint(outcome)}"
@@ -81,6 +81,11 @@ def rule_on_guess(job: Job, ruling: Ruling) -> Ruling:
     if ruling[1] in guesses.REASONS_IN_DOUBT and (guess := guesses.what_was_guessed(job)):
         return "skip", "unsupported", guesses.doubt(guess, ruling[2])
     return ruling
+
+
+def _may_be_refused(job: Job) -> bool:
+    expect = job.case.expect
+    return expect.is_first_phase_only or (job.call.signature.contract.is_inferred and not expect.is_promised)
 
 
 def _was_turned_down(outcome: Outcome) -> bool:

@@ -9,7 +9,7 @@ from opsim.formats import MAX_RANK
 from opsim.params import Param, ParamKind
 from opsim.shapes import pad_to_rank
 from opsim_cases.binding import call_of, violation
-from opsim_cases.model import Argument, Range, TensorSpec, tensors_in
+from opsim_cases.model import Argument, Expectation, Range, TensorSpec, tensors_in
 from opsim_cases.op import Input, Inputs, only
 from opsim_cases.samples.host_cases import add_doubtful, add_first_phase
 from opsim_cases.samples.layouts import dense
@@ -83,7 +83,8 @@ class Samples:
     def add_examples(self, suite: Suite) -> None:
         """Add the template in each row, and the folder's own calls with their values."""
         for row in self._found.rows:
-            self._add(suite, "row", self._found.template.args, row, is_retyped=True)
+            expect = Expectation(is_promised=self._trials.promises(self._found, row))
+            self._add(suite, "row", self._trials.inputs(self._found.template.args, row), row, expect)
         complete = [args for args in self._examples if all(p.name in args for p in self._signature.inputs)]
         step = -(-len(complete) // _MOST_EXAMPLES) or 1
         for args in complete[::step]:
@@ -92,7 +93,8 @@ class Samples:
                 row for row in self._found.rows if all(row[name].dtype is given[name] for name in given)
             )
             if own := next(fitting, None):
-                self._add(suite, "example", args, own, is_retyped=False)
+                inputs = [args[param.name] for param in self._signature.inputs]
+                self._add(suite, "example", inputs, own, Expectation())
 
     def add_doubtful_calls(self, suite: Suite) -> None:
         """Add calls that the code may take or refuse, so long as it does not crash on them."""
@@ -122,10 +124,7 @@ class Samples:
             for dtype in NUMERIC:
                 add_doubtful(suite, "dtype", all_retyped(usual, old, dtype, scalars=True))
 
-    def _add(self, suite: Suite, group: str, args: Arguments, row: Row, is_retyped: bool) -> None:
-        inputs = (
-            self._trials.inputs(args, row) if is_retyped else [args[p.name] for p in self._signature.inputs]
-        )
+    def _add(self, suite: Suite, group: str, inputs: Inputs, row: Row, expect: Expectation) -> None:
         named = {param.name: each for param, each in zip(self._signature.inputs, inputs)}
         whole = self._trials.call(named, row)
         if whole is None:
@@ -135,7 +134,7 @@ class Samples:
         if size_of(call.args) > _LARGEST_EXAMPLE or violation(call):
             add_first_phase(suite, group, call)
         else:
-            suite.add(group, suite.case_of(call), may_share_name=True)
+            suite.add(group, suite.case_of(call).but(expect=expect), may_share_name=True)
 
     def _pick_row(self, pick: Pick) -> Row:
         fitting = [row for row in self._found.rows if row[self._main].dtype is pick.dtype]

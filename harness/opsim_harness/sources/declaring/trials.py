@@ -82,6 +82,25 @@ class Trials:
         found.attributes = options
         return found
 
+    def promises(self, found: Variations, row: Row) -> bool:
+        """Tell whether the code must take the template in a row of its OpDef, as it does in the first.
+
+        A mode, another format or values of under a byte may need other arguments, so they promise nothing.
+        """
+        first = found.rows[0]
+        has_mode = any(
+            not (param.kind in (ParamKind.FLOAT, ParamKind.DOUBLE) or is_axis(param))
+            for param in self._attributes.params
+        )
+        is_alike = all(
+            each.format is first[name].format and each.dtype.bits >= 8 for name, each in row.items()
+        )
+        return (
+            is_alike
+            and not (has_mode or self._subject.is_hand_written)
+            and self._takes(found.template, first)
+        )
+
     def inputs(self, args: Arguments, row: Row) -> list[Argument]:
         """Put arguments in order, with the row's dtypes and the attributes that follow from the rest."""
         signature = self._signature

@@ -20,6 +20,7 @@ from opsim.native.kernel.instructions.lanes import (
     RepeatedLanes,
     compute,
     counted,
+    either,
     strides_in,
     vector_forms,
 )
@@ -72,7 +73,7 @@ _SCALAR_FUNCTIONS: dict[str, tuple[Function, tuple[DType, ...]]] = {
     "Muls": (np.multiply, NUMBERS),
     "Maxs": (np.maximum, NUMBERS),
     "Mins": (np.minimum, NUMBERS),
-    "LeakyRelu": (lambda values, slope: np.where(values < 0, values * slope, values), FLOATS),
+    "LeakyRelu": (lambda values, slope: either(values < 0, values * slope, values), FLOATS),
     "ShiftLeft": (_shift(np.left_shift), _INTEGERS),
     "ShiftRight": (_shift(np.right_shift), _INTEGERS),
 }

@@ -170,6 +170,14 @@ def announce_nothing(core: RunningCore, operation: Operation, arguments: Mapping
     core.announce(Instruction(operation, Pipe.V, core.place, (), (), arguments))
 
 
+def either(takes_first: Array, first: Array, second: Any) -> Array:
+    """Choose lanes by their bits. np.where branches on each lane, and takes three times as long."""
+    bits = f"u{first.itemsize}"
+    otherwise = np.asarray(second, first.dtype).view(bits)
+    chosen: Array = (first.view(bits) ^ otherwise) * takes_first ^ otherwise
+    return chosen.view(first.dtype)
+
+
 def compute(
     core: RunningCore,
     operation: Operation,

@@ -18,6 +18,7 @@ from opsim.native.kernel.instructions.lanes import (
     RepeatedLanes,
     announce_nothing,
     counted,
+    either,
     strides_in,
     vector_forms,
 )
@@ -121,7 +122,7 @@ def _select(
     instruction.bit_numbers = numbers
     core.announce(instruction)
     bits = np.unpackbits(selector.values(), bitorder="little").view(np.bool_)[numbers]
-    destination.put(np.where(bits, chosen.values(), other.values() if is_tensor else other))
+    destination.put(either(bits, chosen.values(), other.values() if is_tensor else other))
 
 
 for _other in ("LocalTensor<T>", "Scalar<T>"):
