@@ -46,7 +46,7 @@ def _add_samples(suite: Suite) -> None:
             case = suite.case_of(call).but(choices=choices_of(pick))
             if (fingerprint := case.fingerprint()) not in known:
                 known.add(fingerprint)
-                suite.add(_group_of(pick), case, may_share_name=True)
+                suite.add(_group_of(pick), case, may_repeat=True)
 
 
 def _group_of(pick: Pick) -> str:

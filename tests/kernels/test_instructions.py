@@ -296,6 +296,13 @@ PROBES = {
         [-1, 1, 2, 3, *[-1] * 5, 5, 6, 7, *[-1] * 4],
     ),
     "rows of bytes out": Probe("DataCopyPad(gmY[1], a, {2, 8, 1, 4, 0})", RAMP, [KEPT, 0, 1, KEPT, 16, 17]),
+    "an instruction through a pointer": Probe(
+        """void (*add)(const LocalTensor<In>&, const LocalTensor<In>&, const In&, const int32_t&) = Adds;
+        void (*round)(const LocalTensor<In>&, const LocalTensor<In>&, uint32_t) = Floor<In, false>;
+        add(b, a, 2, 2); round(y, b, 2)""",
+        [0.5, 3.25],
+        [2, 5],
+    ),
     "copy with a mask": Probe("Copy(y, a, 64, 2, {1, 1, 8, 0})", RAMP, RAMP[:64] * 2),
     "copy counts the lanes of each repeat": Probe(
         "SetMaskCount(); Copy(y, a, 72, 2, {1, 1, 9, 0}); SetMaskNorm(); ResetMask()", RAMP, RAMP[:72] * 2

@@ -35,13 +35,13 @@ def host_cases(api: str, soc: Soc) -> list[Case]:
 def add_first_phase(suite: Suite, group: str, call: Call) -> None:
     """Add a call that seems valid. Host code that refuses it is listed, and code that breaks on it fails."""
     case = suite.case_of(call).but(expect=Expectation(is_first_phase_only=True))
-    suite.add(f"first-phase-{group}", case, may_share_name=True)
+    suite.add(f"first-phase-{group}", case, may_repeat=True)
 
 
 def add_doubtful(suite: Suite, group: str, call: Call, null: NullPointer | None = None) -> None:
     """Add a call that may well be invalid. Host code may answer as it likes, but must not crash or hang."""
     case = suite.case_of(call).but(expect=Expectation(REFUSED.status, is_first_phase_only=True), null=null)
-    suite.add(f"first-phase-{group}", case, may_share_name=True)
+    suite.add(f"first-phase-{group}", case, may_repeat=True)
 
 
 def _extreme_calls(op: Op, usual: Pick) -> Iterator[tuple[str, Call]]:

@@ -122,15 +122,13 @@ class Suite:
         if is_confirmed or self._id(group, case) not in self.cases:
             self.add(group, case)
 
-    def add(self, group: str, case: Case, may_share_name: bool = False) -> Case:
-        """Name a case and add it. If its name may be taken, its fingerprint then tells the two apart."""
+    def add(self, group: str, case: Case, may_repeat: bool = False) -> Case:
+        """Name a case and add it. If its name is taken, its fingerprint tells the two apart."""
         case = case.but(id=self._id(group, case))
-        if may_share_name and case.id in self.cases:
+        known = self.cases.get(case.id)
+        if known is not None and (may_repeat or known.fingerprint() != case.fingerprint()):
             case = case.but(id=self._id(f"{group}-{case.fingerprint()}", case))
-        known = self.cases.setdefault(case.id, case)
-        if known is not case and known.fingerprint() != case.fingerprint():
-            raise ValueError(f"two different cases are both named {case.id}")
-        return known
+        return self.cases.setdefault(case.id, case)
 
     def _id(self, group: str, case: Case) -> str:
         return f"{case.api}/{group}/{describe_arguments(case.api, case.args)}" + (

@@ -39,6 +39,20 @@ OPSIM_INLINE int64_t LowWord(const uint64_t* mask) { return mask[0]; }
 OPSIM_INLINE int64_t HighWord(uint64_t) { return 0; }
 OPSIM_INLINE int64_t HighWord(const uint64_t* mask) { return mask[1]; }
 """
+# Kernels pass instructions to templates as pointers, whose types have no room for the caller's line. Only
+# such a use deduces First as a reference, so no call picks this overload.
+_FOR_POINTERS = """
+template <typename T = void, auto... kValues, typename First, typename... Rest,
+          std::enable_if_t<std::is_reference_v<First>, int> = 0>
+void NAME(First first, Rest... rest)
+{
+    if constexpr (std::is_void_v<T>) {
+        NAME(first, rest...);
+    } else {
+        NAME<T, kValues...>(first, rest...);
+    }
+}
+"""
 
 
 @cache
@@ -134,6 +148,8 @@ def _instructions() -> Iterator[str]:
         opening = opening if is_qualified else "namespace AscendC {"
         yield f"{opening}\n{''.join(_overloads(number, name, form))}{'}' if opening else ''}"
     yield "namespace AscendC {"
+    on_tensors = (form.name for form in FORMS if form.template and "::" not in form.name)
+    yield from (_FOR_POINTERS.replace("NAME", name) for name in dict.fromkeys(on_tensors))
     for name in LACKING_FUNCTIONS:
         # Between them, these take any mixture of types and values that an instruction's template has.
         for template in (

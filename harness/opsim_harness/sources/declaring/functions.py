@@ -29,7 +29,7 @@ from opsim_oracles.tracking import evaluate
 
 # It gets the function and the inputs in the order of the signature, and returns the results in that order.
 Caller = Callable[[Golden, Sequence[Any]], Sequence[Any]]
-LARGEST_TRIED = 1 << 24
+_LARGEST_TRIED = 1 << 24
 _MOST_REMEMBERED = 8192
 
 
@@ -47,7 +47,7 @@ class FunctionAnswers(Answers):
         self._known: dict[tuple[Any, ...], Shapes | str | None] = {}
 
     def shapes(self, call: Call) -> Shapes | None:
-        if max((tensor.size for tensor in tensors_in(*call.inputs)), default=0) > LARGEST_TRIED:
+        if max((tensor.size for tensor in tensors_in(*call.inputs)), default=0) > _LARGEST_TRIED:
             return None
         key = (*map(shape_key, call.inputs), *_integer_names(_output_dtypes(call)))
         if key not in self._known:
@@ -64,6 +64,9 @@ class FunctionAnswers(Answers):
             answers = evaluate(self._formula(_output_dtypes(call)), arithmetic, *operands)
         except (ValueError, GoldenError) as error:
             return unjudged(call, f"infinite, since the reference failed: {_first_line(error)}")
+        missing = unjudged(call, "infinite, since the reference gave too few results")
+        if len(answers) < len(missing):
+            return missing
         for answer, out in zip(answers, _each_output(call)):
             # A script may give as a number what the operator gives as a mask, and the other way round.
             if out is not None and not out.dtype.is_integral and answer.value.dtype.kind == "b":

@@ -19,7 +19,6 @@ from opsim_cases.model import Argument, TensorSpec, first_tensor, tensors_in
 from opsim_harness.sources.declaring.answers import Answers, Shapes
 from opsim_harness.sources.declaring.attributes import is_dtype
 from opsim_harness.sources.declaring.examples import FORMS, Arguments
-from opsim_harness.sources.declaring.functions import LARGEST_TRIED
 from opsim_harness.sources.declaring.real_host import RealHost
 from opsim_harness.sources.declaring.rows import Row, main_param, row_of
 from opsim_harness.sources.declaring.subject import Subject
@@ -27,6 +26,8 @@ from opsim_harness.sources.declaring.subject import Subject
 _MOST_REMEMBERED = 8192
 _MOST_LISTED_OUTPUTS = 64
 _LARGEST_SIZE = 1 << 44  # of an output; a larger one comes from an overflow
+# The oracle must run to give shapes, so past this size the inferred ones stand until their case runs.
+_LARGEST_CONFIRMED = 1 << 17
 
 
 class _Found(NamedTuple):
@@ -105,10 +106,10 @@ class InferredRule:
         alike = self._alike(inputs)
         blank = self._with_shapes(inputs, row, alike)
         inferred = self._inferred(blank, alike)
-        largest = max(
-            (math.prod(shape) for shapes in (inferred or {}).values() for shape in shapes), default=0
-        )
-        expected = self._answers.shapes(blank) if largest <= LARGEST_TRIED else None
+        sizes = [math.prod(shape) for shapes in (inferred or {}).values() for shape in shapes]
+        sizes += [tensor.size for tensor in tensors_in(*inputs)]
+        is_trusted = inferred is not None and max(sizes, default=0) > _LARGEST_CONFIRMED
+        expected = None if is_trusted else self._answers.shapes(blank)
         if expected is None:
             choices = [*[inferred] * bool(inferred), alike, *self._other_guesses(inputs, alike)]
         else:

@@ -134,7 +134,7 @@ class Samples:
         if size_of(call.args) > _LARGEST_EXAMPLE or violation(call):
             add_first_phase(suite, group, call)
         else:
-            suite.add(group, suite.case_of(call).but(expect=expect), may_share_name=True)
+            suite.add(group, suite.case_of(call).but(expect=expect), may_repeat=True)
 
     def _pick_row(self, pick: Pick) -> Row:
         fitting = [row for row in self._found.rows if row[self._main].dtype is pick.dtype]

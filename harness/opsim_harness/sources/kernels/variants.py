@@ -11,6 +11,7 @@ from opsim.native.op_host import codes
 from opsim.native.op_host.definitions import OperandDef, Operands
 from opsim.native.op_host.results import TilingStruct
 from opsim.native.op_host.templates import TemplateDeclaration
+from opsim.native.op_host.tiling_library import kernel_tiling_header
 from opsim.nn.plan import flatten
 
 Item = TypeVar("Item")
@@ -70,9 +71,9 @@ def struct_declarations(structs: Sequence[TilingStruct], default: TilingStruct |
     declared: dict[str, str] = {}
     for struct in structs:
         _declare(struct, declared)
-    if "REGISTER_TILING_DEFAULT" in code:
-        own = set(re.findall(r"\b(?:struct|class)\s+(\w+)\s*\{", code))
-        declared = {name: text for name, text in declared.items() if name not in own}
+    defining = kernel_tiling_header() + (code if "REGISTER_TILING_DEFAULT" in code else "")
+    defined = set(re.findall(r"\b(?:struct|class)\s+(\w+)\s*\{", defining))
+    declared = {name: text for name, text in declared.items() if name not in defined}
     is_declared = default is not None and default.name in declared
     alias = [f"using OpsimTilingData = {default.name};"] if default and is_declared else []
     return "\n".join([*declared.values(), *alias])

@@ -177,7 +177,7 @@ int64_t ScalarGetSFFValue(uint64_t value)
     return __builtin_ffsll(bit == 1 ? value : ~value) - 1;
 }
 
-template <typename T>
+template <typename T = int64_t>
 T GetAccVal(OPSIM_SITE)
 {
     return opsim_kernel::FromBits<T>(opsim_kernel::detail::ReadAccumulator(site)[0]);

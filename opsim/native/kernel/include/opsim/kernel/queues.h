@@ -48,6 +48,8 @@ public:
         return TensorFrom<T>(detail::DeQue(handle, site));
     }
 
+    void DeQue(OPSIM_SITE) { detail::DeQue(handle, site); }
+
     template <typename T>
     void DeQue(LocalTensor<T>& tensor, OPSIM_SITE)
     {
