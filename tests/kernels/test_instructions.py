@@ -370,6 +370,9 @@ OTHERS = {
     ),
     "filler": Probe("DataCopyPad(y, gmA[5], {1, 8, 0, 0, 0}, {true, 0, 0, -1})", RAMP, [5, 6, *[5] * 6]),
     "far out": Probe("DataCopy(y, gmA[1 << 20], 8)", [], []),
+    "own table": Probe(
+        "static __gm__ In table[8] = {1}; gmA.SetGlobalBuffer(table); DataCopy(y, gmA, 8)", [], []
+    ),
     "lacking": Probe("Sort32(y, a, b, 1)", [], []),
     "printing": Probe(
         'printf("%d|%5.2f|%s|%lu%%\\n", -3, a.GetValue(1), "text", 1UL << 40); DumpTensor(a, 7, 2)',
@@ -444,6 +447,10 @@ def test_an_instruction_that_opsim_lacks_is_named(launch):
     stop = launch("lacking").stop
     assert isinstance(stop, Unsupported)
     assert str(stop) == "Sort32"
+
+
+def test_a_table_in_the_kernel_is_our_gap_and_no_overrun(launch):
+    assert isinstance(launch("own table").stop, Unsupported)
 
 
 def test_printing(launch):

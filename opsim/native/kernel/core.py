@@ -20,7 +20,7 @@ from opsim.native.kernel.events import (
     StopKernel,
     Truncation,
 )
-from opsim.native.kernel.memories import GlobalMemory
+from opsim.native.kernel.memories import GlobalMemory, is_in_a_library
 
 FULL_MASK = (1 << 128) - 1
 
@@ -123,6 +123,8 @@ class RunningCore(Core):
             hear(self, self.place, *details)
 
     def refuse(self, name: str, access: Access, is_write: bool) -> NoReturn:
+        if not access.memory.name and is_in_a_library(access.start):
+            raise Unsupported("the reading of a __gm__ array that the kernel itself defines")
         for hear in self.audience.impossible_access:
             hear(self, name, self.place, access, is_write)
         verb = "writes" if is_write else "reads"

@@ -1,6 +1,7 @@
 """GM as a kernel sees it. Its tensors are copied to addresses that C++ can follow, and copied back."""
 
 import bisect
+import ctypes
 import mmap
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -118,6 +119,12 @@ class GlobalMemory:
         self._mappings.append(mapping)
         self.memories.append(Memory(name, "input", size, mapping.bytes[:capacity], mapping.address))
         return self.memories[-1]
+
+
+def is_in_a_library(address: int) -> bool:
+    """A kernel's static arrays lie in its library, as no tensor does."""
+    description = (ctypes.c_void_p * 4)()
+    return bool(ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), description))
 
 
 def _dtype_of(array: Array) -> DType:

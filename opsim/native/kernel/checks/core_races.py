@@ -22,6 +22,7 @@ class _Site(NamedTuple):
     place: str
     name: str
     kind: Kind
+    fill: bytes  # the one value that it writes everywhere, if it does
 
 
 class _Clash(NamedTuple):
@@ -30,6 +31,7 @@ class _Clash(NamedTuple):
     other_core: int
 
 
+_PlainSite = tuple[str, str, Kind, bytes]  # This is quicker to make than a _Site.
 _ByCore = dict[int, Spans]
 _Merged = dict[int, tuple[Array, Array]]
 
@@ -39,7 +41,7 @@ class CoreRaces(Check):
 
     def __init__(self, reporter: Reporter) -> None:
         super().__init__(reporter)
-        self._touched: dict[Memory, dict[tuple[str, str, Kind], _ByCore]] = {}
+        self._touched: dict[Memory, dict[_PlainSite, _ByCore]] = {}
 
     def launch_started(self, launch: Launch) -> None:
         if launch.block_count > 1:
@@ -51,14 +53,16 @@ class CoreRaces(Check):
         name, place = instruction.operation.name, instruction.place
         for access in instruction.reads:
             if access.memory in self._touched and access.memory.kind != "input":
-                self._record(core, access, (place, name, "read"))
+                self._record(core, access, (place, name, "read", b""))
+        fill = instruction.arguments["fill"].tobytes() if "fill" in instruction.arguments else b""
         for access in instruction.writes:
             if access.memory in self._touched:
-                self._record(core, access, (place, name, "atomic" if instruction.atomic else "write"))
+                self._record(core, access, (place, name, "atomic" if instruction.atomic else "write", fill))
 
     def scalar_accesses(self, core: Core, place: str, access: Access, is_write: bool) -> None:
         if access.memory in self._touched and (is_write or access.memory.kind != "input"):
-            self._record(core, access, (place, scalar_call(is_write), "scalar write" if is_write else "read"))
+            kind: Kind = "scalar write" if is_write else "read"
+            self._record(core, access, (place, scalar_call(is_write), kind, b""))
 
     def sync_passed(self, launch: Launch) -> None:
         for memory, sites in self._touched.items():
@@ -69,7 +73,7 @@ class CoreRaces(Check):
     def launch_ended(self, launch: Launch, was_stopped: bool) -> None:
         self.sync_passed(launch)
 
-    def _record(self, core: Core, access: Access, site: tuple[str, str, Kind]) -> None:
+    def _record(self, core: Core, access: Access, site: _PlainSite) -> None:
         by_core = self._touched[access.memory].setdefault(site, {})
         if core.index not in by_core:
             by_core[core.index] = Spans()
@@ -81,7 +85,7 @@ class CoreRaces(Check):
         }
         for earlier, later in itertools.combinations_with_replacement(sites, 2):
             kinds = {earlier.kind, later.kind}
-            if kinds in ({"read"}, {"atomic"}):
+            if kinds in ({"read"}, {"atomic"}) or (earlier.fill and earlier.fill == later.fill):
                 continue
             # A read is the one to blame, whichever came first.
             site, other = (earlier, later) if earlier.kind == "read" else (later, earlier)
@@ -119,10 +123,10 @@ class CoreRaces(Check):
         )
 
 
-def _cores_come_close(sites: dict[tuple[str, str, Kind], _ByCore]) -> bool:
+def _cores_come_close(sites: dict[_PlainSite, _ByCore]) -> bool:
     """Tell whether the stretches in which the cores work overlap. Most kernels are cleared by this alone."""
     stretches: dict[int, tuple[int, int]] = {}
-    for (_, _, kind), by_core in sites.items():
+    for (_, _, kind, _), by_core in sites.items():
         if kind == "scalar write":
             return True
         for core, spans in by_core.items():

@@ -241,7 +241,7 @@ def end_atomic_mode(core: RunningCore) -> None:
 def fill_global(core: RunningCore, destination: Access, count: int, value: Any, waits: bool) -> None:
     operation = Operation("InitGlobalMemory" if waits else "InitOutput", Flow.FILL, is_library=True)
     writes = (destination.take(count),) if count > 0 else ()
-    core.announce(Instruction(operation, Pipe.MTE3, core.place, (), writes, {"count": count}))
+    core.announce(Instruction(operation, Pipe.MTE3, core.place, (), writes, {"count": count, "fill": value}))
     if writes:
         destination.put(value)
         core.usage.bytes_out += destination.end - destination.start

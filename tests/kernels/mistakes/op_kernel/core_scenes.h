@@ -39,6 +39,13 @@ SCENE(ReadsAnotherCoreWithoutSyncAll) // on 2 blocks
     DoubleOwnShare(stage);
 }
 
+SCENE(CoresFillWithDifferentValues) // on 2 blocks
+{
+    InitGlobalMemory(stage.work, 16, wrong ? float(GetBlockIdx()) : 0.0f); // finds core-race
+    SyncAll();
+    DoubleOwnShare(stage);
+}
+
 SCENE(SumWithoutAtomics) // on 2 blocks
 {
     stage.LoadFirst();
