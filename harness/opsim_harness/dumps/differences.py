@@ -228,7 +228,7 @@ class _Scanner:
             # Clearing the mantissa leaves the power of two below, of which an ULP is a fixed share.
             bits = _EXPONENT_BITS[size.itemsize]
             powers = (size.view(bits.dtype) & bits).view(size.dtype)
-            np.maximum(powers, precision.smallest_normal, out=powers)
+            powers.clip(precision.smallest_normal, np.inf, out=powers)  # This is quicker than np.maximum.
         ulp_by_size = float(np.vdot(powers, size)) * 2 * precision.unit
         share = largest(np.divide(error, powers, out=powers))
         relative = np.divide(error, np.add(size, VENDOR_FLOOR, out=powers), out=powers)
