@@ -26,8 +26,8 @@ from opsim_harness.sources.declaring.subject import Subject
 _MOST_REMEMBERED = 8192
 _MOST_LISTED_OUTPUTS = 64
 _LARGEST_SIZE = 1 << 44  # of an output; a larger one comes from an overflow
-# The oracle must run to give shapes, so past this size the inferred ones stand until their case runs.
-_LARGEST_CONFIRMED = 1 << 17
+# The oracle must run to give shapes, so past the sizes that follow the tiling the inferred ones are trusted.
+_LARGEST_CONFIRMED = 1 << 22
 
 
 class _Found(NamedTuple):
