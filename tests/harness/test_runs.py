@@ -5,14 +5,12 @@ import shlex
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from opsim.socs import DEFAULT_SOC, SOCS
 from support import OPSIM_TEST, add_case
 
-GATE = Path(__file__).parents[2] / ".ci/gate.toml"
 # The right answer of these is the in-place operand itself. They are the only calls of their dtype or route.
 IDENTITIES = {
     "aclnnInplacePowTensorScalar/exponent/fp32/111/exponent=fp32:1",
@@ -25,41 +23,25 @@ IDENTITIES = {
 }
 
 
-@pytest.fixture
-def run_every_suite(cli, tmp_path):
-    """A whole run is costly, so each SoC has one, on which everything is checked."""
-
-    def run(soc, *options):
-        for package in ("cases", "reports", "harness"):
-            (tmp_path / package).mkdir()
-            (tmp_path / package / "__init__.py").write_text("raise SystemExit('not ours')")
-        (tmp_path / "pyproject.toml").write_text('[tool.opsim.files."*"]\nmin-line = 90\nmin-taken = 90\n')
-        done = cli("run", "--soc", soc, "--min-line", 98, "--min-taken", 95, "--max-skips", 0, *options)
-        assert done.code == 0, done.output
-        assert done.summary["counts"]["pass"] > 10_000
-        assert done.output.startswith(f"Back end: sim, SoC {soc}. Only the simulator ran")
-        assert list(done.folder.glob("logs/debug/plog/plog-*.log"))
-        rows = done.rows
-        assert [name for name in rows if shlex.quote(name) != name] == []
-        return done, rows
-
-    return run
-
-
+# A whole run is costly, so each SoC has one. The default SoC's is the project's gate, in .ci/run.
 @pytest.mark.parametrize("soc", [name for name in SOCS if name != DEFAULT_SOC.name])
 @pytest.mark.timeout(900)
 @pytest.mark.slow
-def test_every_suite_passes_on_each_soc_and_covers_the_host_files(run_every_suite, soc):
-    run_every_suite(soc)
-
-
-@pytest.mark.timeout(900)
-@pytest.mark.slow
-def test_the_default_soc_also_meets_its_baseline_and_has_no_case_that_is_weak_by_accident(run_every_suite):
-    done, rows = run_every_suite(DEFAULT_SOC.name, "--config", GATE)
-    assert "No regression from" in done.output
-    assert {name for name, row in rows.items() if row.get("is_weak")} == IDENTITIES
-    assert [name for name, row in rows.items() if row.get("is_inconclusive")] == []
+def test_every_suite_passes_on_each_soc_and_covers_the_host_files(cli, tmp_path, soc):
+    for package in ("cases", "reports", "harness"):
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "__init__.py").write_text("raise SystemExit('not ours')")
+    (tmp_path / "pyproject.toml").write_text('[tool.opsim.files."*"]\nmin-line = 90\nmin-taken = 90\n')
+    done = cli("run", "--soc", soc, "--min-line", 98, "--min-taken", 95, "--max-skips", 0)
+    assert done.code == 0, done.output
+    assert done.summary["counts"]["pass"] > 10_000
+    assert done.output.startswith(f"Back end: sim, SoC {soc}. Only the simulator ran")
+    assert list(done.folder.glob("logs/debug/plog/plog-*.log"))
+    rows = done.rows
+    assert [name for name in rows if shlex.quote(name) != name] == []
+    if soc == "ascend910b":  # It has the default SoC's dtypes.
+        assert {name for name, row in rows.items() if row.get("is_weak")} == IDENTITIES
+        assert [name for name, row in rows.items() if row.get("is_inconclusive")] == []
 
 
 @pytest.mark.parametrize(
