@@ -303,6 +303,7 @@ PROBES = {
         [0.5, 3.25],
         [2, 5],
     ),
+    "scalar bfloat16": Probe("y.SetValue(0, Cast(a.GetValue(0)))", [1.5], [1.5], types="bfloat16_t float"),
     "copy with a mask": Probe("Copy(y, a, 64, 2, {1, 1, 8, 0})", RAMP, RAMP[:64] * 2),
     "copy counts the lanes of each repeat": Probe(
         "SetMaskCount(); Copy(y, a, 72, 2, {1, 1, 9, 0}); SetMaskNorm(); ResetMask()", RAMP, RAMP[:72] * 2
@@ -373,6 +374,7 @@ OTHERS = {
     "own table": Probe(
         "static __gm__ In table[8] = {1}; gmA.SetGlobalBuffer(table); DataCopy(y, gmA, 8)", [], []
     ),
+    "lacking form": Probe("Compare(a, b, CMPMODE::EQ, 64, {})", [], []),
     "lacking": Probe("Sort32(y, a, b, 1)", [], []),
     "printing": Probe(
         'printf("%d|%5.2f|%s|%lu%%\\n", -3, a.GetValue(1), "text", 1UL << 40); DumpTensor(a, 7, 2)',
@@ -443,10 +445,13 @@ def test_an_access_far_outside_its_tensor_is_never_made(launch):
     assert str(launch("far out").stop) == "DataCopy reads bytes 4,194,304 to 4,194,336 of a."
 
 
-def test_an_instruction_that_opsim_lacks_is_named(launch):
-    stop = launch("lacking").stop
+@pytest.mark.parametrize(
+    ("name", "words"), [("lacking", "Sort32"), ("lacking form", "Compare into the cmpMask register")]
+)
+def test_an_instruction_that_opsim_lacks_is_named(launch, name, words):
+    stop = launch(name).stop
     assert isinstance(stop, Unsupported)
-    assert str(stop) == "Sort32"
+    assert str(stop) == words
 
 
 def test_a_table_in_the_kernel_is_our_gap_and_no_overrun(launch):

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from opsim.dtypes import INT32, UINT8, Array
-from opsim.native.kernel.core import FULL_MASK, RunningCore
+from opsim.native.kernel.core import FULL_MASK, RunningCore, Unsupported
 from opsim.native.kernel.events import BLOCK_BYTES, REPEAT_BYTES, Access, Flow, Instruction, Operation, Pipe
 from opsim.native.kernel.forms import Mask, form
 from opsim.native.kernel.instructions.lanes import (
     FLOATS,
     MASK,
     MOVABLE,
+    TEMPLATE,
     Lanes,
     RepeatedLanes,
     announce_nothing,
@@ -92,6 +93,26 @@ def compare_repeats(
     lanes = RepeatedLanes(core, mask, repeats, left.dtype.size, strides_in(parameters))
     lanes.bits, lanes.count = (1 << lanes.per_repeat) - 1, lanes.repeats * lanes.per_repeat
     _compare(core, lanes, 0, destination, left, right, mode)
+
+
+@form(
+    "Compare",
+    "LocalTensor<T> src0, LocalTensor<T> src1, CMPMODE cmpMode, Mask<isSetMask> mask, "
+    "BinaryRepeatParams repeatParams",
+    TEMPLATE,
+)
+def compare_into_register(core: RunningCore, *operands: Any) -> None:
+    raise Unsupported("Compare into the cmpMask register")
+
+
+@form(
+    "Select",
+    "LocalTensor<T> dst, LocalTensor<T> src0, LocalTensor<T> src1, uint8_t repeatTime, "
+    "BinaryRepeatParams repeatParams",
+    "typename T, SELMODE selMode",
+)
+def select_by_register(core: RunningCore, *operands: Any) -> None:
+    raise Unsupported("Select by the cmpMask register")
 
 
 def _select(

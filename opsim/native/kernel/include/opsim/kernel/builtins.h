@@ -149,6 +149,7 @@ constexpr float ToFloat(const T& value)
     return value;
 }
 
+constexpr float Cast(const bfloat16_t& value) { return value; }
 constexpr bfloat16_t ToBfloat16(float value) { return value; }
 
 template <typename T, typename Result = uint64_t>
