@@ -148,8 +148,8 @@ def _instructions() -> Iterator[str]:
         opening = opening if is_qualified else "namespace AscendC {"
         yield f"{opening}\n{''.join(_overloads(number, name, form))}{'}' if opening else ''}"
     yield "namespace AscendC {"
-    on_tensors = (form.name for form in FORMS if form.template and "::" not in form.name)
-    yield from (_FOR_POINTERS.replace("NAME", name) for name in dict.fromkeys(on_tensors))
+    templated = (form.name for form in FORMS if form.template and "::" not in form.name)
+    yield from (_FOR_POINTERS.replace("NAME", name) for name in dict.fromkeys(templated))
     for name in LACKING_FUNCTIONS:
         # Between them, these take any mixture of types and values that an instruction's template has.
         for template in (
